@@ -1,0 +1,61 @@
+"""The stand-in interface packages equal Nav2 Jazzy's on the wire, and a child can use them."""
+
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+_spec = importlib.util.spec_from_file_location(
+    "standins", Path(__file__).parents[1] / "support" / "standins.py"
+)
+standins = importlib.util.module_from_spec(_spec)
+_spec.loader.exec_module(standins)
+
+# From nav2_msgs 1.3.13. A hash covers every field's name, type and position.
+TYPE_HASHES = {
+    "NavigateToPose": "a56dba8a3234a1215e610180dc703ae25bbf406dded8b54887891c9732857eab",
+    "NavigateThroughPoses": "4e680a34fd27772095da6ffdb32ae348adbc3d948248d38cf8d5ca3fc7a3a6c4",
+    "ComputePathToPose": "b11d50c914791956069419b8f4ad441e3c66fcfbd9461f8e87110b77dc6febe9",
+}
+
+ROUND_TRIP = """
+from geometry_msgs.msg import TransformStamped
+from nav2_msgs.action import NavigateToPose
+from rclpy.serialization import deserialize_message, serialize_message
+from ros_gz_interfaces.msg import Contact, Contacts, Entity, JointWrench
+from tf2_msgs.msg import TFMessage
+
+for message in (
+    NavigateToPose.Feedback(number_of_recoveries=3),
+    TFMessage(transforms=[TransformStamped(child_frame_id="odom")]),
+    Contacts(contacts=[Contact(collision1=Entity(name="wall"), wrenches=[JointWrench()])]),
+):
+    assert deserialize_message(serialize_message(message), type(message)) == message
+"""
+
+
+@pytest.fixture(autouse=True)
+def _built():
+    if standins.real_nav2_msgs():
+        pytest.skip("the real nav2_msgs is installed, so the stand-ins are not used")
+    if not standins.available():
+        reason = "the stand-ins are not built: run test/support/build_interfaces.py"
+        if os.environ.get("CI"):
+            pytest.fail(reason)
+        pytest.skip(reason)
+
+
+@pytest.mark.parametrize("action", TYPE_HASHES)
+def test_type_hash_is_that_of_nav2(action):
+    path = standins.PREFIX / "share" / "nav2_msgs" / "action" / f"{action}.json"
+    hashes = {h["type_name"]: h["hash_string"] for h in json.loads(path.read_text())["type_hashes"]}
+    assert hashes[f"nav2_msgs/action/{action}"] == f"RIHS01_{TYPE_HASHES[action]}"
+
+
+def test_child_process_serialises_a_message_of_each_package():
+    environment = {**os.environ, **standins.environment()}
+    subprocess.run([sys.executable, "-c", ROUND_TRIP], env=environment, check=True, timeout=60)

@@ -1,0 +1,3 @@
+uint64 id
+string name
+uint8 type
