@@ -1,0 +1,1 @@
+"""SPL and cost per run for ROS 2 robots."""

@@ -1,0 +1,1 @@
+"""Summaries, comparisons and SLA rules over runs."""

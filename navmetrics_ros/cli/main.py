@@ -1,0 +1,81 @@
+"""Picks the subcommand and turns errors into one line and an exit code."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from navmetrics_ros.errors import NavmetricsError
+
+# Only the chosen command's module is imported, so that --help loads neither numpy nor rclpy.
+COMMANDS = {
+    "demo": "score a small simulated robot, live",
+    "node": "run the evaluator node",
+    "score": "score recorded bags",
+    "doctor": "check a live graph or a bag, and suggest settings",
+    "summary": "summarise runs",
+    "export": "write runs to CSV or JSON Lines",
+    "report": "write an HTML report",
+    "compare": "compare two sets of runs",
+    "shortest": "the shortest path on a map",
+    "scenarios": "draw start and goal pairs from a map",
+    "benchmark": "drive the robot through scenarios",
+    "sla": "check runs against service-level rules",
+    "sync": "forward a store to PostgreSQL",
+    "fleet": "serve a fleet's status page and metrics",
+    "exclude": "leave a run out of the scores, with a reason",
+    "prune": "delete old tracks and runs",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise NavmetricsError(f"{message} (see {self.prog} --help)")
+
+
+def _dispatch(argv: list[str]) -> int:
+    parser = _Parser(prog="navmetrics", description="SPL and cost per run for ROS 2 robots.")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    parsers = {
+        name: commands.add_parser(name, help=text, description=text)
+        for name, text in COMMANDS.items()
+    }
+    if not argv or argv[0] not in COMMANDS:
+        parser.parse_args(argv or ["--help"])
+    module = importlib.import_module(f"navmetrics_ros.cli.{argv[0]}")
+    module.add_arguments(parsers[argv[0]])
+    split = argv.index("--ros-args") if "--ros-args" in argv else len(argv)
+    args = parser.parse_args(argv[:split])
+    args.ros_args = argv[split:]
+    return int(module.run(args))
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit 0: done; 1: a gate or SLA failed; 2: bad input."""
+    # No matrix here is large, and idle BLAS threads cost a small computer CPU and memory.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    except ModuleNotFoundError as error:
+        problem = _missing(error.name or "")
+    except (NavmetricsError, OSError) as error:
+        problem = " ".join(str(error).split())
+    print(f"navmetrics: {problem}", file=sys.stderr)
+    return 2
+
+
+def _missing(module: str) -> str:
+    package = module.partition(".")[0]
+    if package == "rclpy" or package.endswith(("_msgs", "_srvs", "_interfaces")):
+        return (
+            f"this command needs ROS 2 ({package}): source your ROS installation, "
+            "or install this package with its [ros] extra"
+        )
+    return f"this command needs the Python package {package}, which is not installed"

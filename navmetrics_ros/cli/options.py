@@ -1,0 +1,88 @@
+"""Options that several commands share."""
+
+import argparse
+import json
+import re
+from collections.abc import Iterable
+from datetime import datetime, timedelta, timezone
+
+from navmetrics_ros.config import default_store, load_settings
+from navmetrics_ros.core.run import Run
+from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.errors import SettingsError
+from navmetrics_ros.store.dates import moment_from_text
+from navmetrics_ros.store.sources import load
+
+SOURCE_HELP = "a store, a postgresql:// URL, or a CSV or JSON Lines file of runs"
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def add_settings_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--config", metavar="FILE", help="a settings or ROS params file")
+    parser.add_argument("--robot", metavar="PROFILE", help="a robot profile, such as turtlebot4")
+    parser.add_argument(
+        "--set", metavar="KEY=VALUE", action="append", default=[], help="change one setting"
+    )
+
+
+def overrides_from(args: argparse.Namespace) -> dict[str, object]:
+    overrides: dict[str, object] = {}
+    for item in args.set:
+        key, equals, value = item.partition("=")
+        if not equals:
+            raise SettingsError(f"--set takes KEY=VALUE, not {item!r}")
+        overrides[key.removesuffix(":")] = value  # KEY:=VALUE, as ROS has it
+    return overrides
+
+
+def settings_from(args: argparse.Namespace) -> Settings:
+    return load_settings(config=args.config, robot=args.robot, overrides=overrides_from(args))
+
+
+def add_json_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON document")
+
+
+def print_json(document: object) -> None:
+    print(json.dumps(document, allow_nan=False))
+
+
+def moment(text: str) -> datetime:
+    """A date, a time, or an age such as 12h or 7d."""
+    try:
+        if age := re.fullmatch(r"(\d+(?:\.\d+)?)\s*([smhdw])", text.strip()):
+            return datetime.now(timezone.utc) - timedelta(**{_UNITS[age[2]]: float(age[1])})
+        return moment_from_text(text)
+    except (ValueError, OverflowError) as error:
+        raise argparse.ArgumentTypeError(f"{text!r}: {error}") from error
+
+
+def add_filter_options(parser: argparse.ArgumentParser) -> None:
+    """--since, --until and --label, with the settings options."""
+    when = "a date or time (UTC unless it says), or an age such as 7d"
+    parser.add_argument("--since", type=moment, help=f"runs started from then: {when}")
+    parser.add_argument("--until", type=moment, help="runs started before then")
+    parser.add_argument("--label", action="append", default=[], help="runs with this label")
+    add_settings_options(parser)
+
+
+def add_source_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "sources", metavar="SOURCE", nargs="*", help=f"{SOURCE_HELP} (default: the node's store)"
+    )
+    add_filter_options(parser)
+
+
+def runs_from(
+    args: argparse.Namespace, sources: Iterable[str] | None = None, *, plots: bool = False
+) -> list[Run]:
+    """The filtered runs of `sources`, by default those on the command line."""
+    settings = settings_from(args)
+    return load(
+        sources or args.sources or [settings.store.path or default_store()],
+        settings=settings,
+        since=args.since,
+        until=args.until,
+        labels=args.label,
+        plots=plots,
+    )

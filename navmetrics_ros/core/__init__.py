@@ -1,0 +1,1 @@
+"""Observations in, runs and scores out. No ROS and no I/O."""

@@ -1,0 +1,162 @@
+"""A run as JSON, and back. Everything that is read is checked."""
+
+import dataclasses
+import json
+import re
+from collections.abc import Callable, Mapping
+from datetime import datetime, timezone
+from typing import Any
+
+from navmetrics_ros.core import values as check
+from navmetrics_ros.core.run import SCHEMA, Bill, Impact, Kind, Outcome, Run
+from navmetrics_ros.core.scoring import settings_with
+from navmetrics_ros.errors import RecordError, SettingsError
+
+MAX_RECORD_BYTES = 1 << 20
+PLOT_FIELDS = ("track", "optimal_path")
+RUN_FIELDS = tuple(item.name for item in dataclasses.fields(Run))
+Checks = Mapping[str, Callable[[Any], Any]]
+
+# Keyed by the letters alone, so Time-out, TIMEOUT and "no goal" all fit.
+_OUTCOMES = {re.sub("[^a-z]", "", outcome.value): outcome for outcome in Outcome} | {
+    "arrive": Outcome.ARRIVED,
+    "success": Outcome.ARRIVED,
+    "succeeded": Outcome.ARRIVED,
+    "collided": Outcome.COLLISION,
+    "timedout": Outcome.TIMEOUT,
+    "cancelled": Outcome.CANCELED,
+}
+
+
+def outcome_from(value: Any) -> Outcome:
+    """An outcome in this project's words or CostNav's, in any letter case."""
+    word = check.text(value)
+    outcome = _OUTCOMES.get(word) or _OUTCOMES.get(re.sub("[^a-z]", "", word.lower()))
+    if outcome is None:
+        raise ValueError(f"must be one of {', '.join(Outcome)}")
+    return outcome
+
+
+def _moment(value: Any) -> datetime:
+    if isinstance(value, datetime):
+        moment = value
+    elif isinstance(value, str):
+        moment = datetime.fromisoformat(value.replace("Z", "+00:00"))
+    else:
+        moment = datetime.fromtimestamp(check.amount(value), timezone.utc)
+    return moment.astimezone(timezone.utc) if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
+
+
+def _scoring_settings(value: Any) -> dict[str, Any]:
+    return settings_with(check.mapping(value)).scoring() if value else {}
+
+
+def checked(data: Mapping[str, Any], checks: Checks) -> dict[str, Any]:
+    """The known, non-null entries of `data`, each passed through its check."""
+    result = {}
+    for key, value in data.items():
+        if value is not None and key in checks:
+            try:
+                result[key] = checks[key](value)
+            except (ValueError, TypeError, OverflowError, OSError, SettingsError) as error:
+                raise RecordError(f"{key} {str(value)[:60]!r}: {error}") from error
+    return result
+
+
+def _each(names: str, function: Callable[[Any], Any]) -> dict[str, Callable[[Any], Any]]:
+    return dict.fromkeys(names.split(), function)
+
+
+_BILL = (
+    _each("energy maintenance total revenue", check.amount)
+    | _each("profit", check.number)
+    | _each("missing", check.listed(check.text))
+)
+_IMPACT = (
+    _each("time_s speed_m_s impulse_n_s push_n_s", check.amount)
+    | _each("position", check.point)
+    | _each("source other", check.text)
+)
+RUN_CHECKS: Checks = (
+    _each("id robot label scenario job nav_status frame excluded", check.text)
+    | _each("optimal_source impulse_source energy_source pose_source", check.text)
+    | _each("schema error_code recoveries collisions odom_samples odom_dropped", check.count)
+    | _each("duration_s deadline_s goal_distance_m remaining_m path_length_m", check.amount)
+    | _each("optimal_length_m impulse_n_s push_n_s energy_wh mean_power_w", check.amount)
+    | _each("spl soft_spl efficiency", check.share)
+    | _each("scored on_time simulated", check.flag)
+    | _each("outcome ending", outcome_from)
+    | _each("start goal end", check.point)
+    | _each("via track optimal_path", check.listed(check.point))
+    | {
+        "kind": Kind,
+        "started_at": _moment,
+        "lengths_m": lambda v: {
+            check.text(k): check.amount(m) for k, m in check.mapping(v).items() if m is not None
+        },
+        "cost": lambda v: Bill(**checked(check.mapping(v), _BILL)),
+        "warnings": check.listed(check.text),
+        "extra": check.plain,
+        "settings": _scoring_settings,
+        "impacts": check.listed(lambda v: Impact(**checked(check.mapping(v), _IMPACT))),
+    }
+)
+
+
+def run_from_dict(data: object) -> Run:
+    """A run from its JSON fields, of which `id` and `outcome` are required."""
+    if not isinstance(data, dict):
+        raise RecordError("a run must be a JSON object")
+    schema = checked({"schema": data.get("schema")}, RUN_CHECKS).get("schema", SCHEMA)
+    if schema > SCHEMA:
+        raise RecordError(f"schema {schema} is newer than this version reads; upgrade navmetrics")
+    fields = checked(data, RUN_CHECKS)
+    for required in ("id", "outcome"):
+        if not fields.get(required):
+            raise RecordError(f"a run needs an {required}")
+    return Run(**fields)
+
+
+def json_from_text(text: str | bytes, limit: int = MAX_RECORD_BYTES) -> Any:
+    if len(text) > limit:
+        raise RecordError(f"larger than {limit} bytes")
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise RecordError(f"not JSON: {error}") from error
+
+
+def run_from_json(text: str | bytes) -> Run:
+    return run_from_dict(json_from_text(text))
+
+
+def _fields(item: Bill | Impact | Run) -> dict[str, Any]:
+    return {name: _to_json(getattr(item, name)) for name in item.__slots__}
+
+
+def _to_json(value: Any) -> Any:
+    if value is None or type(value) in (float, int, bool, str):
+        return value
+    if isinstance(value, tuple):
+        return [_to_json(item) for item in value]
+    if isinstance(value, dict):
+        return {str(key): _to_json(item) for key, item in value.items()}
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="microseconds")
+    if isinstance(value, Bill | Impact):
+        return _fields(value)
+    return str(value) if isinstance(value, str) else value
+
+
+def run_to_dict(run: Run) -> dict[str, Any]:
+    """The run's JSON fields."""
+    return _fields(run)
+
+
+def to_json(document: object) -> str:
+    """Compact JSON. NaN is an error here, so that it never reaches a reader."""
+    return json.dumps(document, allow_nan=False, separators=(",", ":"))
+
+
+def run_to_json(run: Run) -> str:
+    return to_json(run_to_dict(run))

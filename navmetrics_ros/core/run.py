@@ -1,0 +1,143 @@
+"""A run: what was measured, and the scores derived from it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import Enum
+from typing import Any
+
+SCHEMA = 1
+Point = tuple[float, float]
+
+
+class _Word(str, Enum):
+    def __str__(self) -> str:
+        return str(self.value)
+
+
+class Outcome(_Word):
+    ARRIVED = "arrived"
+    COLLISION = "collision"
+    TIMEOUT = "timeout"
+    MISSED = "missed"
+    ABORTED = "aborted"
+    CANCELED = "canceled"
+    PREEMPTED = "preempted"
+    INTERRUPTED = "interrupted"
+    NO_GOAL = "no_goal"
+
+
+class Kind(_Word):
+    """What opened a run."""
+
+    TO_POSE = "navigate_to_pose"
+    THROUGH_POSES = "navigate_through_poses"
+    START = "start"
+    STRETCH = "stretch"
+
+
+class Source(_Word):
+    """Where an optimal length came from."""
+
+    CONTEXT = "context"
+    NAV2 = "nav2"
+    MAP = "map"
+    PLAN = "plan"
+    STRAIGHT = "straight"
+
+
+@dataclass(frozen=True, slots=True)
+class Impact:
+    """One collision. `other` names what was hit, where a simulator tells."""
+
+    time_s: float
+    position: Point | None = None
+    speed_m_s: float | None = None
+    impulse_n_s: float | None = None
+    source: str | None = None
+    push_n_s: float | None = None
+    other: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Bill:
+    """A run's own cost. Lines in `missing` are unknown, and `total` leaves them out."""
+
+    energy: float | None = None
+    maintenance: float | None = None
+    total: float | None = None
+    revenue: float | None = None
+    profit: float | None = None
+    missing: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Run:
+    """From a goal's acceptance to its end. None is unknown; docs/runs.md has every field."""
+
+    schema: int = SCHEMA
+    id: str
+    robot: str = ""
+    label: str = ""
+    scenario: str | None = None
+    job: str | None = None
+    kind: Kind | None = None
+    outcome: Outcome
+    scored: bool = False
+    # How the run ended before any rule was applied. None in rows from other tools.
+    ending: Outcome | None = None
+    nav_status: str | None = None
+    error_code: int | None = None
+    recoveries: int | None = None
+    started_at: datetime | None = None
+    duration_s: float | None = None
+    deadline_s: float | None = None
+    # None where unscored, and on every run of a job but its last.
+    on_time: bool | None = None
+    frame: str | None = None
+    start: Point | None = None
+    via: tuple[Point, ...] = ()
+    goal: Point | None = None
+    end: Point | None = None
+    goal_distance_m: float | None = None
+    remaining_m: float | None = None
+    path_length_m: float | None = None
+    optimal_length_m: float | None = None
+    optimal_source: str | None = None
+    lengths_m: Mapping[str, float] = field(default_factory=dict)
+    spl: float | None = None
+    soft_spl: float | None = None
+    efficiency: float | None = None
+    collisions: int | None = None
+    impulse_n_s: float | None = None
+    impulse_source: str | None = None
+    push_n_s: float | None = None
+    energy_wh: float | None = None
+    energy_source: str | None = None
+    mean_power_w: float | None = None
+    cost: Bill = Bill()
+    warnings: tuple[str, ...] = ()
+    odom_samples: int | None = None
+    odom_dropped: int | None = None
+    pose_source: str | None = None
+    simulated: bool | None = None
+    excluded: str | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    # The scoring settings that differed from the defaults, so that it can be scored again.
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    impacts: tuple[Impact, ...] = ()
+    track: tuple[Point, ...] = ()
+    optimal_path: tuple[Point, ...] = ()
+
+    @property
+    def arrived(self) -> bool:
+        return self.outcome is Outcome.ARRIVED
+
+    @property
+    def collided(self) -> bool | None:
+        """Whether it hit something. In rows from other tools the outcome alone tells."""
+        if self.outcome is Outcome.COLLISION:
+            return True
+        if self.collisions is not None:
+            return self.collisions > 0
+        return False if self.ending is None else None

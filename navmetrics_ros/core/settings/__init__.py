@@ -1,0 +1,83 @@
+"""One schema for ROS parameters, YAML files and --set."""
+
+import dataclasses
+import difflib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from navmetrics_ros.core.settings.cost import CostSettings
+from navmetrics_ros.core.settings.fleet import MetricsSettings, SlaSettings
+from navmetrics_ros.core.settings.schema import Spec, Value, setting
+from navmetrics_ros.core.settings.sections import (
+    ContactSettings,
+    EnergySettings,
+    FrameSettings,
+    ReferenceSettings,
+    RobotSettings,
+    RunSettings,
+    StoreSettings,
+    TopicSettings,
+)
+from navmetrics_ros.errors import SettingsError
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Every setting. `given` holds those that someone chose, by dotted key."""
+
+    label: str = setting("default", "Names this configuration; each label has its own tally.")
+    robot: RobotSettings = field(default_factory=RobotSettings)
+    topics: TopicSettings = field(default_factory=TopicSettings)
+    frames: FrameSettings = field(default_factory=FrameSettings)
+    run: RunSettings = field(default_factory=RunSettings)
+    contact: ContactSettings = field(default_factory=ContactSettings)
+    energy: EnergySettings = field(default_factory=EnergySettings)
+    reference: ReferenceSettings = field(default_factory=ReferenceSettings)
+    cost: CostSettings = field(default_factory=CostSettings)
+    store: StoreSettings = field(default_factory=StoreSettings)
+    sla: SlaSettings = field(default_factory=SlaSettings)
+    metrics: MetricsSettings = field(default_factory=MetricsSettings)
+    given: Mapping[str, Value] = field(default_factory=dict)
+
+    def updated(self, values: Mapping[str, object]) -> "Settings":
+        """These settings with `values`, by dotted key, checked and laid over them."""
+        parsed = dict(_parse(key, value) for key, value in values.items())
+        changes: dict[str, Any] = {"given": {**self.given, **parsed}}
+        for key, value in parsed.items():
+            section, _, name = key.partition(".")
+            if name:
+                current = changes.get(section, getattr(self, section))
+                changes[section] = dataclasses.replace(current, **{name: value})
+            else:
+                changes[key] = value
+        return dataclasses.replace(self, **changes)
+
+    def value(self, key: str) -> Value:
+        """The value in force for a dotted key."""
+        return self.given.get(key, SPECS[key].default)
+
+    def scoring(self) -> dict[str, Value]:
+        """The chosen settings that scores and bills depend on."""
+        return {key: value for key, value in self.given.items() if SPECS[key].scoring}
+
+
+def _specs(section: Any, prefix: str = "") -> dict[str, Spec]:
+    specs = {}
+    for item in dataclasses.fields(section):
+        if "spec" in item.metadata:
+            specs[prefix + item.name] = item.metadata["spec"]
+        elif dataclasses.is_dataclass(item.type):
+            specs.update(_specs(item.type, f"{item.name}."))
+    return specs
+
+
+SPECS = _specs(Settings)
+
+
+def _parse(typed: str, value: object) -> tuple[str, Value]:
+    key = typed.strip().lower()
+    if key not in SPECS:
+        (nearest,) = difflib.get_close_matches(key[:100], SPECS, n=1, cutoff=0.0)
+        raise SettingsError(f"unknown setting {typed!r}; the nearest is {nearest}")
+    return key, SPECS[key].parse(key, value)

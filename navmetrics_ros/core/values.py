@@ -1,0 +1,83 @@
+"""Checks on the values of JSON that came from outside. Each raises ValueError with the reason."""
+
+import json
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from navmetrics_ros.core.run import Point
+
+T = TypeVar("T")
+LARGEST = 1e15
+MAX_TEXT = 2000
+
+
+def number(value: Any) -> float:
+    if type(value) not in (int, float) or not -LARGEST <= value <= LARGEST:
+        raise ValueError("must be a finite number")
+    return float(value)
+
+
+def amount(value: Any) -> float:
+    if number(value) < 0:
+        raise ValueError("must not be negative")
+    return float(value)
+
+
+def share(value: Any) -> float:
+    if amount(value) > 1:
+        raise ValueError("must be from 0 to 1")
+    return float(value)
+
+
+def count(value: Any) -> int:
+    if amount(value) != math.floor(value):
+        raise ValueError("must be a whole number")
+    return int(value)
+
+
+def flag(value: Any) -> bool:
+    if value not in (True, False):
+        raise ValueError("must be true or false")
+    return bool(value)
+
+
+def text(value: Any) -> str:
+    if type(value) not in (str, int, float):
+        raise ValueError("must be text")
+    result = str(value)
+    if len(result) > MAX_TEXT or "\0" in result:
+        raise ValueError(f"must be at most {MAX_TEXT} characters, none of them NUL")
+    result.encode()  # a lone surrogate is valid JSON, but no database takes it
+    return result
+
+
+def point(value: Any) -> Point:
+    """[x, y], [x, y, yaw] or {"x": ..., "y": ...}."""
+    if isinstance(value, dict):
+        value = [value.get("x"), value.get("y")]
+    if not isinstance(value, list | tuple) or len(value) not in (2, 3):
+        raise ValueError("must be [x, y]")
+    return number(value[0]), number(value[1])
+
+
+def mapping(value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise ValueError("must be an object")
+    return value
+
+
+def plain(value: Any) -> dict[str, Any]:
+    """An object of the sender's own, with NaN and infinity as null so that it stays JSON."""
+    if not mapping(value):
+        return {}
+    return mapping(json.loads(json.dumps(value), parse_constant=lambda _: None))
+
+
+def listed(check: Callable[[Any], T]) -> Callable[[Any], tuple[T, ...]]:
+    def check_all(value: Any) -> tuple[T, ...]:
+        if not isinstance(value, list | tuple):
+            raise ValueError("must be a list")
+        return tuple(map(check, value))
+
+    return check_all

@@ -1,0 +1,1 @@
+"""The live feed and the nodes: the only package that imports rclpy."""

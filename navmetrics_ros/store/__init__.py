@@ -1,0 +1,1 @@
+"""Where runs are kept: SQLite, PostgreSQL, CSV and JSON Lines."""

@@ -1,0 +1,63 @@
+"""Runs from any SOURCE: a store, a PostgreSQL URL, a CSV or a JSON Lines file."""
+
+from collections.abc import Collection, Iterable, Iterator
+from datetime import datetime
+from pathlib import Path
+
+from navmetrics_ros.core.jobs import settle_jobs
+from navmetrics_ros.core.run import Run
+from navmetrics_ros.core.scoring import score
+from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.errors import StoreError
+from navmetrics_ros.store.files import read_runs
+from navmetrics_ros.store.sqlite import MAGIC, Store
+
+
+def is_postgres(source: str | Path) -> bool:
+    return str(source).startswith(("postgresql://", "postgres://"))
+
+
+def _read(source: str | Path, plots: bool) -> Iterator[Run]:
+    if is_postgres(source):
+        from navmetrics_ros.store.postgres import read_postgres  # psycopg2 is optional
+
+        yield from read_postgres(str(source), plots=plots)
+        return
+    path = Path(source).expanduser()
+    try:
+        with path.open("rb") as file:
+            is_store = file.read(len(MAGIC)) == MAGIC
+    except OSError as error:
+        raise StoreError(f"cannot read {path}: {error.strerror}") from error
+    if is_store:
+        with Store(path) as store:
+            yield from store.runs(plots=plots)
+    else:
+        yield from read_runs(path)
+
+
+def load(
+    sources: Iterable[str | Path],
+    *,
+    settings: Settings | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    labels: Collection[str] = (),
+    plots: bool = True,
+) -> list[Run]:
+    """The runs of `sources`, one for each id, scored again under what `settings` was given."""
+    overrides = settings.scoring() if settings else {}
+    latest = {run.id: run for source in sources for run in _read(source, plots)}
+    runs = [run for run in latest.values() if not labels or run.label in labels]
+    runs = settle_jobs(score(run, overrides) if overrides else run for run in runs)
+    if since is None and until is None:
+        return runs
+    if undated := sum(run.started_at is None for run in runs):
+        raise StoreError(f"cannot filter by time: {undated} runs have no started_at")
+    return [
+        run
+        for run in runs
+        if run.started_at
+        and (since is None or run.started_at >= since)
+        and (until is None or run.started_at < until)
+    ]

@@ -1,0 +1,51 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from navmetrics_ros.cli.main import main
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The folder of public recordings and maps, which is not part of this repository."""
+    folder = Path(os.environ.get("NAVMETRICS_DATA") or ROOT.parent / "shared" / "data")
+    if not folder.is_dir():
+        pytest.skip("no public data: set NAVMETRICS_DATA to its folder")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _own_data_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "xdg"))
+
+
+class Cli:
+    """The `navmetrics` command, in this process."""
+
+    def __init__(self, capsys):
+        self._capsys = capsys
+
+    def __call__(self, *args, code=0):
+        """Its standard output, once the exit code is as expected."""
+        result = main([str(arg) for arg in args])
+        self.out, self.err = self._capsys.readouterr()
+        assert result == code, self.err
+        return self.out
+
+    def json(self, *args, code=0):
+        return json.loads(self(*args, "--json", code=code))
+
+    def error(self, *args):
+        """The one line with which it refuses."""
+        self(*args, code=2)
+        (line,) = self.err.splitlines()
+        return line
+
+
+@pytest.fixture
+def cli(capsys):
+    return Cli(capsys)

@@ -1,0 +1,32 @@
+"""Scored runs for tests."""
+
+import itertools
+from datetime import datetime, timedelta, timezone
+
+from navmetrics_ros.core.run import Impact, Kind, Outcome, Run
+from navmetrics_ros.core.scoring import score
+
+EPOCH = datetime(2026, 3, 1, tzinfo=timezone.utc)
+_numbers = itertools.count()
+
+
+def make_run(ending="arrived", *, impulse=None, optimal=10.0, **fields):
+    """A 30 s run of 10 m and 0.5 Wh, a minute after the last one. `impulse` adds a hit."""
+    number = next(_numbers)
+    hits = () if impulse is None else (Impact(1.0, (1.0, 0.0), 0.5, impulse, "force"),)
+    defaults = {
+        "id": f"run-{number}",
+        "robot": "r1",
+        "label": "default",
+        "kind": Kind.TO_POSE,
+        "started_at": EPOCH + timedelta(minutes=number),
+        "duration_s": 30.0,
+        "path_length_m": 10.0,
+        "lengths_m": {} if optimal is None else {"map": optimal},
+        "collisions": len(hits),
+        "impacts": hits,
+        "energy_wh": 0.5,
+        "energy_source": "battery",
+        "simulated": False,
+    }
+    return score(Run(outcome=Outcome(ending), ending=Outcome(ending), **defaults | fields))
