@@ -1,0 +1,1 @@
+"""Occupancy maps, and the shortest path on them for a disc-shaped robot."""
