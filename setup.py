@@ -26,6 +26,8 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
+        # Where `ros2 run` looks. The `navmetrics` command itself goes to bin/, onto the PATH.
+        (f"lib/{NAME}", sorted(map(str, Path("scripts").iterdir()))),
         *shared("launch"),
         *shared("config"),
     ],

@@ -1,4 +1,4 @@
-"""A run's bill, and the cost models over many runs (CostNav: Seong et al. 2025, arXiv 2511.20216)."""
+"""A run's bill, and the cost models over many runs (CostNav, arXiv 2511.20216)."""
 
 from dataclasses import dataclass
 

@@ -17,23 +17,26 @@ def is_postgres(source: str | Path) -> bool:
     return str(source).startswith(("postgresql://", "postgres://"))
 
 
+def is_store(source: str | Path) -> bool:
+    if is_postgres(source):
+        return False
+    try:
+        with Path(source).expanduser().open("rb") as file:
+            return file.read(len(MAGIC)) == MAGIC
+    except OSError as error:
+        raise StoreError(f"cannot read {source}: {error.strerror}") from error
+
+
 def _read(source: str | Path, plots: bool) -> Iterator[Run]:
     if is_postgres(source):
         from navmetrics_ros.store.postgres import read_postgres  # psycopg2 is optional
 
         yield from read_postgres(str(source), plots=plots)
-        return
-    path = Path(source).expanduser()
-    try:
-        with path.open("rb") as file:
-            is_store = file.read(len(MAGIC)) == MAGIC
-    except OSError as error:
-        raise StoreError(f"cannot read {path}: {error.strerror}") from error
-    if is_store:
-        with Store(path) as store:
+    elif is_store(source):
+        with Store(source) as store:
             yield from store.runs(plots=plots)
     else:
-        yield from read_runs(path)
+        yield from read_runs(Path(source).expanduser())
 
 
 def load(

@@ -26,9 +26,9 @@ _TABLES = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
     # `change` rises with every write, so a forwarder can ask for what it has not yet sent.
     """CREATE TABLE runs (
-        n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, change INTEGER NOT NULL UNIQUE,
-        robot TEXT NOT NULL, label TEXT NOT NULL, job TEXT, started_s REAL,
-        scored INTEGER NOT NULL, record TEXT NOT NULL, plots TEXT)""",
+        n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,
+        change INTEGER NOT NULL UNIQUE, robot TEXT NOT NULL, label TEXT NOT NULL, job TEXT,
+        started_s REAL, scored INTEGER NOT NULL, record TEXT NOT NULL, plots TEXT)""",
     "CREATE INDEX runs_by_tally ON runs (robot, label, scored, n)",
     "CREATE INDEX runs_by_time ON runs (robot, started_s)",
     "CREATE INDEX runs_by_job ON runs (robot, label, job) WHERE job IS NOT NULL",
@@ -39,6 +39,11 @@ _TABLES = (
     """CREATE TABLE open_runs (
         id TEXT PRIMARY KEY, robot TEXT NOT NULL, pid INTEGER NOT NULL,
         saved_s REAL NOT NULL, record TEXT NOT NULL)""",
+    # The latest map of each robot and label, for plots. `cells` is zlib over one int8 a cell.
+    """CREATE TABLE maps (
+        robot TEXT NOT NULL, label TEXT NOT NULL, width INTEGER NOT NULL,
+        resolution_m REAL NOT NULL, origin_x REAL NOT NULL, origin_y REAL NOT NULL,
+        cells BLOB NOT NULL, PRIMARY KEY (robot, label))""",
 )
 
 
