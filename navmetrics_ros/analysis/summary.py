@@ -66,7 +66,7 @@ def summarise_by(runs: Iterable[Run], group: str) -> dict[str, Summary]:
 def summary_of(tally: Tally, *, cost_model: str | None = None) -> Summary:
     """The summary of a tally. `cost_model` defaults to the one that most of its runs name."""
     outcomes = tally.counts("outcome")
-    spl, stderr = _spl(tally)
+    spl, stderr = spl_of(tally)
     ratio = tally.mean("ratio")
     costnav, measured = _costs(tally)
     return Summary(
@@ -89,7 +89,7 @@ def summary_of(tally: Tally, *, cost_model: str | None = None) -> Summary:
     )
 
 
-def _spl(tally: Tally) -> tuple[float | None, float | None]:
+def spl_of(tally: Tally) -> tuple[float | None, float | None]:
     """Success rate × the mean ratio of the arrivals that have one, and its standard error."""
     n, known = tally.count("arrived"), tally.count("ratio")
     success = tally.mean("arrived")
@@ -125,6 +125,11 @@ def _costs(tally: Tally) -> tuple[CostSummary, CostSummary]:
         CostSummary.of(recipe, hardware=hardware, training=training),
         CostSummary.of(own, hardware=hardware, training=training),
     )
+
+
+def cost_of(tally: Tally, model: str) -> CostSummary:
+    """The money of one cost model."""
+    return _costs(tally)[model == "measured"]
 
 
 def _warnings(tally: Tally, measured: CostSummary) -> Iterable[str]:

@@ -8,7 +8,7 @@ from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.scoring import settings_with
 
 # Stores keep a tally and rebuild it when this differs: raise it whenever a term changes.
-TALLY_VERSION = 1
+TALLY_VERSION = 2
 
 
 def _terms(run: Run) -> Iterator[tuple[str, float | None]]:
@@ -34,6 +34,7 @@ def _terms(run: Run) -> Iterator[tuple[str, float | None]]:
     yield "training_hits", prices.training_episodes * prices.training_collision_rate
     yield "energy", run.cost.energy
     yield "modelled", run.energy_source == "model"
+    yield "fee", 0.0 if run.on_time is None else prices.fee
     yield "revenue", run.cost.revenue
     yield "recipe_revenue", prices.fee if run.on_time else 0.0
     if run.mean_power_w is not None:
