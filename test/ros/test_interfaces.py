@@ -1,19 +1,13 @@
 """The stand-in interface packages equal Nav2 Jazzy's on the wire, and a child can use them."""
 
-import importlib.util
 import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-_spec = importlib.util.spec_from_file_location(
-    "standins", Path(__file__).parents[1] / "support" / "standins.py"
-)
-standins = importlib.util.module_from_spec(_spec)
-_spec.loader.exec_module(standins)
+from support import standins
 
 # From nav2_msgs 1.3.13. A hash covers every field's name, type and position.
 TYPE_HASHES = {

@@ -3,7 +3,7 @@
   <name>ros_gz_interfaces</name>
   <version>0.0.0</version>
   <description>Test stand-in for the part of ros_gz_interfaces that navmetrics_ros reads.</description>
-  <maintainer email="maintainers@example.com">navmetrics_ros maintainers</maintainer>
+  <maintainer email="maintainers@navmetrics.invalid">navmetrics_ros maintainers</maintainer>
   <license>Apache-2.0</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>

@@ -3,7 +3,7 @@
   <name>tf2_msgs</name>
   <version>0.0.0</version>
   <description>Test stand-in for the part of tf2_msgs that navmetrics_ros reads.</description>
-  <maintainer email="maintainers@example.com">navmetrics_ros maintainers</maintainer>
+  <maintainer email="maintainers@navmetrics.invalid">navmetrics_ros maintainers</maintainer>
   <license>Apache-2.0</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>
