@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from navmetrics_ros.analysis.summary import cost_of, spl_of, summary_of
+from navmetrics_ros.analysis.summary import spl_of, summary_of
+from navmetrics_ros.core.models import MODELS
 from navmetrics_ros.core.run import Run
-from navmetrics_ros.core.tally import Tally
+from navmetrics_ros.core.tally import Tally, terms_of
 
 LEVEL = 0.95
 _SEED = 0
@@ -72,7 +73,7 @@ def intervals(runs: Iterable[Run], level: float = LEVEL) -> dict[str, Interval |
     summary = summary_of(tally)
     money = summary.headline
     # A resample that lost a whole cost line estimates something else.
-    bills = [cost_of(resample, summary.cost_model) for resample in resamples]
+    bills = [MODELS[summary.cost_model](resample) for resample in resamples]
     bills = [bill for bill in bills if bill.missing == money.missing]
 
     def spread(
@@ -91,7 +92,8 @@ def intervals(runs: Iterable[Run], level: float = LEVEL) -> dict[str, Interval |
         spl = _allowing_for(success, 1.0 if ratio is None else ratio, summary.spl, spl)
     fee = tally.mean("fee") or 0.0
     profit = spread(money.profit_per_run, (b.profit_per_run for b in bills), (-math.inf, fee))
-    if money.profit_per_run is not None and fee:
+    certain_fee = summary.cost_model == "itemised" and tally.count("flat_fee")
+    if money.profit_per_run is not None and fee and not certain_fee:
         orders = tally.count("on_time")
         paid = wilson(orders * min(1.0, (money.revenue or 0.0) / fee), orders, level)
         profit = _allowing_for(paid, fee, money.profit_per_run, profit)
@@ -121,12 +123,14 @@ def _resampled(blocks: Floats) -> Floats:
 
 def _tallies(runs: Sequence[Run]) -> tuple[Tally, list[Tally]]:
     """The tally of the runs, and that of each resample: any figure of a summary follows."""
-    whole = Tally.of(runs)
     if len(runs) < 2:
-        return whole, []
+        return Tally.of(runs), []
+    whole = Tally()
     blocks = [Tally() for _ in range(min(len(runs), _BLOCKS))]
     for run, block in zip(runs, _deal(len(runs)).tolist(), strict=True):
-        blocks[block].add(run)
+        terms = terms_of(run)
+        whole.add_terms(terms)
+        blocks[block].add_terms(terms)
     names = sorted(name for name in whole.sums if ":" not in name)
     table = np.array([[block.sums[name] for name in names] for block in blocks])
     sums = _resampled(table.reshape(len(blocks), -1)).reshape(_RESAMPLES, -1, 2)

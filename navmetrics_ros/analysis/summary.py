@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from navmetrics_ros.core.cost import CostSummary, bill
+from navmetrics_ros.core import models
+from navmetrics_ros.core.cost import CostSummary, ItemisedSummary
+from navmetrics_ros.core.itemised import HARDWARE
 from navmetrics_ros.core.run import Run, Source
 from navmetrics_ros.core.settings.cost import CostSettings
 from navmetrics_ros.core.tally import Tally
@@ -17,6 +19,7 @@ GROUPS: Mapping[str, Callable[[Run], str]] = {
     "label": lambda run: run.label,
     "day": lambda run: run.started_at.date().isoformat() if run.started_at else "unknown",
 }
+_ENERGY_TERMS = {"measured": "energy", "costnav": "recipe_energy", "itemised": "item_energy"}
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,9 @@ class Summary:
     currency: str
     costnav: CostSummary
     measured: CostSummary
+    itemised: ItemisedSummary
+    # The measured costs scaled to a real delivery, where one is set.
+    delivery: CostSummary | None
     warnings: tuple[str, ...]
 
     @property
@@ -68,7 +74,7 @@ def summary_of(tally: Tally, *, cost_model: str | None = None) -> Summary:
     outcomes = tally.counts("outcome")
     spl, stderr = spl_of(tally)
     ratio = tally.mean("ratio")
-    costnav, measured = _costs(tally)
+    model = cost_model or next(iter(tally.counts("model")), CostSettings.model)
     return Summary(
         runs=sum(outcomes.values()),
         scored=tally.count("arrived"),
@@ -81,11 +87,13 @@ def summary_of(tally: Tally, *, cost_model: str | None = None) -> Summary:
         spl_unknown=round(tally.total("arrived")) - tally.count("ratio"),
         path_length_ratio=None if ratio is None else min(1.0, ratio),
         optimal_sources=tally.counts("source"),
-        cost_model=cost_model or next(iter(tally.counts("model")), CostSettings.model),
+        cost_model=model,
         currency=next(iter(tally.counts("currency")), CostSettings.currency),
-        costnav=costnav,
-        measured=measured,
-        warnings=tuple(_warnings(tally, measured)),
+        costnav=models.costnav(tally),
+        measured=models.measured(tally),
+        itemised=models.itemised(tally),
+        delivery=models.delivery(tally),
+        warnings=(*_score_warnings(tally), *_cost_warnings(tally, model)),
     )
 
 
@@ -105,58 +113,55 @@ def spl_of(tally: Tally) -> tuple[float | None, float | None]:
     return success * ratio, math.sqrt(variance / (n - 1))
 
 
-def _mean_wear(tally: Tally) -> float | None:
-    rate = tally.mean("collided")
-    hit = tally.mean("wear_hit")
-    if rate is None or (rate and hit is None):
-        return None
-    return rate * (hit or 0.0) + (1 - rate) * (tally.mean("wear_clean") or 0.0)
-
-
-def _costs(tally: Tally) -> tuple[CostSummary, CostSummary]:
-    wear = _mean_wear(tally)
-    hits = tally.mean("training_hits") or 0.0
-    training = None if hits and wear is None else hits * (wear or 0.0)
-    recipe_wear = None if wear is None else wear * (tally.mean("collided") or 0.0)
-    recipe = bill(tally.mean("recipe_energy"), recipe_wear, tally.mean("recipe_revenue"))
-    own = bill(tally.mean("energy"), wear, tally.mean("revenue"))
-    hardware = tally.mean("hardware")
-    return (
-        CostSummary.of(recipe, hardware=hardware, training=training),
-        CostSummary.of(own, hardware=hardware, training=training),
-    )
-
-
-def cost_of(tally: Tally, model: str) -> CostSummary:
-    """The money of one cost model."""
-    return _costs(tally)[model == "measured"]
-
-
-def _warnings(tally: Tally, measured: CostSummary) -> Iterable[str]:
+def _score_warnings(tally: Tally) -> Iterable[str]:
     scored = tally.count("arrived")
     if 0 < tally.total("simulated") < tally.count("simulated"):
         yield "this mixes simulated and real runs; pick one kind with --label"
-    if not scored:
-        return
     if unknown := round(tally.total("arrived")) - tally.count("ratio"):
         yield f"SPL is unknown for {unknown} of the arrivals"
     if planned := tally.counts("source").get(Source.PLAN):
         yield f"{planned} of the arrivals are scored against their own plan, so SPL reads high"
+    if untimed := tally.count("untimed"):
+        yield f"{untimed} of the arrivals have no duration_s, so no time limit applies to them"
     if blind := scored - tally.count("collided"):
         yield f"collisions are unknown for {blind} of {scored} scored runs"
-    if measured.missing:
-        yield f"costs are incomplete: no {' and no '.join(measured.missing)}"
-    if 0 < (metered := tally.count("energy")) < scored:
+
+
+def _cost_warnings(tally: Tally, model: str) -> Iterable[str]:
+    scored, hits = tally.count("arrived"), round(tally.total("collided"))
+    if not scored:
+        return
+    if missing := models.MODELS[model](tally).missing:
+        yield f"costs are incomplete: no {' and no '.join(missing)}"
+    if 0 < (metered := tally.count(_ENERGY_TERMS[model])) < scored:
         yield f"costs are incomplete: energy is estimated from {metered} of {scored} scored runs"
-    hits = round(tally.total("collided"))
     if 0 < (weighed := tally.count("wear_hit")) < hits:
         yield f"costs are incomplete: impulse is estimated from {weighed} of {hits} runs with a hit"
     if modelled := round(tally.total("modelled")):
         yield f"energy comes from the power model in {modelled} of {scored} scored runs"
+    if model == "itemised":
+        yield from _itemised_warnings(tally, hits)
     if tally.total("default_hardware"):
+        price = HARDWARE if model == "itemised" else CostSettings.hardware
         yield (
-            f"the hardware price is CostNav's default ({CostSettings.hardware:,.0f} $), "
+            f"the hardware price is CostNav's default ({price:,.0f} $), "
             "not your robot's; set cost.hardware"
         )
+    if 0 < (scaled := tally.count("delivery")) < scored:
+        yield f"a real delivery's length or time is set for only {scaled} of {scored} scored runs"
     if len(currencies := tally.counts("currency")) > 1:
         yield f"this adds up different currencies: {', '.join(currencies)}"
+
+
+def _itemised_warnings(tally: Tally, hits: int) -> Iterable[str]:
+    for line, needs in (("pedestrian", ", and robot.mass_kg"), ("property", "")):
+        if unknown := hits - tally.count(f"{line}_hit"):
+            yield (
+                f"the {line} cost is unknown in {unknown} of {hits} runs with a hit: "
+                f"it needs each contact's name and impulse{needs}"
+            )
+    if light := round(tally.total("light")):
+        yield (
+            f"{light} of {hits} runs with a hit stay under cost.min_impulse_n_s and so cost "
+            "nothing; the default limits suit a 50 kg robot"
+        )
