@@ -61,12 +61,17 @@ def summarise(runs: Iterable[Run]) -> Summary:
     return summary_of(Tally.of(runs))
 
 
+def grouped(runs: Iterable[Run], group: str) -> dict[str, list[Run]]:
+    """The runs of each robot, label or UTC day, in the order of those names."""
+    groups = defaultdict(list)
+    for run in runs:
+        groups[GROUPS[group](run)].append(run)
+    return dict(sorted(groups.items()))
+
+
 def summarise_by(runs: Iterable[Run], group: str) -> dict[str, Summary]:
     """A summary for each robot, label or UTC day."""
-    tallies: dict[str, Tally] = defaultdict(Tally)
-    for run in runs:
-        tallies[GROUPS[group](run)].add(run)
-    return {name: summary_of(tallies[name]) for name in sorted(tallies)}
+    return {name: summarise(part) for name, part in grouped(runs, group).items()}
 
 
 def summary_of(tally: Tally, *, cost_model: str | None = None) -> Summary:
@@ -160,6 +165,8 @@ def _itemised_warnings(tally: Tally, hits: int) -> Iterable[str]:
                 f"the {line} cost is unknown in {unknown} of {hits} runs with a hit: "
                 f"it needs each contact's name and impulse{needs}"
             )
+    for name, count in tally.counts("unread").items():
+        yield f"extra.{name} is left out in {count} runs: it is no number in range, true or false"
     if light := round(tally.total("light")):
         yield (
             f"{light} of {hits} runs with a hit stay under cost.min_impulse_n_s and so cost "

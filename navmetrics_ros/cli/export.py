@@ -5,7 +5,7 @@ from pathlib import Path
 
 from navmetrics_ros.cli import options
 from navmetrics_ros.errors import StoreError
-from navmetrics_ros.store.files import write_runs
+from navmetrics_ros.store.files import check_output, write_runs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,9 +14,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if any(Path(source).resolve() == args.output.resolve() for source in args.sources):
-        raise StoreError(f"{args.output} is also a source; write to another file")
-    runs = options.runs_from(args, plots=True)
-    write_runs(runs, args.output)
-    print(f"Wrote {len(runs)} runs to {args.output}")
+    output = args.output.expanduser()
+    if any(Path(source).expanduser().resolve() == output.resolve() for source in args.sources):
+        raise StoreError(f"{output} is also a source; write to another file")
+    check_output(output)
+    runs = options.runs_from(args, plots=output.suffix.lower() != ".csv")
+    write_runs(runs, output)
+    print(f"Wrote {len(runs)} run{'s' * (len(runs) != 1)} to {output}")
     return 0

@@ -1,27 +1,67 @@
 """`navmetrics summary`."""
 
 import argparse
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from navmetrics_ros.analysis.summary import GROUPS, summarise, summarise_by
+from navmetrics_ros.analysis.details import Details
+from navmetrics_ros.analysis.scores import normalised
+from navmetrics_ros.analysis.summary import GROUPS, Summary, grouped, summarise
 from navmetrics_ros.cli import options
-from navmetrics_ros.cli.text import printable, summary_text
+from navmetrics_ros.cli.text import figure, printable, summary_text, table
+from navmetrics_ros.core.run import Run
+from navmetrics_ros.errors import NavmetricsError
+from navmetrics_ros.store.imported import unread_columns
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_source_options(parser)
     parser.add_argument("--by", choices=list(GROUPS), help="a summary for each")
+    parser.add_argument("--baseline", metavar="LABEL", help="normalise scores: this label is 0")
+    parser.add_argument("--reference", metavar="LABEL", help="and this label is 1")
     options.add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    if (args.baseline is None) != (args.reference is None):
+        raise NavmetricsError("--baseline and --reference go together; give both")
     runs = options.runs_from(args)
-    summary = summarise(runs)
-    groups = summarise_by(runs, args.by) if args.by else {}
+    scaled = None if args.baseline is None else normalised(runs, args.baseline, args.reference)
+    groups = grouped(runs, args.by) if args.by else {}
     if args.json:
-        by_group = {"groups": {name: group.to_dict() for name, group in groups.items()}}
-        options.print_json(summary.to_dict() | (by_group if args.by else {}))
+        document = summary_document(runs)
+        if args.by:
+            document["groups"] = {name: summary_document(part) for name, part in groups.items()}
+        options.print_json(document | ({"normalised": scaled} if scaled else {}))
         return 0
-    for name, group in groups.items():
-        print(f"== {args.by} {printable(name)}\n{summary_text(group)}\n")
-    print(("== all\n" if groups else "") + summary_text(summary))
+    for name, part in groups.items():
+        print(f"== {args.by} {printable(name) or '(none)'}\n{summary_report(part)}\n")
+    print(("== all\n" if groups else "") + summary_report(runs))
+    if scaled:
+        print(f"\n{_normalised_text(scaled)}")
     return 0
+
+
+def summary_document(runs: Sequence[Run]) -> dict[str, Any]:
+    """The summary as `--json` prints it."""
+    return _summary(runs).to_dict() | Details.of(runs).to_dict()
+
+
+def summary_report(runs: Sequence[Run]) -> str:
+    """The summary as text."""
+    return summary_text(_summary(runs), Details.of(runs))
+
+
+def _summary(runs: Sequence[Run]) -> Summary:
+    summary = summarise(runs)
+    hints = [
+        f"the column {column} is not scored; if it holds {field}, give it that name"
+        for column, field in unread_columns(runs).items()
+    ]
+    return dataclasses.replace(summary, warnings=(*summary.warnings, *hints))
+
+
+def _normalised_text(scaled: Mapping[str, Mapping[str, float | None]]) -> str:
+    rows = [[label, *map(figure, scores.values())] for label, scores in scaled.items()]
+    return table([["Normalised", "SPL", "Success rate", "SLA compliance"], *rows])

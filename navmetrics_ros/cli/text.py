@@ -1,9 +1,14 @@
 """Runs and summaries as plain-text tables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
 
 from navmetrics_ros.analysis.summary import Summary
 from navmetrics_ros.core.run import Run
+
+if TYPE_CHECKING:  # it loads numpy and scipy, which a command without intervals does not need
+    from navmetrics_ros.analysis.details import Details
 
 
 def figure(value: float | None, form: str = ".3f") -> str:
@@ -65,33 +70,66 @@ def runs_text(runs: Sequence[Run]) -> str:
     return "\n".join(lines)
 
 
-def summary_text(summary: Summary) -> str:
+def summary_text(summary: Summary, details: "Details | None" = None) -> str:
     outcomes = ", ".join(f"{count} {name}" for name, count in summary.outcomes.items())
     blocks = [f"Runs: {summary.runs}, scored: {summary.scored}" + (outcomes and f" ({outcomes})")]
     if summary.scored:
-        error = "" if summary.spl_stderr is None else f" ± {summary.spl_stderr:.3f}"
-        scores = [
-            ["SPL", figure(summary.spl) + error],
-            ["Success rate", figure(summary.success_rate, ".1%")],
-            ["Collision rate", figure(summary.collision_rate, ".1%")],
-            ["SLA compliance", figure(summary.sla_compliance, ".1%")],
-        ]
-        blocks += [table(scores, left=2), _costs_text(summary)]
+        blocks.append(_scores_text(summary, details))
+    if details and (rows := _detail_rows(details)):
+        blocks.append(table(rows))
+    if summary.scored:
+        blocks.append(_costs_text(summary))
     if summary.warnings:
         blocks.append("\n".join(f"Note: {printable(warning)}" for warning in summary.warnings))
     return "\n\n".join(blocks)
 
 
+def _scores_text(summary: Summary, details: "Details | None") -> str:
+    error = "" if summary.spl_stderr is None else f" ± {summary.spl_stderr:.3f}"
+    percent, cash = partial(figure, form=".1%"), summary.headline
+    unit = f"{summary.currency} ({summary.cost_model}{', incomplete' * bool(cash.missing)})"
+    scores: list[tuple[str, str, Callable[[float | None], str], str]] = [
+        ("SPL", "spl", figure, error),
+        ("Success rate", "success_rate", percent, ""),
+        ("Collision rate", "collision_rate", percent, ""),
+        ("SLA compliance", "sla_compliance", percent, ""),
+        ("Cost per run", "cost_per_run", money, f" {unit}"),
+        ("Profit per run", "profit_per_run", money, f" {unit}"),
+    ]
+    rows = [["", "", "95% interval"]] if details else []
+    for title, name, show, suffix in scores:
+        value = getattr(cash if name.endswith("_per_run") else summary, name)
+        rows.append([title, show(value) + suffix * (value is not None)])
+        if details:
+            found = details.intervals[name]
+            rows[-1].append(f"{show(found.low)} to {show(found.high)}" if found else "unknown")
+    return table(rows, left=3)
+
+
+def _detail_rows(details: "Details") -> list[list[str]]:
+    figures = (
+        ("BARN score", details.barn_score, ".3f"),
+        ("Collisions per km", details.collisions_per_km, ",.2f"),
+        ("Wh per km", details.wh_per_km, ",.2f"),
+    )
+    return [[title, figure(value, form)] for title, value, form in figures if value is not None]
+
+
 def _costs_text(summary: Summary) -> str:
     models = {"measured": summary.measured, "costnav": summary.costnav}
+    if summary.cost_model == "itemised":
+        models["itemised"] = summary.itemised
+    if summary.delivery:
+        models["delivery"] = summary.delivery
     rows = [[f"Per run, {summary.currency}", *models]]
-    for title, name in (
-        ("Energy", "energy"),
-        ("Maintenance", "maintenance"),
-        ("Cost", "cost_per_run"),
-        ("Revenue", "revenue"),
-        ("Profit", "profit_per_run"),
-    ):
+    for line in dict.fromkeys(line for model in models.values() for line in model.lines):
+        cells = (money(m.lines[line]) if line in m.lines else "-" for m in models.values())
+        rows.append([line.capitalize(), *cells])
+    totals = {"Cost": "cost_per_run", "Revenue": "revenue", "Profit": "profit_per_run"}
+    totals["Hardware, once"] = "hardware"
+    if any(model.training != 0 for model in models.values()):
+        totals["Training, once"] = "training"
+    for title, name in totals.items():
         rows.append([title, *(money(getattr(model, name)) for model in models.values())])
     rows.append(["Break-even, runs"])
     for model in models.values():

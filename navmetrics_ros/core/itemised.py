@@ -59,6 +59,7 @@ class Items(NamedTuple):
     pedestrian: float | None
     property: float | None
     contacts: tuple[str, ...]
+    unread: tuple[str, ...]
 
 
 def itemise(run: Run, rules: Settings) -> Items:
@@ -84,6 +85,7 @@ def itemise(run: Run, rules: Settings) -> Items:
         pedestrian=said.get("pedestrian_cost", pedestrian),
         property=said.get("property_cost", damage),
         contacts=tuple(classify(impact.other, prices)[0] for impact in run.impacts),
+        unread=tuple(n for n in INPUTS if n not in said and run.extra.get(n) is not None),
     )
 
 

@@ -64,7 +64,7 @@ def score(run: Run, overrides: Mapping[str, Any] | None = None) -> Run:
         outcome=outcome,
         scored=scored,
         deadline_s=deadline_s,
-        on_time=(arrived and (run.duration_s or 0.0) <= deadline_s) if scored else None,
+        on_time=(arrived and _in_time(run, deadline_s)) if scored else None,
         optimal_length_m=optimal_m,
         optimal_source=source,
         spl=(spl if arrived else 0.0) if scored else None,
@@ -89,8 +89,15 @@ def deadline(optimal_m: float | None, rules: Settings) -> float:
     return rules.run.timeout_s if base is None or per_m else base
 
 
+def _in_time(run: Run, deadline_s: float) -> bool:
+    if run.duration_s is None:  # another tool's arrival is on time unless its row says otherwise
+        return not (run.ending is None and run.arrived and run.on_time is False)
+    return run.duration_s <= deadline_s
+
+
 def _optimal(run: Run, rules: Settings) -> tuple[str | None, float | None]:
-    if run.ending is None and not run.lengths_m:
+    chosen = run.optimal_length_m is not None and "reference.sources" not in rules.given
+    if run.ending is None and (chosen or not run.lengths_m):  # the other tool's choice stands
         return run.optimal_source, run.optimal_length_m
     sources = rules.reference.sources
     if run.kind is Kind.THROUGH_POSES and not run.via:

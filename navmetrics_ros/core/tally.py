@@ -78,6 +78,8 @@ def _itemised_terms(run: Run, rules: Settings) -> Iterator[tuple[str, float | No
     yield "property" + stratum, items.property
     for name in items.contacts:
         yield f"contact:{name}", 1.0
+    for name in items.unread:
+        yield f"unread:{name}", 1.0
     if rules.cost.flat_fee:
         yield "flat_fee", 1.0
     if run.collided and run.impulse_n_s is not None:

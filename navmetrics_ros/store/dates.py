@@ -6,18 +6,40 @@ from datetime import datetime, timezone
 from dateutil import parser
 
 _DEFAULTS = (datetime(2001, 1, 1), datetime(2002, 3, 3))
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d([.,]\d+)?)?(Z|[+-]\d\d:?\d\d)?)?|\d{8}")
+# Seconds since 1970, or their milli-, micro- or nanoseconds.
+_EPOCH = re.compile(r"(\d{9,10})(?:[.,](\d+)|((?<=\d{10})(?:\d{3}){1,3}))?", re.ASCII)
+_HOW = "write it as 2026-03-01 or 2026-03-01T14:30:00+01:00"
 
 
 def moment_from_text(text: str) -> datetime:
-    """A time in UTC. Raises ValueError where the day and the month could be either way round."""
+    """A time in UTC. Raises ValueError where the text could mean more than one."""
     text = text.strip()
-    if re.fullmatch(r"\d{9,10}([.,]\d+)?", text):
-        return datetime.fromtimestamp(float(text.replace(",", ".")), timezone.utc)
-    if re.match(r"\d{4}-\d\d-\d\d(T|$)", text):
-        moment = parser.isoparse(text)
-    else:
-        year_first = bool(re.match(r"\d{4}\b", text))
-        moment = parser.parse(text, default=_DEFAULTS[0])
-        if moment != parser.parse(text, default=_DEFAULTS[1], dayfirst=not year_first):
-            raise ValueError("the date is ambiguous or incomplete; write it as 2026-03-01")
-    return moment.astimezone(timezone.utc) if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
+    if epoch := _EPOCH.fullmatch(text):
+        seconds = float(f"{epoch[1]}.{epoch[2] or epoch[3] or 0}")
+        return datetime.fromtimestamp(seconds, timezone.utc)
+    try:
+        moment = parser.isoparse(text) if _ISO.fullmatch(text) else _spelled_out(text)
+        if moment is not None:
+            return moment.replace(tzinfo=moment.tzinfo or timezone.utc).astimezone(timezone.utc)
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"not a date with a known time zone; {_HOW}") from error
+    raise ValueError(f"the date is ambiguous or incomplete; {_HOW}")
+
+
+def _spelled_out(text: str) -> datetime | None:
+    """None if the result depends on the order of day and month, or on a part left out."""
+    text = re.sub(r"(?:UTC|GMT)(?=[+-]\d)", "", text)  # dateutil reads UTC+2 as POSIX does: west
+    year_first = bool(re.match(r"\d{4}", text))
+    dotted = bool(re.match(r"\d\d?\.\d\d?\.\d{4}\b", text))  # nobody writes month.day.year
+    one, other = (
+        parser.parse(text, default=default, dayfirst=day_first, tzinfos=_zone)
+        for default, day_first in zip(_DEFAULTS, (dotted, not year_first), strict=True)
+    )
+    return one if one == other else None
+
+
+def _zone(name: str | None, offset_s: int | None) -> int:
+    if name and offset_s is None:
+        raise ValueError(f"{name} names different time zones in different countries")
+    return offset_s or 0
