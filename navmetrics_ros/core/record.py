@@ -60,6 +60,8 @@ def checked(data: Mapping[str, Any], checks: Checks) -> dict[str, Any]:
                 result[key] = checks[key](value)
             except (ValueError, TypeError, OverflowError, OSError, SettingsError) as error:
                 raise RecordError(f"{key} {str(value)[:60]!r}: {error}") from error
+            except RecordError as error:  # of a field inside this one
+                raise RecordError(f"{key}.{error}") from error
     return result
 
 

@@ -112,6 +112,6 @@ def read_csv(path: Path) -> Iterator[Run]:
 def _located(error: RecordError, row: Row) -> TableError:
     """A record's error starts with the name of its field."""
     name, _, why = str(error).partition(" ")
-    whole = [column for column in row.columns if field_name(column) == name]
+    whole = [column for column in row.columns if field_name(column) == field_name(name)]
     parts = [column for column in row.columns if field_name(column).startswith(f"{name}_")]
     return row.error(" or ".join(whole or parts) or name, why)
