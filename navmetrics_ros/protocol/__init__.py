@@ -1,0 +1,1 @@
+"""A repeatable benchmark, without ROS: its scenarios, and how far it has come."""
