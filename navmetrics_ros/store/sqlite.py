@@ -8,43 +8,32 @@ import time
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from navmetrics_ros.core.jobs import settle_job
 from navmetrics_ros.core.record import PLOT_FIELDS, run_from_dict, run_to_dict, to_json
 from navmetrics_ros.core.run import Run
+from navmetrics_ros.core.scoring import score
 from navmetrics_ros.core.tally import TALLY_VERSION, Tally
 from navmetrics_ros.errors import RecordError, StoreError
+from navmetrics_ros.store import clock
 
 FORMAT = 1
 MAGIC = b"SQLite format 3\0"
+ALIVE = "alive:"  # with a robot's name, the meta key of its evaluator's last sign of life
 _APPLICATION_ID = 0x4E41564D  # "NAVM"
 _PAGE = 500
 _CHECKPOINT_STALE_S = 30.0
-_TABLES = (
-    "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
-    # `change` rises with every write, so a forwarder can ask for what it has not yet sent.
-    """CREATE TABLE runs (
-        n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,
-        change INTEGER NOT NULL UNIQUE, robot TEXT NOT NULL, label TEXT NOT NULL, job TEXT,
-        started_s REAL, scored INTEGER NOT NULL, record TEXT NOT NULL, plots TEXT)""",
-    "CREATE INDEX runs_by_tally ON runs (robot, label, scored, n)",
-    "CREATE INDEX runs_by_time ON runs (robot, started_s)",
-    "CREATE INDEX runs_by_job ON runs (robot, label, job) WHERE job IS NOT NULL",
-    # A tally covers its robot's and label's runs from number `first_n` on.
-    """CREATE TABLE tallies (
-        robot TEXT NOT NULL, label TEXT NOT NULL, first_n INTEGER NOT NULL,
-        version INTEGER NOT NULL, sums TEXT NOT NULL, PRIMARY KEY (robot, label))""",
-    """CREATE TABLE open_runs (
-        id TEXT PRIMARY KEY, robot TEXT NOT NULL, pid INTEGER NOT NULL,
-        saved_s REAL NOT NULL, record TEXT NOT NULL)""",
-    # The latest map of each robot and label, for plots. `cells` is zlib over one int8 a cell.
-    """CREATE TABLE maps (
-        robot TEXT NOT NULL, label TEXT NOT NULL, width INTEGER NOT NULL,
-        resolution_m REAL NOT NULL, origin_x REAL NOT NULL, origin_y REAL NOT NULL,
-        cells BLOB NOT NULL, PRIMARY KEY (robot, label))""",
-)
+_SCHEMA = Path(__file__).with_name("sqlite.sql")
+
+
+class Relayed(NamedTuple):
+    """What came with a run from another store: its end by our clock, and its revision there."""
+
+    ended_s: float | None = None
+    revision: int = 0
 
 
 class Store:
@@ -80,7 +69,7 @@ class Store:
             )
 
     def _create(self) -> None:
-        for statement in _TABLES:
+        for statement in _SCHEMA.read_text(encoding="utf-8").split(";\n"):
             self.query(statement)
         self.query(f"PRAGMA application_id = {_APPLICATION_ID}")
         self.query(f"PRAGMA user_version = {FORMAT}")
@@ -110,6 +99,10 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        """All or nothing. Inside another transaction it is part of that one."""
+        if self._db.in_transaction:
+            yield
+            return
         self.query("BEGIN IMMEDIATE")
         try:
             yield
@@ -123,7 +116,11 @@ class Store:
         return rows[0][0] if rows else None
 
     def set_meta(self, key: str, value: str) -> None:
-        self.query("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, value)
+        with self.transaction():
+            self.query("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, value)
+            if key.startswith(ALIVE):
+                self.follow_clock()
+                self.enrol(key.removeprefix(ALIVE))
 
     def _run(self, record: str, plots: str | None = None) -> Run:
         with self._errors():
@@ -148,13 +145,18 @@ class Store:
             yield from (self._run(*row[1:]) for row in rows)
         yield from self._abandoned()
 
-    def save(self, runs: Iterable[Run]) -> list[Run]:
+    def save(self, runs: Iterable[Run], relayed: Relayed | None = None) -> list[Run]:
         """Add or revise runs, all or none. Returns what changed, other runs of a job included."""
         changed = []
         with self.transaction():
+            self.follow_clock()
             for run in runs:
                 self.query("DELETE FROM open_runs WHERE id = ?", run.id)
-                changed += [leg for leg in self._with_job(run) if self._put(leg)]
+                for (reason,) in self.query("SELECT reason FROM exclusions WHERE id = ?", run.id):
+                    run = score(replace(run, excluded=reason))
+                for leg in self._with_job(run):
+                    if self._put(leg, relayed if leg.id == run.id else None):
+                        changed.append(leg)
         return changed
 
     def _with_job(self, run: Run) -> list[Run]:
@@ -163,26 +165,86 @@ class Store:
         same_job = "WHERE robot = ? AND label = ? AND job = ? AND id != ?"
         return settle_job([*self.select(same_job, run.robot, run.label, run.job, run.id), run])
 
-    def _put(self, run: Run) -> bool:
+    def _put(self, run: Run, relayed: Relayed | None) -> bool:
         record = run_to_dict(run)
-        plots = to_json({name: record.pop(name) for name in PLOT_FIELDS})
-        text = to_json(record)
-        earlier = self.query("SELECT n, record, plots FROM runs WHERE id = ?", run.id)
-        if earlier and earlier[0][1:] == (text, plots):
+        drawn = {name: record.pop(name) for name in PLOT_FIELDS}
+        text, plots = to_json(record), to_json(drawn) if any(drawn.values()) else None
+        rows = self.query(
+            "SELECT n, record, plots, ended_s, revision FROM runs WHERE id = ?", run.id
+        )
+        n, old_text, old_plots, ended_s, revision = rows[0] if rows else (None,) * 5
+        plots = plots or old_plots
+        if relayed:
+            if not revision and relayed.ended_s is not None:
+                ended_s = min(relayed.ended_s, time.time())
+            revision = relayed.revision
+        if rows and rows[0][1:] == (text, plots, ended_s, revision):
             return False
-        if earlier:
-            self._count(self._run(earlier[0][1]), earlier[0][0], -1)
-        change = int(self.meta("change") or 0) + 1
-        self.set_meta("change", str(change))
+        if rows:
+            self._uncount(n, old_text)
+        # A run keeps its first place in time, so that a late revision never makes it recent.
+        ended_s = clock.ended_s(run, time.time()) if ended_s is None else ended_s
         self._tally(run.robot, run.label)  # an outdated one is rebuilt before this run is in
-        n = earlier[0][0] if earlier else None
         started_s = run.started_at.timestamp() if run.started_at else None
         self.query(
-            "INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            *(n, run.id, change, run.robot, run.label, run.job, started_s, run.scored, text, plots),
+            "INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            *(n, run.id, self.touch(run.robot), revision, run.robot, run.label, run.job),
+            *(started_s, ended_s, run.scored, text, plots),
         )
         self._count(run, self.query("SELECT last_insert_rowid()")[0][0], 1)
+        new = not rows and not self.query("SELECT 1 FROM pruned WHERE id = ?", run.id)
+        self.query(
+            "UPDATE robots SET runs = runs + ?1, first_s = min(first_s, ?2), "
+            "arrived_s = CASE WHEN ?3 THEN max(coalesce(arrived_s, ?2), ?2) ELSE arrived_s END "
+            "WHERE robot = ?4",
+            *(new, ended_s, run.arrived, run.robot),
+        )
+        self.query("DELETE FROM refusals WHERE robot = ? AND id = ?", run.robot, run.id)
         return True
+
+    def touch(self, robot: str) -> int:
+        """Note that this robot's runs changed. Returns the number of the change."""
+        # By the clock where that is higher, so a store restored from a backup reuses no number.
+        change = max(int(self.meta("change") or 0) + 1, round(time.time() * 1e6))
+        self.set_meta("change", str(change))
+        self.enrol(robot)
+        self.query("UPDATE robots SET version = ? WHERE robot = ?", change, robot)
+        return change
+
+    def enrol(self, robot: str) -> None:
+        self.query(
+            "INSERT OR IGNORE INTO robots (robot, first_s) VALUES (?, ?)", robot, time.time()
+        )
+
+    def follow_clock(self) -> None:
+        """When the clock was set, as NTP does late on a robot, move this boot's runs with it."""
+        boot, booted_s = clock.boot()
+        known_boot, known_s, after_n = json.loads(self.meta("boot") or "[null, 0, 0]")
+        if boot != known_boot:
+            ((after_n,),) = self.query("SELECT coalesce(max(n), 0) FROM runs")
+        elif abs(step_s := booted_s - known_s) < clock.SLACK_S:
+            return
+        else:
+            self.query("UPDATE runs SET ended_s = ended_s + ? WHERE n > ?", step_s, after_n)
+            for column in ("first_s", "arrived_s"):
+                self.query(
+                    f"UPDATE robots SET {column} = {column} + ? WHERE {column} BETWEEN ? AND ?",
+                    *(step_s, known_s, time.time() - step_s),
+                )
+            self.query("UPDATE robots SET version = version + 1")
+        self.set_meta("boot", to_json([boot, booted_s, after_n]))
+
+    def remove(self, run_id: str) -> None:
+        """Delete a run and take it out of its tally. Its id is kept, so it stays deleted."""
+        for n, record in self.query("SELECT n, record FROM runs WHERE id = ?", run_id):
+            self._uncount(n, record)
+            self.query("DELETE FROM runs WHERE n = ?", n)
+            self.query("INSERT OR IGNORE INTO pruned VALUES (?)", run_id)
+
+    def _uncount(self, n: int, record: str) -> None:
+        run = self._run(record)
+        self._count(run, n, -1)
+        self.touch(run.robot)
 
     def _count(self, run: Run, n: int, weight: int) -> None:
         first_n, tally = self._tally(run.robot, run.label)

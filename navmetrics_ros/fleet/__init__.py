@@ -1,0 +1,1 @@
+"""Live SLA monitoring: the status page, Prometheus metrics and diagnostics."""
