@@ -81,7 +81,7 @@ class Change:
         if self.scenarios_needed:
             amount = f"{self.scenarios_needed:,} scenarios"
         about = "at least" if self.low is None else "about"
-        return f"{self.verdict.value} ({about} {amount} would)"
+        return f"{self.verdict.value} (needs {about} {amount})"
 
     def to_dict(self) -> dict[str, Any]:
         fields = {name: value for name, value in vars(self).items() if name != "pairs"}
