@@ -16,7 +16,7 @@ from navmetrics_ros.reference.grid import MapError
 from navmetrics_ros.reference.space import TOUCH, Bools, Floats, FreeSpace, Ints
 
 MAX_CORNERS = 4_000_000
-MAX_ARCS = 700_000
+MAX_ARCS = 400_000
 
 _QUARTER = math.pi / 2
 _NEIGHBOURS_AT_ONCE = 2_000_000
@@ -53,7 +53,7 @@ def convex_corners(blocked: Bools) -> tuple[Floats, Floats, Floats]:
     """The x, y and outward diagonal of each grid vertex that has one blocked cell of four."""
     # Anticlockwise from the cell whose corner faces up and to the right.
     around = (blocked[:-1, :-1], blocked[:-1, 1:], blocked[1:, 1:], blocked[1:, :-1])
-    alone = sum(cells.view(np.uint8) for cells in around) == 1
+    alone = np.sum(around, axis=0, dtype=np.uint8) == 1
     _check_count(int(np.count_nonzero(alone)), MAX_CORNERS, "corners")
     rows, columns = np.nonzero(alone)
     quadrant = np.argmax([cells[rows, columns] for cells in around], axis=0)

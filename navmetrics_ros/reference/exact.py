@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -123,6 +124,14 @@ class GoalTree:
             vertex = previous
         x, y = position(self._arcs, np.array(tracks), np.array(angles))
         return list(zip(x.tolist(), y.tolist(), strict=True))
+
+
+def every(step: float, points: Sequence[Point]) -> Floats:
+    """Points along a polyline, `step` apart, with both its ends."""
+    corners = np.array(points)
+    along = np.append(0, np.cumsum(np.linalg.norm(np.diff(corners, axis=0), axis=1)))
+    steps = np.arange(0, along[-1] + step, step)
+    return np.column_stack([np.interp(steps, along, axis) for axis in corners.T])
 
 
 def first_free(space: FreeSpace, arcs: Arcs, lines: Spokes, total: Floats) -> int | None:

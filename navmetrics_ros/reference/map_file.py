@@ -50,7 +50,7 @@ class _Description:
 def load_map(path: str | os.PathLike[str], *, keep_unknown: bool = False) -> OccupancyMap:
     """Load a map. With `keep_unknown`, grey 205 stays unknown whatever `free_thresh` says."""
     try:
-        return _load(Path(os.path.expanduser(path)), keep_unknown=keep_unknown)
+        return _load(Path(path).expanduser(), keep_unknown=keep_unknown)
     except MapError as error:
         raise MapError(f"{path}: {error}") from error
 

@@ -37,7 +37,8 @@ def plot_routes(
     kinds[grid.cells >= OCCUPIED] = _WALL
 
     def in_cells(points: Sequence[Point]) -> Floats:
-        return (np.array(points, dtype=float).reshape(-1, 2) - grid.origin) / grid.resolution_m
+        from_origin_m: Floats = np.array(points, dtype=float).reshape(-1, 2) - grid.origin
+        return from_origin_m / grid.resolution_m
 
     # Saved maps are often mostly unexplored margin, which is left out.
     shown = kinds != _UNKNOWN

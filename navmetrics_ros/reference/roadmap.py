@@ -6,18 +6,23 @@ walls, finds the corners that can matter. The exact search then runs on those al
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import cKDTree
 
+from navmetrics_ros.reference import relays
 from navmetrics_ros.reference.arcs import Arcs
-from navmetrics_ros.reference.exact import GoalTree, Path, TangentGraph, first_free
+from navmetrics_ros.reference.exact import GoalTree, Path, TangentGraph, every, first_free
 from navmetrics_ros.reference.space import Floats, FreeSpace, Ints, Point
 from navmetrics_ros.reference.tangents import (
     Spokes,
+    Tangents,
     free_tangents,
     opposite,
     pair_distances,
@@ -29,8 +34,9 @@ EXACT_PAIRS = 3_000_000
 
 _ROADMAP_PAIRS = 3_000_000
 _REFINING_PAIRS = 500_000
-_RELAYS_IN_REACH = 5  # gives headings at most 14 degrees apart, or 0.8 % of extra length
-_DETOUR = 0.005
+_RELAYS_IN_REACH = 4.2  # gives headings at most 14 degrees apart
+_MOST_RELAYS = 150_000
+_DETOUR = 0.03
 _CORRIDOR_ARCS = 1500
 _SAMPLES = 48
 
@@ -40,7 +46,7 @@ def prepare(space: FreeSpace, arcs: Arcs) -> TangentGraph | Roadmap:
     if math.isinf(affordable_reach(arcs, EXACT_PAIRS)):
         return TangentGraph(space, arcs)
     reach = min(affordable_reach(arcs, _ROADMAP_PAIRS), max(space.blocked.shape) / 8)
-    return Roadmap(space, arcs, max(reach, 16 + 5 * space.radius))
+    return Roadmap(space, arcs, max(reach, 8 + 5 * space.radius))
 
 
 def affordable_reach(arcs: Arcs, pairs: int) -> float:
@@ -60,15 +66,20 @@ class Roadmap:
     """
 
     def __init__(self, space: FreeSpace, corners: Arcs, reach: float) -> None:
-        self.space, self.reach = space, reach
-        near_walls = corners + _wall_relays(space, max(int(reach / 3), 1))
-        relays, spacing = _floor_relays(space, reach / _RELAYS_IN_REACH)
-        self.arcs = near_walls + relays
+        self.space = space
+        spacing = max(reach / _RELAYS_IN_REACH, math.sqrt(space.blocked.size / _MOST_RELAYS), 4)
+        self.far = spacing * _RELAYS_IN_REACH
+        walls = corners + relays.on_flat_walls(space, int(reach / 3))
+        floor, strides = relays.on_open_floor(space, spacing)
+        crossings, hosts = relays.on_arcs(space, corners, self.far / 2)
+        self.arcs = walls + floor + crossings
         self._reaches = np.concatenate(
-            [np.full(len(near_walls), reach), spacing * (_RELAYS_IN_REACH + 0.01)]
+            [np.full(len(walls), reach), strides * self.far, np.full(len(crossings), self.far)]
         )
+        # Where corners are too dense for all to reach that far, the outermost do.
+        self._reaches[relays.outermost(space, walls, 1.5 * spacing)] = self.far
         self._index = cKDTree(np.column_stack([self.arcs.x, self.arcs.y]))
-        self._matrix = self._connect()
+        self._matrix = self._connect(hosts)
 
     def towards(self, goal: Point) -> Corridors:
         """Prepare for one goal and every start."""
@@ -77,10 +88,17 @@ class Roadmap:
     def spokes(self, point: Point) -> tuple[Spokes, Floats]:
         """The lines from a point onto the roadmap, and their lengths to the tracks' middles."""
         gap, nearest = self._index.query(point)
-        reach = gap + 2 * self._reaches[nearest]
+        reach = gap + 2 * max(self._reaches[nearest], self.far)
         near = np.array(self._index.query_ball_point(point, reach), dtype=np.intp)
         lines = spokes(self.arcs, point, near)
         return lines, np.maximum(lines.length - self.space.radius * lines.angle, 0)
+
+    def beside(self, points: Sequence[Point]) -> Ints:
+        """The arcs near a line through some points, which the roadmap may have passed over."""
+        width = self.far / 4
+        found = self._index.query_ball_point(every(width, points), width + self.space.radius)
+        near = np.unique(np.concatenate(found)).astype(np.intp)
+        return near[self.arcs.radius[near] > 0]
 
     def spread(self, point: Point, limit: float = math.inf) -> tuple[Floats, Ints]:
         """The distance from a point to each track, and the track before it on the way."""
@@ -95,17 +113,30 @@ class Roadmap:
         distance, previous = dijkstra(matrix, indices=root, return_predecessors=True, limit=limit)
         return distance[:root], np.where(previous[:root] == root, -1, previous[:root])
 
-    def _connect(self) -> csr_matrix:
+    def _connect(self, hosts: Ints) -> csr_matrix:
+        """Join the tracks. The last relays lie on the arcs `hosts`, and meet no other arc."""
+        on_arc = np.arange(len(self.arcs)) >= len(self.arcs) - len(hosts)
+        relay = np.tile(2 * np.flatnonzero(on_arc), 2).astype(np.int32)
+        host = np.concatenate([2 * hosts, 2 * hosts + 1]).astype(np.int32)
+        zeros = np.zeros(len(host))
         tails, heads, weights = [], [], []
-        for lines in free_tangents(self.space, self.arcs, self._reaches):
+        for lines in itertools.chain(
+            [Tangents(relay, zeros, host, zeros, zeros)],
+            free_tangents(self.space, self.arcs, self._reaches, only_to_points=on_arc),
+        ):
             weight = lines.length + self.space.radius * (lines.leave - lines.arrive)
+            # Going back along an arc counts as negative. Between long lines that stands for the
+            # corner they cut, but between short ones it would be a free ride.
+            short = np.flatnonzero(lines.length < self.space.radius)
+            middles = np.zeros(len(short))
+            x0, y0 = position(self.arcs, lines.source[short], middles)
+            x1, y1 = position(self.arcs, lines.target[short], middles)
+            weight[short] = np.maximum(weight[short], np.hypot(x1 - x0, y1 - y0))
             tails += [lines.source, opposite(self.arcs, lines.target)]
             heads += [lines.target, opposite(self.arcs, lines.source)]
-            # Only the S-bend through a very tight gap comes out below zero.
             weights += [np.maximum(weight, 1e-9).astype(np.float32)] * 2
-        ends = np.concatenate(tails), np.concatenate(heads)
-        del tails, heads
-        return csr_matrix((np.concatenate(weights), ends), shape=(2 * len(self.arcs),) * 2)
+        entries = _drain(weights), (_drain(tails), _drain(heads))
+        return csr_matrix(entries, shape=(2 * len(self.arcs),) * 2)
 
 
 class Corridors:
@@ -115,6 +146,8 @@ class Corridors:
         self._roadmap, self._goal = roadmap, goal
         self._distance, self._previous = roadmap.spread(goal)
         self._corridor: GoalTree | None = None
+        self._middle: Floats = np.array([goal])
+        self._shortfall = 0.0
 
     def path_from(self, start: Point) -> Path | None:
         """The shortest path found that touches at least one arc or relay, or None."""
@@ -126,11 +159,16 @@ class Corridors:
         if best is None:
             return None
         estimate = float(total[best])
-        # A robot under way stays in its corridor, which then still beats the roadmap.
-        path = self._corridor.path_from(start) if self._corridor else None
-        if path is None or path.length > estimate * (1 + 1e-4):
-            self._corridor = self._refine(start, int(tracks[best]), estimate)
+        # A robot under way stays in its corridor, which serves for as long as it is no worse.
+        if self._corridor and np.hypot(*(self._middle - start).T).min() < roadmap.far / 2:
             path = self._corridor.path_from(start)
+            if path and path.length <= estimate * (1 + 1e-4) + self._shortfall:
+                return path
+        self._corridor = self._refine(start, int(tracks[best]), estimate)
+        path = self._corridor.path_from(start)
+        if path:
+            self._middle = every(roadmap.far / 4, path.points)
+            self._shortfall = max(path.length - estimate, 0)
         return path
 
     def _refine(self, start: Point, last: int, estimate: float) -> GoalTree:
@@ -145,13 +183,22 @@ class Corridors:
         through = (self._distance.reshape(-1, 2) + from_start.reshape(-1, 2)[:, ::-1]).min(axis=1)
         near = np.flatnonzero((through <= limit) & (arcs.radius > 0))
         near = near[np.argsort(through[near])[: _CORRIDOR_ARCS + 3 * len(route)]]
-        chosen = arcs[np.union1d(near, route >> 1)]
+        stops = np.column_stack([arcs.x[route >> 1], arcs.y[route >> 1]])
+        beside = roadmap.beside([self._goal, *stops, start])
+        chosen = arcs[np.unique(np.concatenate([near, beside, route >> 1]))]
         chosen += _slack_turns(arcs, route, self._goal, start)
 
-        hops = np.hypot(np.diff(arcs.x[route >> 1]), np.diff(arcs.y[route >> 1]))
+        hops = np.linalg.norm(np.diff(stops, axis=0), axis=1)
         needed = float(hops.max(initial=0)) + 2 * roadmap.space.radius + 1
         reach = max(affordable_reach(chosen, _REFINING_PAIRS), needed)
         return TangentGraph(roadmap.space, chosen, reach).towards(self._goal)
+
+
+def _drain(parts: list[Any]) -> Any:
+    """Join arrays and let go of the parts, which are the peak of memory on a large map."""
+    whole = np.concatenate(parts)
+    parts.clear()
+    return whole
 
 
 def _slack_turns(arcs: Arcs, route: Ints, start: Point, end: Point) -> Arcs:
@@ -167,32 +214,3 @@ def _slack_turns(arcs: Arcs, route: Ints, start: Point, end: Point) -> Arcs:
     slack = np.tile(slack, 2)
     angle = side[slack] * (headings - arcs.facing[arc[slack]]) - math.pi / 2
     return Arcs.points(*position(arcs, route[slack], angle))
-
-
-def _wall_relays(space: FreeSpace, step: int) -> Arcs:
-    """Points that touch flat walls, so that the narrowest corridor has some."""
-    relays = Arcs.points(np.empty(0), np.empty(0))
-    for transposed in (False, True):
-        blocked = space.blocked.T if transposed else space.blocked
-        change = np.diff(blocked[:, :-2:step].astype(np.int8), axis=0)
-        # A face under three cells long has arcs close enough to serve.
-        for shift in (1, 2):
-            beside = blocked[:, shift : blocked.shape[1] - 2 + shift : step]
-            change[change != np.diff(beside.astype(np.int8), axis=0)] = 0
-        rows, columns = np.nonzero(change)
-        along, across = columns * step + 1.5, rows + 1 - change[rows, columns] * space.radius
-        x, y = (across, along) if transposed else (along, across)
-        relays += Arcs.points(x, y)[space.fits(x, y)]
-    return relays
-
-
-def _floor_relays(space: FreeSpace, spacing: float) -> tuple[Arcs, Floats]:
-    """A lattice over open floor that thins out away from walls, and each point's spacing."""
-    height, width = space.blocked.shape
-    rows, columns = np.mgrid[: int(height / spacing) + 1, : int(width / spacing) + 1].reshape(2, -1)
-    x, y = columns * spacing, rows * spacing
-    room = (space.clearance(x, y) - space.radius) / spacing
-    stride = 2 ** np.log2(np.maximum(room / 2, 1)).astype(np.intp)
-    kept = np.flatnonzero((room > 0.7) & (rows % stride == 0) & (columns % stride == 0))
-    kept = kept[space.fits(x[kept], y[kept])]
-    return Arcs.points(x[kept], y[kept]), stride[kept] * spacing

@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from navmetrics_ros.reference.arcs import convex_corners
-from navmetrics_ros.reference.space import POINT_RADIUS, TOUCH, Floats, FreeSpace, Point
+from navmetrics_ros.reference.space import POINT_RADIUS, TOUCH, Bools, Floats, FreeSpace, Point
 
 _NEAREST_CORNERS = 400
 _BATCH = 512
@@ -40,7 +39,7 @@ def nearest_fit(space: FreeSpace, point: Point, limit: float) -> Point | None:
 
 
 def _candidates(space: FreeSpace, point: Point, limit: float) -> tuple[Floats, Floats]:
-    """Free space is bounded by circles and lines: the nearest point of each, and their crossings."""
+    """The nearest point of each circle and line that bounds free space, and their crossings."""
     radius, (px, py) = space.radius, point
     margin = math.ceil(limit + radius) + 2
     left, bottom = max(int(px) - margin, 0), max(int(py) - margin, 0)
@@ -51,8 +50,8 @@ def _candidates(space: FreeSpace, point: Point, limit: float) -> tuple[Floats, F
     away = np.hypot(px - cx, py - cy)
     nearest = np.argsort(away)[:_NEAREST_CORNERS]
     cx, cy, away = cx[nearest], cy[nearest], away[nearest]
-    upright = left + _faces(np.diff(window.astype(np.int8), axis=1).T, radius)
-    level = bottom + _faces(np.diff(window.astype(np.int8), axis=0), radius)
+    upright = left + _faces(window.T, radius)
+    level = bottom + _faces(window, radius)
 
     found = [
         (cx + (px - cx) * radius / away, cy + (py - cy) * radius / away),
@@ -73,8 +72,8 @@ def _candidates(space: FreeSpace, point: Point, limit: float) -> tuple[Floats, F
     return x[real], y[real]
 
 
-def _faces(change: NDArray[np.int8], radius: float) -> Floats:
+def _faces(blocked: Bools, radius: float) -> Floats:
     """Where the disc's centre is when it touches a wall between one row and the next."""
-    ahead = np.flatnonzero((change > 0).any(axis=1)) + 1 - radius
-    behind = np.flatnonzero((change < 0).any(axis=1)) + 1 + radius
+    ahead = np.flatnonzero((blocked[1:] > blocked[:-1]).any(axis=1)) + 1 - radius
+    behind = np.flatnonzero((blocked[1:] < blocked[:-1]).any(axis=1)) + 1 + radius
     return np.concatenate([ahead, behind])

@@ -19,8 +19,8 @@ from navmetrics_ros.reference.space import TOUCH, Bools, Floats, FreeSpace, Ints
 
 ANGLE_TOLERANCE = 1e-7
 
-_GROUP = 96
-_PAIRS_AT_ONCE = 30_000
+_GROUP = 64
+_PAIRS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
@@ -95,13 +95,19 @@ def spokes(arcs: Arcs, point: Point, among: Ints | None = None) -> Spokes:
     return Spokes(point, track, angle, length)[on_arc]
 
 
-def free_tangents(space: FreeSpace, arcs: Arcs, reach: Floats) -> Iterator[Tangents]:
+def free_tangents(
+    space: FreeSpace, arcs: Arcs, reach: Floats, *, only_to_points: Bools | None = None
+) -> Iterator[Tangents]:
     """Yield, in batches and one way only, the tangents that the disc can follow.
 
-    Two arcs are joined only if each has the other within its `reach`.
+    Two arcs are joined only if each has the other within its `reach`. The points marked in
+    `only_to_points` get no tangents to true arcs.
     """
     corners = np.sort(_corner_keys(arcs.x, arcs.y, arcs.facing)[arcs.radius > 0])
-    for first, second in _batched(_facing_pairs(arcs, reach)):
+    pairs = _facing_pairs(arcs, reach)
+    if only_to_points is not None:
+        pairs = _without(pairs, only_to_points, arcs.radius > 0)
+    for first, second in _batched(pairs):
         lines = _common_tangents(arcs, first, second)
         lines = lines[~_passes_a_twin(arcs, lines, corners)]
         start = position(arcs, lines.source, lines.leave)
@@ -129,7 +135,7 @@ class _Pairing:
 
     def plausible(self, rows: Ints, columns: Ints) -> Bools:
         ax, ay, a_cos, a_sin, a_spread, a_radius, a_reach = self._table[:, rows, None]
-        bx, by, b_cos, b_sin, b_spread, b_radius, b_reach = self._table[:, columns]
+        bx, by, b_cos, b_sin, b_spread, b_radius, b_reach = self._table.take(columns, axis=1)
         dx, dy = bx - ax, by - ay
         distance = np.sqrt(dx * dx + dy * dy)
         slack = a_radius + b_radius + np.float32(0.01)
@@ -153,8 +159,17 @@ def _facing_pairs(arcs: Arcs, reach: Floats) -> Iterator[tuple[Ints, Ints]]:
         near = np.array(tree.query_ball_point((low + high) / 2, span), dtype=np.intp)
         near = near[rank[near] >= first]
         keep = pairing.plausible(group, near) & (rank[group][:, None] < rank[near])
-        rows, columns = np.nonzero(keep)
+        rows, columns = np.divmod(np.flatnonzero(keep), len(near))
         yield group[rows], near[columns]
+
+
+def _without(
+    pairs: Iterable[tuple[Ints, Ints]], these: Bools, those: Bools
+) -> Iterator[tuple[Ints, Ints]]:
+    """Drop the pairs that have one of `these` and one of `those`."""
+    for first, second in pairs:
+        kept = ~(these[first] & those[second] | those[first] & these[second])
+        yield first[kept], second[kept]
 
 
 def _batched(pairs: Iterable[tuple[Ints, Ints]]) -> Iterator[tuple[Ints, Ints]]:

@@ -44,7 +44,10 @@ class _Sheet:
     def records(self) -> Iterator[tuple[int, list[str]]]:
         """Yield each row that has content, with the line it starts on."""
         reader = csv.reader(
-            io.StringIO(self.text, newline=""), delimiter=self.delimiter, skipinitialspace=True
+            io.StringIO(self.text, newline=""),
+            delimiter=self.delimiter,
+            skipinitialspace=True,
+            strict=True,
         )
         line = self.lines_before + 1
         try:

@@ -1,0 +1,65 @@
+"""The `map` source: the engine's route queries, answered on the latest map."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.core.tracking.queries import Answer, RouteQuery
+from navmetrics_ros.reference.grid import OccupancyMap
+
+if TYPE_CHECKING:
+    from navmetrics_ros.reference.planner import Planner
+
+_SNAP_NOTE_M = 0.05
+
+
+def read_map_setting(path: str, settings: Settings) -> OccupancyMap | None:
+    """The map that a setting names, if it names one."""
+    if not path:
+        return None
+    from navmetrics_ros.reference.map_file import load_map
+
+    return load_map(path, keep_unknown=settings.reference.keep_unknown)
+
+
+class MapSource:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._keepout = read_map_setting(settings.reference.keepout_file, settings)
+        self._planner: Planner | None = None
+        self._notes: tuple[str, ...] = ()
+
+    def answer(self, query: RouteQuery, changed: OccupancyMap | None, map_frame: str) -> Answer:
+        """`changed` is the map, if it is not the one of the last query."""
+        if changed is not None:
+            self._use(changed)
+        if self._planner is None:
+            return Answer(query.token, reason="no map")
+        notes = self._notes
+        if query.frame != map_frame:
+            if not self._settings.reference.map_file:
+                reason = f"no transform from {query.frame} to {map_frame}; see frames.map"
+                return Answer(query.token, reason=reason)
+            notes += (f"no transform to the map file, so its frame is taken to be {query.frame}",)
+        routes = [self._planner.route(route) for route in query.routes]
+        best = min(routes, key=lambda route: (route.length_m is None, route.length_m or 0.0))
+        answer = Answer(query.token, best.length_m, best.points, best.reason, notes)
+        if best.snapped_m > _SNAP_NOTE_M:
+            note = "the start or goal is nearer a wall than robot.radius_m; the way out is added"
+            return replace(answer, notes=(*notes, note))
+        return answer
+
+    def _use(self, grid: OccupancyMap) -> None:
+        from navmetrics_ros.reference.planner import Planner  # scipy, only once there is a map
+
+        self._notes = grid.warnings
+        if self._planner:
+            self._planner.update(grid)
+            return
+        self._planner = Planner(
+            grid,
+            radius_m=self._settings.robot.radius_m,
+            allow_unknown=self._settings.reference.allow_unknown,
+            keepout=self._keepout,
+            snap_m=self._settings.reference.snap_m,
+        )
