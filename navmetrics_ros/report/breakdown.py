@@ -4,9 +4,6 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timezone
-
-import numpy as np
 
 from navmetrics_ros.analysis.intervals import Interval, wilson
 from navmetrics_ros.analysis.scores import collisions_per_km, wh_per_km
@@ -82,43 +79,44 @@ class Trend:
 
 
 def trend(sides: Mapping[str, Sequence[Run]], cost_model: str) -> Trend | None:
-    """By day where the runs span several, else by run number. None with under two points."""
+    """By day where the runs span several, else in equal batches. None with under two points."""
     scored = {side: [run for run in runs if run.scored] for side, runs in sides.items()}
-    everything = [run for runs in scored.values() for run in runs]
-    days = {_seconds(run) // _DAY_S for run in everything}
-    dated = all(run.started_at for run in everything)
-    by_day = dated and len(days) > 2
     longest = max(map(len, scored.values()))
+    if longest < 2:
+        return None
+    dated = all(run.started_at for runs in scored.values() for run in runs)
+    if dated:
+        scored = {side: sorted(runs, key=_seconds) for side, runs in scored.items()}
+    days = {int(_seconds(run) // _DAY_S) for runs in scored.values() for run in runs}
+    by_day = dated and len(days) > 2
     if by_day:
         step = math.ceil((max(days) - min(days) + 1) / _MOST_DAYS)
         caption = f"Each point is {words.counted(step, 'day')} (UTC)."
-    elif longest > 1:
-        step = 1 if longest <= _MOST_POINTS else max(5, math.ceil(longest / _MOST_POINTS))
-        order = "they started" if dated else "of the source, as some have no start time"
-        caption = f"By run number, in the order {order}. Each point is {words.counted(step)}."
     else:
-        return None
-    series = {}
+        step = 1 if longest <= _MOST_POINTS else max(5, math.ceil(longest / _MOST_POINTS))
+        order = "they started" if dated else "of the source, as not all have a start time"
+        caption = f"Each point is {words.counted(step, 'scored run')}, in the order {order}."
+    # Batches of two sides started at different times, so they can only share a count.
+    by_clock = dated and len(sides) == 1 and step > 1
+    form = ("%d %b" if max(days) - min(days) < 365 else "%b %Y") if by_day else "%d %b\n%H:%M"
+    series, names = {}, {}
     for side, runs in scored.items():
-        tallies: dict[float, Tally] = defaultdict(Tally)
-        for number, run in enumerate(sorted(runs, key=_seconds) if dated else runs):
-            x = _seconds(run) // _DAY_S // step * step if by_day else number // step * step + 1
+        tallies: dict[int, Tally] = defaultdict(Tally)
+        for number, run in enumerate(runs):
+            x = (int(_seconds(run) // _DAY_S) - min(days) if by_day else number) // step
             tallies[x].add(run)
+            if x not in names:
+                names[x] = f"{run.started_at:{form}}" if by_day or by_clock else f"{number + 1:,}"
         series[side] = [_point(x, tally, cost_model) for x, tally in tallies.items()]
-    xs = [point.x for points in series.values() for point in points]
-    stride = step * max(1, math.ceil((max(xs) - min(xs)) / step / 4))
-    form = "%d %b" if max(days) - min(days) < 365 else "%b %Y"
-    ticks = {
-        x: datetime.fromtimestamp(x * _DAY_S, timezone.utc).strftime(form)
-        if by_day
-        else f"{x:,.0f}"
-        for x in np.arange(min(xs), max(xs) + 0.5, stride).tolist()
-    }
+    ticks: dict[float, str] = {}
+    for x in sorted(names):
+        if x >= max(ticks, default=-math.inf) + max(names) / 5:
+            ticks[x] = names[x]
     return Trend(series, ticks, caption)
 
 
 def _seconds(run: Run) -> float:
-    return max(0.0, run.started_at.timestamp()) if run.started_at else 0.0
+    return run.started_at.timestamp() if run.started_at else 0.0
 
 
 def _point(x: float, tally: Tally, cost_model: str) -> TrendPoint:

@@ -10,7 +10,7 @@ from typing import Any, Concatenate, ParamSpec
 import numpy as np
 from matplotlib import rc_context, rcParamsDefault
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from navmetrics_ros.report import words
 from navmetrics_ros.report.breakdown import Trend
@@ -34,8 +34,9 @@ _STYLE: Any = {
     "ytick.color": GREY,
     "legend.frameon": False,
 }
-_MOST_BARS = 12
 _MOST_NAMED = 12
+_MOST_BARS = 100
+_MARKERS = "osD^vPX<>*"
 
 
 def _chart(height_in: float) -> Callable[[Callable[Concatenate[Any, P], None]], Callable[P, str]]:
@@ -66,7 +67,7 @@ def _text(name: str, longest: int = 18) -> str:
 def _plain_numbers(axis: Any, most: int = 5) -> None:
     def short(value: float, _: int) -> str:
         size, unit = (1e6, "M") if abs(value) >= 1e6 else (1, "")
-        return words.number(round(value / size, 12) + 0.0, ",g") + unit
+        return words.plain(round(value / size, 12)) + unit
 
     axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(short))
@@ -80,10 +81,10 @@ def trend(axes: Any, data: Trend, key: str) -> None:
         axes.fill_between(xs, low, high, color=colour, alpha=0.13, linewidth=0)
         axes.plot(xs, value, "o-", color=colour, markersize=3.5, label=side, clip_on=False)
     axes.set_xticks(list(data.ticks), list(data.ticks.values()))
-    axes.set_ylim(0, 1 if key in ("spl", "success_rate") else None)
+    axes.set_ylim(0, 1 if key in ("spl", "success_rate") else 1.05 * axes.get_ylim()[1])
     if key.endswith("rate"):
         axes.set_ylim(0, min(1, axes.get_ylim()[1]))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
     else:
         _plain_numbers(axes.yaxis)
     if len(data.series) > 1:
@@ -115,8 +116,8 @@ def break_even(
 @_chart(2.9)
 def shock(axes: Any, models: Mapping[str, tuple[float, float]], currency: str) -> None:
     """`models` holds each one's profit and maintenance, which goes with the coefficient."""
-    zero_at = max(1 + profit / wear for profit, wear in models.values())
-    times = np.array([0, 1.2 * zero_at if 2 < zero_at < 20 else 2.5])
+    zero_at = min(1 + profit / wear for profit, wear in models.values())
+    times = np.array([0, 1.2 * zero_at if 2 < zero_at < 100 else 2.5])
     for (model, (profit, wear)), colour in zip(models.items(), (BLUE, ORANGE), strict=False):
         axes.plot(times, profit + wear * (1 - times), color=colour, linewidth=2, label=model)
         axes.plot([1], [profit], "o", color=colour)
@@ -128,48 +129,43 @@ def shock(axes: Any, models: Mapping[str, tuple[float, float]], currency: str) -
     axes.legend()
 
 
-@_chart(3.4)
+@_chart(3.2)
 def differences(axes: Any, changes: Sequence[tuple[str, float]], better: int, title: str) -> None:
     """A bar for each scenario, by name where they are few."""
     names, values = zip(*sorted(changes, key=lambda change: change[1]), strict=True)
-    if len(values) <= _MOST_BARS:
-        colours = [GREEN if value * better > 0 else RED for value in values]
+    colours = np.where(np.array(values) * better > 0, GREEN, RED)
+    if len(values) <= _MOST_NAMED:
         axes.barh(range(len(values)), values, color=colours, height=0.6)
         axes.set_yticks(range(len(values)), [_text(name) for name in names])
         axes.axvline(0, color=GREY, linewidth=1)
         axes.set_xlabel(f"{_text(title, 40)}: B − A")
         _plain_numbers(axes.xaxis)
         return
-    edges = np.unique(np.linspace(0, len(values), 501).astype(int))
-    shown = np.array(values)[(edges[:-1] + edges[1:]) // 2]
-    for sign, colour in ((better, GREEN), (-better, RED)):
-        axes.stairs(np.where(shown * sign > 0, shown, 0), edges, fill=True, color=colour)
+    picks = np.unique(np.linspace(0, len(values) - 1, _MOST_BARS).round().astype(int))
+    width = 0.8 * len(values) / len(picks)
+    axes.bar(picks + 1, np.array(values)[picks], width, color=colours[picks])
     axes.axhline(0, color=GREY, linewidth=1)
     axes.set(xlabel="Scenarios, in order of their difference", ylabel=f"{_text(title, 40)}: B − A")
     _plain_numbers(axes.xaxis)
     _plain_numbers(axes.yaxis)
 
 
-@_chart(3.4)
-def scatter(axes: Any, points: Mapping[str, tuple[float, float]], title: str) -> None:
+@_chart(3.2)
+def scatter(axes: Any, points: Mapping[str, tuple[float, float]], title: str, named: bool) -> None:
     """B against A, for a score from 0 to 1."""
-    a, b = np.unique(np.round(list(points.values()), 2), axis=0).T
-    few = len(points) <= _MOST_NAMED
-    axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)
-    if few:
-        a, b = np.array(list(points.values())).T
-    axes.plot(a, b, "o", color=BLUE, markersize=7 if few else 4, alpha=0.9 if few else 0.5)
-    free = 2.0  # names are set from the top down, each below the last, so that none overlap
-    for name, (x, y) in sorted(points.items(), key=lambda item: -item[1][1]) if few else ():
-        free = min(y, free - 0.055)
-        axes.annotate(
-            _text(name),
-            (x, y),
-            (x + (0.06 if x < 0.3 else -0.06), free),
-            ha="left" if x < 0.3 else "right",
-            va="center",
-            fontsize=9,
-            arrowprops={"arrowstyle": "-", "color": "#c3cad2"},
-        )
-    axes.set(xlim=(-0.03, 1.03), ylim=(min(0, free) - 0.03, 1.03))
-    axes.set(xlabel=f"{title} on A", ylabel=f"{title} on B")
+    xy = np.array(list(points.values()))
+    pad = 0.03 + 0.08 * np.ptp(xy)
+    ends = max(-0.03, xy.min() - pad), min(1.03, xy.max() + pad)
+    axes.plot(ends, ends, "--", color=GREY, linewidth=1)
+    if named and len(points) <= len(_MARKERS):
+        marks = [
+            axes.plot(x, y, marker, markersize=7, alpha=0.9)[0]
+            for (x, y), marker in zip(xy, _MARKERS, strict=False)
+        ]
+        # A leading space, since a legend leaves out names that start with an underscore.
+        names = [f" {_text(name)}" for name in points]
+        axes.legend(marks, names, loc="upper left", bbox_to_anchor=(1, 1), handletextpad=0)
+    else:  # points that would hide each other are drawn once
+        distinct = np.unique(np.round(xy / np.ptp(ends) * 70), axis=0) * np.ptp(ends) / 70
+        axes.plot(*(xy if len(xy) < 500 else distinct).T, "o", color=BLUE, markersize=5, alpha=0.6)
+    axes.set(xlim=ends, ylim=ends, xlabel=f"{title} on A", ylabel=f"{title} on B")

@@ -55,10 +55,10 @@ def _cells(run: Run) -> list[str | float | None]:
     figures = [run.spl, run.duration_s, run.path_length_m, run.optimal_length_m, run.collisions]
     figures += [run.impulse_n_s, run.energy_wh, run.cost.total]
     return [
-        words.moment(run.started_at) or None,
-        *(words.name(name) if name else None for name in names),
         "excluded" if run.excluded else run.outcome.value,
         *(value and float(f"{value:.6g}") for value in figures),
+        words.moment(run.started_at) or None,
+        *(words.name(name) if name else None for name in names),
         words.name(run.id),
         int(bool(run.cost.missing)),
     ]

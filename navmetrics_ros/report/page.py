@@ -100,8 +100,9 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for name in ("name", "number", "score", "percent", "money", "counted", "moment", "reason"):
-        environment.filters[name] = getattr(words, name)
+    forms = (words.name, words.number, words.plain, words.score, words.percent, words.money)
+    for form in (*forms, words.counted, words.moment, words.reason):
+        environment.filters[form.__name__] = form
     return environment.get_template("page.html.j2")
 
 
@@ -206,7 +207,7 @@ def _comparison_charts(comparison: Comparison) -> Mapping[str, tuple[str, str]]:
             points, each = {pair.scenario: (pair.a, pair.b) for pair in pairs}, "scenario"
         if points:
             found[f"{measure.title} on B against A"] = (
-                charts.scatter(points, measure.title),
+                charts.scatter(points, measure.title, each == "label"),
                 f"Each point is a {each}. On the dashed line, the two sides agree.",
             )
     return found

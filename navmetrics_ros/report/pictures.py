@@ -45,6 +45,7 @@ class Picture:
     optimal: Sequence[str]
     arrived: Sequence[str]
     failed: Sequence[str]
+    unscored: Sequence[str]
     starts: str
     goals: str
     hits: str
@@ -114,7 +115,8 @@ def picture(runs: Sequence[Run], grid: OccupancyMap | None, *, close_up: bool = 
         height=view.height,
         image=_image(grid, view) if grid else None,
         optimal=[view.line(run.optimal_path) for run in drawn if run.optimal_path],
-        arrived=[view.line(r.track) for r in drawn if r.track and (r.arrived or not r.scored)],
+        arrived=[view.line(r.track) for r in drawn if r.track and r.scored and r.arrived],
+        unscored=[view.line(r.track) for r in drawn if r.track and not r.scored],
         failed=[view.line(r.track) for r in drawn if r.track and r.scored and not r.arrived],
         starts=view.dots(run.start for run in drawn),
         goals=view.dots(run.goal for run in drawn),

@@ -62,6 +62,13 @@ def number(value: float | None, form: str = ",.2f") -> str:
     return "unknown" if value is None else format(value, form).replace("-", "−")
 
 
+def plain(value: float) -> str:
+    """Up to six digits, and no exponent however small."""
+    if abs(value) >= 1000:
+        return number(value, ",.0f")
+    return np.format_float_positional(value + 0.0, 6, fractional=False, trim="-").replace("-", "−")
+
+
 def score(value: float | None) -> str:
     return number(value, ".3f")
 
