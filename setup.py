@@ -41,7 +41,9 @@ setup(
         "python-dateutil>=2.8",
         "prometheus-client>=0.9",
         "tqdm>=4.57",
-        "rosbags>=0.10",
+        "rosbags>=0.10.10",
+        "zstandard>=0.17",
+        "lz4>=3.1",
     ],
     extras_require={
         # Never in the base requirements: beside an apt ROS these wheels would shadow it.

@@ -1,13 +1,16 @@
 """Settings from YAML files and robot profiles, and the files that ship with the package."""
 
 import os
+import re
+from collections import defaultdict
 from collections.abc import Mapping
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.core.settings import SPECS, Settings
 from navmetrics_ros.errors import SettingsError
 
 MAX_YAML_BYTES = 1 << 20
@@ -47,21 +50,32 @@ def read_yaml(path: Path) -> Any:
         raise SettingsError(f"{path} is not valid YAML: {error}") from error
 
 
-def read_settings(path: Path, *, node: str = "navmetrics") -> dict[str, object]:
-    """The dotted keys of a settings file, or of this node's part of a ROS params file."""
+def read_parameters(path: Path, namespace: str | None = None) -> dict[str, object]:
+    """The dotted keys of a settings file, or of the evaluator's part of a ROS params file."""
     document = read_yaml(path) or {}
     if not isinstance(document, dict):
         raise SettingsError(f"{path} must hold settings as `key: value` lines")
     values = _flatten(document, path)
-    if any(".ros__parameters." in key for key in values):
-        parts = ((*key.partition(".ros__parameters."), value) for key, value in values.items())
-        values = {
-            key: value
-            for owner, _, key, value in parts
-            if owner.replace(".", "/").rpartition("/")[2] in (node, "**", "*")
-        }
-        if not values:
-            raise SettingsError(f"{path} has no parameters for the node {node} or for /**")
+    sections: dict[str, dict[str, object]] = defaultdict(dict)
+    for key, value in values.items():
+        owner, found, name = key.partition(".ros__parameters.")
+        if found:
+            sections["/" + "/".join(filter(None, re.split("[./]", owner)))][name] = value
+    if not sections:
+        return values
+    own = [owner for owner in sections if owner.endswith("/navmetrics")]
+    if namespace is not None:
+        own = [o for o in own if o == "/navmetrics" or fnmatch(f"{namespace}/navmetrics", o)]
+    elif len(named := [o for o in own if "*" not in o and o != "/navmetrics"]) > 1:
+        raise SettingsError(f"{path} is for several robots ({', '.join(named)}); give one a file")
+    common = sections.pop("/**", {})
+    if any(not owner.endswith("/navmetrics") for owner in sections):  # such as Nav2's own file
+        common = {key: common[key] for key in common if key in SPECS or key == "use_sim_time"}
+    return common | {key: value for owner in own for key, value in sections[owner].items()}
+
+
+def read_settings(path: Path, namespace: str | None = None) -> dict[str, object]:
+    values = read_parameters(path, namespace)
     values.pop("use_sim_time", None)
     try:
         return dict(Settings().updated(values).given)
@@ -75,13 +89,20 @@ def _flatten(document: dict[str, Any], path: Path) -> dict[str, object]:
     for key, value in pending:
         if isinstance(value, dict):
             pending.extend((f"{key}.{name}", item) for name, item in value.items())
-        elif isinstance(value, list) and not all(isinstance(item, str) for item in value):
-            raise SettingsError(f"{path}: {key} must be a plain list")
+        elif isinstance(value, list):
+            values[key] = [item if isinstance(item, str) else None for item in value]
         else:
             values[key] = value
         if len(pending) > _MAX_KEYS:  # YAML aliases can unfold without bound
             raise SettingsError(f"{path} has more than {_MAX_KEYS} keys")
     return values
+
+
+def chosen_settings(
+    *, config: str | Path | None, robot: str | None, overrides: Mapping[str, object] | None
+) -> dict[str, object]:
+    from_file = read_settings(Path(config).expanduser()) if config else {}
+    return from_file | ({"robot.profile": robot} if robot else {}) | dict(overrides or {})
 
 
 def load_settings(
@@ -91,8 +112,7 @@ def load_settings(
     overrides: Mapping[str, object] | None = None,
 ) -> Settings:
     """Defaults, then the robot's profile, then the config file, then `overrides`."""
-    chosen = Settings().updated(read_settings(Path(config).expanduser()) if config else {})
-    chosen = chosen.updated({**({"robot.profile": robot} if robot else {}), **(overrides or {})})
+    chosen = Settings().updated(chosen_settings(config=config, robot=robot, overrides=overrides))
     name = chosen.robot.profile
     if not name:
         return chosen

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta, timezone
 
-from navmetrics_ros.config import default_store, load_settings
+from navmetrics_ros.config import chosen_settings, default_store, load_settings
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import SettingsError
@@ -35,8 +35,13 @@ def overrides_from(args: argparse.Namespace) -> dict[str, object]:
     return overrides
 
 
+def chosen_from(args: argparse.Namespace) -> dict[str, object]:
+    """What --config, --robot and --set choose, before any profile is laid under it."""
+    return chosen_settings(config=args.config, robot=args.robot, overrides=overrides_from(args))
+
+
 def settings_from(args: argparse.Namespace) -> Settings:
-    return load_settings(config=args.config, robot=args.robot, overrides=overrides_from(args))
+    return load_settings(overrides=chosen_from(args))
 
 
 def add_json_option(parser: argparse.ArgumentParser) -> None:

@@ -13,6 +13,7 @@ from navmetrics_ros.core.settings.sections import (
     ContactSettings,
     EnergySettings,
     FrameSettings,
+    RecordSettings,
     ReferenceSettings,
     RobotSettings,
     RunSettings,
@@ -36,6 +37,7 @@ class Settings:
     reference: ReferenceSettings = field(default_factory=ReferenceSettings)
     cost: CostSettings = field(default_factory=CostSettings)
     store: StoreSettings = field(default_factory=StoreSettings)
+    record: RecordSettings = field(default_factory=RecordSettings)
     sla: SlaSettings = field(default_factory=SlaSettings)
     metrics: MetricsSettings = field(default_factory=MetricsSettings)
     given: Mapping[str, Value] = field(default_factory=dict)

@@ -131,9 +131,16 @@ class ReferenceSettings:
         "The reference planner's action. Never the robot's own planner.",
     )
     planner_id: str = setting("", "The reference planner's plugin, if it has several.")
+    start_planner: bool = setting(True, "The launch file starts the reference planner.")
     timeout_s: float = setting(
         5.0, "How long the reference planner has for a path.", low=0.01, high=600.0
     )
+
+
+@dataclass(frozen=True)
+class RecordSettings:
+    folder: str = setting("", "Record the node's inputs as a bag in this folder. Empty: off.")
+    max_mb: float = setting(1000.0, "Recording stops when the folder holds this much.", low=0.01)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,120 @@
+"""A recording: a folder or a bare file, split or compressed, with or without its metadata."""
+
+import re
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import zstandard
+
+from navmetrics_ros.bags import mcap
+from navmetrics_ros.bags.db3 import Db3File
+from navmetrics_ros.bags.storage import Message, Storage, Topic
+from navmetrics_ros.errors import BagError
+
+_ZSTD = b"\x28\xb5\x2f\xfd"
+_PART = re.compile(r"(.*?)(?:_(\d+))?\.(?:mcap|db3|bag)(?:\.zstd?)?", re.IGNORECASE)
+_MAX_MESSAGE_BYTES = 128 << 20
+
+
+def _parts(path: Path) -> list[Path]:
+    """The files of one recording, in order. metadata.yaml is not needed, and often not there."""
+    if path.name == "metadata.yaml" and path.is_file():
+        path = path.parent
+    if not path.is_dir():
+        if not path.exists():
+            raise BagError(f"{path}: no such file or folder")
+        return [path]
+    found: dict[tuple[str, int], Path] = {}
+    for file in sorted(path.iterdir()):  # a packed file loses to its unpacked twin
+        if (match := _PART.fullmatch(file.name)) and file.is_file():
+            found.setdefault((match[1], int(match[2] or 0)), file)
+    if not found:
+        raise BagError(f"{path} is not a bag: it holds no .mcap, .db3 or .bag file")
+    if len({name for name, _ in found}) > 1 and not (path / "metadata.yaml").exists():
+        raise BagError(f"{path} holds several recordings; name the files to score")
+    return [found[key] for key in sorted(found)]
+
+
+class Bag:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser()
+        self.topics: dict[str, Topic] = {}
+        self._files: list[Storage] = []
+        self._lost = False
+        self._stack = ExitStack()
+        try:
+            self._open_parts(_parts(self.path))
+        except BaseException:
+            self._stack.close()
+            raise
+        for file in self._files:
+            for name, topic in file.topics.items():
+                self.topics.setdefault(name, replace(topic, count=0)).count += topic.count
+
+    def __enter__(self) -> "Bag":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    @property
+    def damaged(self) -> bool:
+        return self._lost or any(file.damaged for file in self._files)
+
+    def _open_parts(self, parts: list[Path]) -> None:
+        for part in parts:
+            try:
+                self._files.append(self._open(part))
+            except BagError:
+                if not self._files:
+                    raise
+                self._lost = True  # power loss leaves the last part empty
+                return
+            self._stack.callback(self._files[-1].close)
+
+    def _open(self, path: Path) -> Storage:
+        with path.open("rb") as file:
+            magic = file.read(16)
+        if magic.startswith(mcap.MAGIC):
+            return mcap.McapFile(path)
+        if magic.startswith(b"SQLite format 3"):
+            return Db3File(path)
+        if magic.startswith(b"#ROSBAG"):
+            from navmetrics_ros.bags.ros1 import Ros1File
+
+            return Ros1File(path)
+        if magic.startswith(_ZSTD) and path.suffix in (".zst", ".zstd"):
+            return self._open(self._unpacked(path))
+        raise BagError(f"{path} is not a bag: " + ("not MCAP, db3 or ROS 1" if magic else "empty"))
+
+    def _unpacked(self, path: Path) -> Path:
+        target = Path(self._stack.enter_context(tempfile.TemporaryDirectory())) / path.stem
+        with path.open("rb") as packed, target.open("wb") as unpacked:
+            try:
+                zstandard.ZstdDecompressor().copy_stream(packed, unpacked)
+            except zstandard.ZstdError:
+                self._lost = True
+        return target
+
+    def messages(self, topics: Collection[str]) -> Iterator[Message]:
+        """These topics' messages in order of receipt, up to any damage."""
+        for file in self._files:
+            for message in file.messages(topics):
+                if message[2][:4] == _ZSTD:  # rosbag2 can pack each message; CDR starts with 0
+                    yield message[0], message[1], _unpacked_message(message[2])
+                else:
+                    yield message
+            if file.damaged:
+                return
+
+
+def _unpacked_message(packed: bytes) -> bytes:
+    try:
+        reader = zstandard.ZstdDecompressor().stream_reader(packed)
+        size = zstandard.frame_content_size(packed)
+        return reader.read(min(size, _MAX_MESSAGE_BYTES) if size >= 0 else _MAX_MESSAGE_BYTES)
+    except zstandard.ZstdError:
+        return packed

@@ -1,0 +1,52 @@
+"""Which of a bag's topics to use."""
+
+from navmetrics_ros.bags.bag import Bag
+from navmetrics_ros.bags.types import Deserializer
+from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.errors import BagError
+from navmetrics_ros.messages.contacts import CONTACT_TYPES
+from navmetrics_ros.messages.decoder import Decoder
+from navmetrics_ros.messages.inputs import Selection, resolve, robot_namespaces, select_inputs
+
+
+def select(bag: Bag, settings: Settings) -> tuple[str, Selection]:
+    """The robot's namespace, and those of its inputs that the bag has."""
+    if not any(topic.count for topic in bag.topics.values()):
+        why = "it was cut off before its first message" if bag.damaged else "it holds no messages"
+        raise BagError(f"{bag.path} is empty: {why}")
+    readable = {n: t for n, t in bag.topics.items() if t.encoding in ("cdr", "ros1")}
+    namespace = _namespace(bag, settings)
+    # A bumper that never spoke was still listened to. Any other empty topic is as good as absent.
+    bumpers = {resolve(name, namespace) for name in settings.topics.contact}
+    topics = {
+        name: topic.type
+        for name, topic in readable.items()
+        if topic.count or topic.type in CONTACT_TYPES or name in bumpers
+    }
+    selection = select_inputs(topics, settings, namespace)
+    selection.inputs = [source for source in selection.inputs if source.topic in topics]
+    return namespace, selection
+
+
+def _namespace(bag: Bag, settings: Settings) -> str:
+    if chosen := settings.topics.namespace:
+        return f"/{chosen.strip('/')}".rstrip("/")
+    found = robot_namespaces([name for name, topic in bag.topics.items() if topic.count])
+    if (odom := settings.topics.odom).startswith("/"):
+        found = [namespace for namespace in found if odom.startswith(f"{namespace}/")][-1:]
+    if len(found) > 1:
+        names = ", ".join(namespace or "/" for namespace in found)
+        raise BagError(f"{bag.path} holds several robots ({names}); pick one with topics.namespace")
+    return found[0] if found else ""
+
+
+def decoders_for(bag: Bag, selection: Selection, settings: Settings) -> dict[str, Decoder]:
+    return {
+        source.topic: Decoder(
+            source,
+            settings,
+            Deserializer(bag.topics[source.topic], settings.contact.layouts),
+            is_cdr=bag.topics[source.topic].encoding == "cdr",
+        )
+        for source in selection.inputs
+    }

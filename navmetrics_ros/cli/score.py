@@ -1,0 +1,74 @@
+"""`navmetrics score`."""
+
+import argparse
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from tqdm import tqdm
+
+from navmetrics_ros.bags.replay import Scored, replay
+from navmetrics_ros.cli import options
+from navmetrics_ros.cli.summary import summary_document, summary_report
+from navmetrics_ros.cli.text import runs_text
+from navmetrics_ros.core.observations import is_position
+from navmetrics_ros.core.record import run_to_dict
+from navmetrics_ros.core.run import Point, Run
+from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.errors import NavmetricsError
+from navmetrics_ros.store.maps import save_map
+from navmetrics_ros.store.sqlite import Store
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("bags", metavar="BAG", nargs="+", help="a bag's folder, or a bare file")
+    parser.add_argument("--map", metavar="MAP.yaml", help="the map, if the bag holds none")
+    parser.add_argument(
+        "--goal", nargs=2, type=float, metavar=("X", "Y"), help="the goal, if the bag holds none"
+    )
+    parser.add_argument("--label", help="the label of these runs")
+    parser.add_argument("--store", metavar="FILE", help="add the runs to this store")
+    options.add_settings_options(parser)
+    options.add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    flags = {"reference.map_file": args.map, "label": args.label}
+    settings = options.settings_from(args).updated({k: v for k, v in flags.items() if v})
+    goal = (args.goal[0], args.goal[1]) if args.goal else None
+    if goal and not is_position(*goal):
+        raise NavmetricsError(f"--goal {goal[0]} {goal[1]} is not a position")
+    runs: dict[str, Run] = {}
+    with ExitStack() as stack:
+        store = stack.enter_context(Store(args.store, create=True)) if args.store else None
+        for path in args.bags:
+            scored = _score(path, settings, goal)
+            runs |= {run.id: run for run in scored.runs}
+            if store:
+                store.save(scored.runs)
+            if store and scored.grid:
+                for robot, label in {(run.robot, run.label) for run in scored.runs}:
+                    save_map(store, robot, label, scored.grid)
+    print_runs(list(runs.values()), as_json=args.json)
+    return 0
+
+
+def _score(path: str, settings: Settings, goal: Point | None) -> Scored:
+    with tqdm(
+        desc=Path(path).name, unit=" messages", unit_scale=True, leave=False, disable=None
+    ) as bar:
+
+        def progress(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        return replay(path, settings, goal=goal, progress=progress)
+
+
+def print_runs(runs: Sequence[Run], *, as_json: bool) -> None:
+    if as_json:
+        options.print_json(
+            {"runs": list(map(run_to_dict, runs)), "summary": summary_document(runs)}
+        )
+    else:
+        print(f"{runs_text(runs)}\n\n{summary_report(runs)}")

@@ -1,0 +1,77 @@
+"""What only a goal's sender knows about the next run."""
+
+import difflib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from navmetrics_ros.core import values as check
+from navmetrics_ros.core.record import Checks, checked, json_from_text
+from navmetrics_ros.core.run import Point
+from navmetrics_ros.core.settings import SPECS
+from navmetrics_ros.errors import RecordError, SettingsError
+
+MAX_CONTEXT_BYTES = 1 << 16
+MAX_POINTS = 200
+_SETTINGS = {"fee": "cost.fee", "deadline_s": "run.deadline_s", "timeout_s": "run.timeout_s"}
+
+
+@dataclass(frozen=True)
+class Context:
+    """All optional. Reaching any one of `goals` counts."""
+
+    goals: tuple[Point, ...] = ()
+    via: tuple[Point, ...] = ()
+    frame: str = ""
+    optimal_length_m: float | None = None
+    scenario: str | None = None
+    label: str | None = None
+    job: str | None = None
+    score: bool = True
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    problems: tuple[str, ...] = ()
+
+
+def _points(value: Any) -> tuple[Point, ...]:
+    """One point or a list of them."""
+    several = isinstance(value, list) and all(isinstance(item, list | dict) for item in value)
+    if several and len(value) > MAX_POINTS:
+        raise ValueError(f"must hold at most {MAX_POINTS} points")
+    return check.listed(check.point)(value if several else [value])
+
+
+_CHECKS: Checks = {
+    **dict.fromkeys(("goal", "goals", "via"), _points),
+    **dict.fromkeys(("frame", "scenario", "label", "job"), check.text),
+    **dict.fromkeys(("optimal_length_m", *_SETTINGS), check.amount),
+    "score": check.flag,
+    "extra": check.plain,
+}
+
+
+def context_from_json(text: str) -> Context:
+    """Never raises: what cannot be used is named in `problems`, and the rest still applies."""
+    try:
+        data = check.mapping(json_from_text(text, MAX_CONTEXT_BYTES))
+    except (RecordError, ValueError) as error:
+        return Context(problems=(f"navmetrics/context was ignored: {error}",))
+    fields: dict[str, Any] = {}
+    settings: dict[str, Any] = {}
+    problems = []
+    for key, value in data.items():
+        try:
+            if key not in _CHECKS:
+                (nearest,) = difflib.get_close_matches(key[:60], _CHECKS, n=1, cutoff=0.0)
+                raise RecordError(f"unknown key {key[:60]!r}; the nearest is {nearest}")
+            entry = checked({key: value}, _CHECKS)
+            if key in _SETTINGS and entry:
+                settings[_SETTINGS[key]] = SPECS[_SETTINGS[key]].parse(key, value)
+            else:
+                fields |= entry
+        except (RecordError, SettingsError, RecursionError) as error:
+            problems.append(f"navmetrics/context: {error}")
+    if "run.deadline_s" in settings:
+        settings["run.deadline_s_per_m"] = 0.0  # the sender's deadline is the whole deadline
+    fields["goals"] = fields.pop("goal", ()) + fields.get("goals", ())
+    return Context(**fields, settings=settings, problems=tuple(problems[:5]))

@@ -1,0 +1,87 @@
+"""Where the robot is on the map."""
+
+from navmetrics_ros.core.geometry import IDENTITY, Placement, compose, inverse, moved
+from navmetrics_ros.core.observations import Link, Pose, Transforms, is_position
+from navmetrics_ros.core.run import Point
+
+_MAX_FRAMES = 20_000
+_MAX_DEPTH = 32
+
+
+class Locator:
+    """Keeps the latest of each transform, since stamps of different topics are never compared."""
+
+    def __init__(self, map_frame: str = "") -> None:
+        self._chosen = bool(map_frame)
+        self.map_frame = map_frame or "map"
+        self.pose: Pose | None = None
+        self._links: dict[str, Link] = {}
+        self._static: set[str] = set()
+        self._reported: tuple[Pose, Pose] | None = None
+
+    def name_map(self, frame: str) -> None:
+        if frame and not self._chosen:
+            self.map_frame = frame
+
+    def feed(self, transforms: Transforms) -> None:
+        for link in transforms.links:
+            room = link.child in self._links or len(self._links) < _MAX_FRAMES
+            if room and is_position(link.x, link.y) and abs(link.yaw) < 7:
+                self._links[link.child] = link
+                if transforms.static:
+                    self._static.add(link.child)
+
+    def report(self, pose: Pose) -> None:
+        """The navigator's own word on where the robot is, which serves where there is no tf."""
+        if self.pose and pose.frame == self.map_frame and is_position(pose.x, pose.y):
+            self._reported = (pose, self.pose)
+
+    def clear(self) -> None:
+        """Forget what a reset of time makes untrue. Static transforms are not sent again."""
+        self._links = {child: self._links[child] for child in self._static}
+        self._reported = None
+
+    def _from_root(self, frame: str) -> tuple[str, Placement]:
+        placement = IDENTITY
+        for _ in range(_MAX_DEPTH):  # a bound, because a broken tree can hold a loop
+            link = self._links.get(frame)
+            if link is None:
+                break
+            frame, placement = link.parent, compose(link[2:], placement)
+        return frame, placement
+
+    def _lookup(self, target: str, source: str) -> Placement | None:
+        if target == source:
+            return IDENTITY
+        (root, of_target), (other_root, of_source) = map(self._from_root, (target, source))
+        return compose(inverse(of_target), of_source) if root == other_root else None
+
+    def correction(self) -> Placement | None:
+        """What takes the pose topic's coordinates to the map's, or None if nothing links them."""
+        pose = self.pose
+        if pose is None:
+            return None
+        if pose.frame == self.map_frame:
+            return IDENTITY
+        # The base comes first: wheel odometry and a filter both say `odom`, and only one feeds tf.
+        if base := self._lookup(self.map_frame, pose.child_frame):
+            return compose(base, inverse(pose[1:4]))
+        if direct := self._lookup(self.map_frame, pose.frame):
+            return direct
+        if self._reported:
+            on_map, then = self._reported
+            return compose(on_map[1:4], inverse(then[1:4]))
+        return None
+
+    def position(self, *, on_map: bool) -> Point | None:
+        by = self.correction() if on_map else IDENTITY
+        return moved(by, (self.pose.x, self.pose.y)) if by and self.pose else None
+
+    def convert(self, point: Point, frame: str, *, on_map: bool) -> Point | None:
+        """A point in the map's frame, or else in the pose topic's. No frame: as it is."""
+        own = self.pose.frame if self.pose else None
+        target = self.map_frame if on_map else own
+        by = IDENTITY if not frame else None if target is None else self._lookup(target, frame)
+        if by is None and on_map and frame == own:
+            by = self.correction()
+        return moved(by, point) if by and is_position(*point) else None

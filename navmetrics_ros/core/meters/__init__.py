@@ -1,0 +1,1 @@
+"""Cumulative meters: a run is the difference of two readings."""

@@ -1,0 +1,70 @@
+"""Time steps from one topic's stamps, and the run's clock from the odometry's."""
+
+_RESET_S = 1.0  # a smaller step back is a message out of order
+_CLOCK_STEP_S = 3600.0  # this much more than the messages' own spacing is a clock being set
+SILENCE_S = 2.0
+
+
+class StampSteps:
+    """The time from one message of a topic to the next."""
+
+    def __init__(self) -> None:
+        self.resets = 0
+        self._stamp_s = 0.0
+        self._arrival_s: float | None = None
+        self._running = False
+
+    def step(self, stamp_s: float, arrival_s: float) -> float | None:
+        """None for a message that is out of order. Without usable stamps, arrival time serves."""
+        waited = 0.0 if self._arrival_s is None else arrival_s - self._arrival_s
+        step = stamp_s - self._stamp_s
+        if not (stamp_s > 0 and self._stamp_s > 0) or step > waited + _CLOCK_STEP_S:
+            step = waited
+        elif step > 0:
+            self._running = True
+        elif step == 0:  # a paused simulator, unless the stamp has never moved at all
+            step = 0.0 if self._running else waited
+        elif step > -_RESET_S:
+            return None
+        else:
+            self.resets += 1
+            step = waited
+        self._stamp_s, self._arrival_s = stamp_s, arrival_s
+        return step
+
+
+class RunClock:
+    """Follows the odometry's stamps, and the node's clock while odometry is silent."""
+
+    def __init__(self) -> None:
+        self.sample_s = 0.0
+        self.period_s = 0.0
+        self._arrival_s: float | None = None
+        self._floor_s = 0.0
+
+    def advance(self, step_s: float, arrival_s: float) -> None:
+        if self._arrival_s is None:
+            self.sample_s = arrival_s
+        else:
+            self.sample_s += step_s
+            if step_s < SILENCE_S:
+                self.period_s += (step_s - self.period_s) * (0.1 if self.period_s else 1.0)
+        if self.sample_s < self._floor_s:
+            self.sample_s = self._floor_s
+        self._arrival_s = arrival_s
+
+    def silent_s(self, node_s: float) -> float:
+        return float("inf") if self._arrival_s is None else node_s - self._arrival_s
+
+    def now(self, node_s: float) -> float:
+        if self._arrival_s is None:
+            return node_s
+        silent_s = node_s - self._arrival_s
+        if self.period_s and silent_s < SILENCE_S:  # the node's clock may run at another rate
+            silent_s = min(silent_s, self.period_s)
+        return max(self.sample_s + silent_s, self._floor_s)
+
+    def mark(self, node_s: float) -> float:
+        """The time at a run's edge. Later stamps cannot take the clock back before it."""
+        self._floor_s = self.now(node_s)
+        return self._floor_s

@@ -1,0 +1,45 @@
+"""The impact in a collision's forces, told apart from the pushing that follows it."""
+
+from statistics import median
+
+from navmetrics_ros.core.observations import Sensor
+
+WINDOW_S = 1.0
+_RIGID_WINDOW_S = 0.1
+_MAX_SAMPLES = 20_000
+
+
+class ForceTrace:
+    """One sensor's forces through one collision."""
+
+    def __init__(self, sensor: Sensor) -> None:
+        self._sensor = sensor
+        self._early: list[tuple[float, float]] = []
+        self._sum_n = 0.0
+
+    def add(self, since_onset_s: float, force_n: float) -> None:
+        self._sum_n += force_n
+        if since_onset_s < WINDOW_S and len(self._early) < _MAX_SAMPLES:
+            self._early.append((since_onset_s, force_n))
+
+    def split(self, step_s: float) -> tuple[float, float]:
+        """The impact and the pushing, in N·s, for samples that each last `step_s`."""
+        if self._sensor is Sensor.PHYSICS:
+            forces = [force for at_s, force in self._early if at_s < _RIGID_WINDOW_S]
+            silent_steps = round(_RIGID_WINDOW_S / step_s) - len(forces)
+            steady_n = median(forces + [0.0] * silent_steps or [0.0])
+        else:
+            forces = [force for _, force in self._early]
+            steady_n = _plateau(forces, held=len(forces) * step_s > 0.75 * WINDOW_S)
+        impact = sum(max(0.0, force - steady_n) for force in forces) * step_s
+        return impact, max(0.0, self._sum_n * step_s - impact)
+
+
+def _plateau(forces: list[float], *, held: bool) -> float:
+    """The steady force after a hit on a real sensor, whose impact can last tenths of a second."""
+    tail = sorted(forces[len(forces) // 2 :])
+    if not tail:
+        return 0.0
+    level = median(tail)
+    flat = len(tail) >= 4 and tail[len(tail) // 4] >= 0.8 * tail[3 * len(tail) // 4]
+    return level if held or (flat and max(forces) > 1.5 * level) else 0.0

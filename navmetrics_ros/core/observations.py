@@ -1,0 +1,171 @@
+"""What the engine is told, whether by a live graph or by a bag. A stamp of 0 is no stamp."""
+
+from dataclasses import dataclass
+from enum import Enum, IntEnum
+from typing import NamedTuple
+
+from navmetrics_ros.core.context import Context
+from navmetrics_ros.core.run import Kind, Point
+
+MAX_COORDINATE_M = 1e8  # UTM and earth-centred frames fit; garbage mostly does not
+
+
+class Pose(NamedTuple):
+    """A sample of odometry or motion capture. A tuple, because there are millions of them."""
+
+    stamp_s: float
+    x: float
+    y: float
+    yaw: float = 0.0
+    speed_m_s: float = 0.0
+    frame: str = "odom"
+    child_frame: str = ""
+
+
+class Link(NamedTuple):
+    """A transform, seen from above: the child frame's pose in its parent's."""
+
+    parent: str
+    child: str
+    x: float
+    y: float
+    yaw: float
+
+
+@dataclass(frozen=True, slots=True)
+class Transforms:
+    links: tuple[Link, ...]
+    static: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Battery:
+    """NaN is not measured. `charging` is None where the driver does not say."""
+
+    stamp_s: float
+    voltage_v: float
+    current_a: float
+    charge_ah: float = float("nan")
+    charging: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Voltage:
+    """From a topic of its own. It completes the Battery samples that have none."""
+
+    voltage_v: float
+
+
+class Sensor(Enum):
+    SWITCH = "switch"  # holds its state until told otherwise
+    FORCE = "force"  # a sampled force; silence is release
+    PHYSICS = "physics"  # a simulator: a force for each step of contact, and nothing otherwise
+
+
+@dataclass(frozen=True, slots=True)
+class Contact:
+    """The state of one contact sensor, or of one `zone` of it."""
+
+    channel: str
+    touching: bool
+    stamp_s: float = 0.0
+    sensor: Sensor = Sensor.SWITCH
+    forces_n: tuple[float, ...] = ()
+    zone: int = 0
+    other: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ContactWatch:
+    """Whether a contact topic has a publisher, so that its silence means no collision."""
+
+    channel: str
+    alive: bool
+
+
+class GoalState(IntEnum):
+    """action_msgs/GoalStatus."""
+
+    UNKNOWN = 0
+    ACCEPTED = 1
+    EXECUTING = 2
+    CANCELING = 3
+    SUCCEEDED = 4
+    CANCELED = 5
+    ABORTED = 6
+
+
+@dataclass(frozen=True, slots=True)
+class GoalStatus:
+    id: str
+    state: GoalState
+    stamp_s: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Statuses:
+    """An action's status list. `latched`: it was sent before anyone here was listening."""
+
+    kind: Kind
+    goals: tuple[GoalStatus, ...]
+    latched: bool = False
+
+
+class Feedback(NamedTuple):
+    goal_id: str
+    recoveries: int
+    navigation_s: float
+    pose: Pose
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    points: tuple[Point, ...]
+    frame: str
+
+
+@dataclass(frozen=True, slots=True)
+class MapFrame:
+    frame: str
+
+
+@dataclass(frozen=True, slots=True)
+class GoalPose:
+    """A goal on its way to Nav2."""
+
+    point: Point
+    frame: str
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    point: Point
+    frame: str
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    pass
+
+
+Observation = (
+    Pose
+    | Transforms
+    | Battery
+    | Voltage
+    | Contact
+    | ContactWatch
+    | Statuses
+    | Feedback
+    | Plan
+    | MapFrame
+    | GoalPose
+    | Start
+    | Stop
+    | Context
+)
+
+
+def is_position(x: float, y: float) -> bool:
+    """False for NaN, infinity and absurd values."""
+    return abs(x) < MAX_COORDINATE_M and abs(y) < MAX_COORDINATE_M

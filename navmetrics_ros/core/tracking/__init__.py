@@ -1,0 +1,1 @@
+"""From goals and meter readings to runs."""

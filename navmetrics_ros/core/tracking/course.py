@@ -1,0 +1,104 @@
+"""A run's places: its start, goal and track, in one frame."""
+
+import math
+from dataclasses import dataclass
+
+from navmetrics_ros.core.frames import Locator
+from navmetrics_ros.core.geometry import moved
+from navmetrics_ros.core.observations import Plan
+from navmetrics_ros.core.run import Point
+
+MAX_TRACK = 300
+_VIA_PASSED_M = 0.7  # Nav2's default tree drops a via pose at this distance
+Route = tuple[Point, ...]
+
+
+@dataclass(frozen=True)
+class Aim:
+    """Goals as they were given, any of which counts."""
+
+    goals: tuple[Point, ...]
+    frame: str
+
+
+class Course:
+    """In the map's frame once something links the robot to it, and until then in odometry's."""
+
+    def __init__(self, locator: Locator) -> None:
+        self.on_map = False
+        self.frame: str | None = None
+        self.start: Point | None = None
+        self.position: Point | None = None
+        self.goals: tuple[Point, ...] = ()
+        self.via: tuple[Point, ...] = ()
+        self.track: list[Point] = []
+        self.hits: list[Point | None] = []
+        self._locator = locator
+        self._aims: dict[str, Aim] = {}
+        self._placed: dict[str, Aim] = {}
+        self._passed = 0
+        self._spacing_m = 0.08
+        self.follow()
+
+    def follow(self) -> None:
+        """Note where the robot is now."""
+        locator = self._locator
+        if not self.on_map and (by := locator.correction()):
+            self.on_map, self._placed = True, {}
+            self.start = self.start and moved(by, self.start)
+            self.track = [moved(by, point) for point in self.track]
+            self.hits = [point and moved(by, point) for point in self.hits]
+        position = locator.position(on_map=self.on_map)
+        if position is None or locator.pose is None:
+            return
+        self.frame = locator.map_frame if self.on_map else locator.pose.frame
+        self.position, self.start = position, self.start or position
+        if not self.track or math.dist(self.track[-1], position) >= self._spacing_m:
+            self.track.append(position)
+            if len(self.track) >= MAX_TRACK:
+                self.track, self._spacing_m = self.track[::2], self._spacing_m * 2
+        if self.via[self._passed :] and math.dist(self.via[self._passed], position) < _VIA_PASSED_M:
+            self._passed += 1
+        if self._placed != self._aims:
+            self.aim(self._aims)
+
+    def aim(self, aims: dict[str, Aim]) -> None:
+        """Set the goals: `via`, and the first of the others whose frame can be reached."""
+        self._aims = aims
+        if aims == self._placed:
+            return
+        placed = {name: self._convert(aim) for name, aim in aims.items()}
+        self.via = placed.pop("via", ())
+        self.goals = next(filter(None, placed.values()), ())
+        if all(placed.values()) and (self.via or "via" not in aims):
+            self._placed = aims  # fixed from now on, though the localiser's corrections move
+
+    def _convert(self, aim: Aim) -> tuple[Point, ...]:
+        points = [self._locator.convert(p, aim.frame, on_map=self.on_map) for p in aim.goals]
+        return tuple(p for p in points if p) if all(points) else ()
+
+    def adopt(self, plan: Plan) -> None:
+        """With nothing to place the robot on the map, the plan alone tells the start."""
+        self.on_map, self.frame, self.start = True, plan.frame, plan.points[0]
+        self.position, self.track, self.hits = None, [], [None] * len(self.hits)
+        self._placed = {}
+        self.aim(self._aims)
+
+    @property
+    def goal(self) -> Point | None:
+        """Of several goals, the one nearest the robot."""
+        here = self.position or self.start or (0.0, 0.0)
+        return min(self.goals, key=lambda goal: math.dist(goal, here), default=None)
+
+    @property
+    def goal_distance_m(self) -> float | None:
+        goal = self.goal
+        return math.dist(goal, self.position) if goal and self.position else None
+
+    def routes(self) -> tuple[Route, ...]:
+        """The whole route to each goal."""
+        return tuple((self.start, *self.via, goal) for goal in self.goals) if self.start else ()
+
+    def routes_left(self, *, arrived: bool = False) -> tuple[Route, ...]:
+        via = () if arrived else self.via[self._passed :]
+        return tuple((self.position, *via, goal) for goal in self.goals) if self.position else ()

@@ -1,0 +1,83 @@
+"""A run's optimal length from each source, and the length left to its goal."""
+
+from collections.abc import Iterator
+
+from navmetrics_ros.core.run import Source
+from navmetrics_ros.core.tracking.course import Route
+from navmetrics_ros.core.tracking.queries import Answer, RouteQuery
+
+
+class Lengths:
+    """Asks the slow sources, and keeps only answers that are about the present goal."""
+
+    def __init__(self, sources: tuple[Source, ...], tokens: Iterator[int]) -> None:
+        self.answers: dict[Source, Answer] = {}
+        self.left: tuple[float, float] | None = None  # the length left, and the path driven then
+        self._sources = sources
+        self._tokens = tokens
+        self._routes: tuple[Route, ...] = ()
+        self._frame = ""
+        self._asked: dict[int, Source] = {}
+        self._asked_left: tuple[int, float] | None = None
+        self._left_due: tuple[tuple[Route, ...], float] | None = None
+        self._outbox: list[RouteQuery] = []
+
+    @property
+    def waiting(self) -> bool:
+        return bool(self._asked or self._asked_left)
+
+    def ask(self, routes: tuple[Route, ...], frame: str, *, again: bool = False) -> None:
+        """Ask for routes that are new. `again` retries failures: a map may have come or grown."""
+        if (routes, frame) != (self._routes, self._frame):
+            self._routes, self._frame = routes, frame
+            self.answers, self._asked, self.left, self._asked_left = {}, {}, None, None
+        elif not again:
+            return
+        for source in self._sources if routes else ():
+            if source not in self._asked.values() and source not in self.known():
+                self._asked[self._send(source, routes)] = source
+
+    def ask_left(self, routes: tuple[Route, ...], path_m: float, *, final: bool = False) -> None:
+        """Only the map is asked on the way, since it costs the robot's graph nothing."""
+        if final:
+            self.left, self._asked_left, self._left_due = None, None, (routes, path_m)
+        known = self.known()
+        usable = [s for s in ((Source.MAP, Source.NAV2) if final else (Source.MAP,)) if s in known]
+        if routes and usable and self._asked_left is None:
+            self._asked_left, self._left_due = (self._send(usable[0], routes), path_m), None
+
+    def _send(self, source: Source, routes: tuple[Route, ...]) -> int:
+        self._outbox.append(RouteQuery(next(self._tokens), source, self._frame, routes))
+        return self._outbox[-1].token
+
+    def queries(self) -> list[RouteQuery]:
+        queries, self._outbox = self._outbox, []
+        return queries
+
+    def take(self, answer: Answer) -> bool:
+        """Whether the answer was for this run."""
+        if self._asked_left and self._asked_left[0] == answer.token:
+            driven_m, self._asked_left = self._asked_left[1], None
+            self.left = None if answer.length_m is None else (answer.length_m, driven_m)
+            return True
+        if answer.token not in self._asked:
+            return False
+        self.answers[self._asked.pop(answer.token)] = answer
+        if self._left_due:
+            self.ask_left(*self._left_due, final=True)
+        return True
+
+    def known(self) -> dict[Source, float]:
+        return {s: a.length_m for s, a in self.answers.items() if a.length_m is not None}
+
+    def notes(self) -> Iterator[str]:
+        """Why each source before the one that answered did not."""
+        for source in self._sources:
+            answer = self.answers.get(source)
+            if answer and answer.length_m is not None:
+                yield from answer.notes
+                return
+            if source in self._asked.values():
+                yield f"the {source} source has not answered yet"
+            elif answer:
+                yield f"no optimal length from {source}: {answer.reason}"

@@ -1,0 +1,122 @@
+"""Standard messages to observations."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from navmetrics_ros.core import observations as obs
+from navmetrics_ros.core.run import Kind, Point
+from navmetrics_ros.reference.grid import OccupancyMap, map_from_grid
+
+_CHARGING = {1: True, 2: False}  # sensor_msgs/BatteryState.power_supply_status
+_STATES = {state.value: state for state in obs.GoalState}
+
+
+def stamp_s(stamp: Any) -> float:
+    # One driver puts the whole epoch in nanosec, which leaves garbage there.
+    return float(stamp.sec + stamp.nanosec * 1e-9) if 0 <= stamp.nanosec < 10**9 else 0.0
+
+
+def frame_name(frame_id: str) -> str:
+    return frame_id.lstrip("/")  # ROS 1 has both /map and map
+
+
+def yaw_of(x: float, y: float, z: float, w: float) -> float:
+    return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
+
+
+def _yaw(q: Any) -> float:
+    return yaw_of(q.x, q.y, q.z, q.w)
+
+
+def pose_from_ros(message: Any) -> obs.Pose:
+    """Odometry, PoseStamped or PoseWithCovarianceStamped."""
+    pose = getattr(message.pose, "pose", message.pose)
+    linear = message.twist.twist.linear if hasattr(message, "twist") else None
+    return obs.Pose(
+        stamp_s(message.header.stamp),
+        pose.position.x,
+        pose.position.y,
+        _yaw(pose.orientation),
+        math.hypot(linear.x, linear.y) if linear else 0.0,
+        frame_name(message.header.frame_id),
+        frame_name(getattr(message, "child_frame_id", "")),
+    )
+
+
+def place_from_ros(message: Any) -> tuple[Point, str]:
+    position = message.pose.position
+    return (position.x, position.y), frame_name(message.header.frame_id)
+
+
+def links_from_ros(message: Any) -> tuple[obs.Link, ...]:
+    return tuple(
+        obs.Link(
+            frame_name(item.header.frame_id),
+            frame_name(item.child_frame_id),
+            item.transform.translation.x,
+            item.transform.translation.y,
+            _yaw(item.transform.rotation),
+        )
+        for item in message.transforms
+    )
+
+
+def plan_from_ros(message: Any) -> obs.Plan:
+    points = tuple((p.pose.position.x, p.pose.position.y) for p in message.poses)
+    return obs.Plan(points, frame_name(message.header.frame_id))
+
+
+def battery_from_ros(message: Any) -> obs.Battery:
+    return obs.Battery(
+        stamp_s(message.header.stamp),
+        float(message.voltage),
+        float(message.current),
+        float(message.charge),
+        _CHARGING.get(message.power_supply_status),
+    )
+
+
+def statuses_from_ros(message: Any, kind: Kind) -> obs.Statuses:
+    goals = tuple(
+        obs.GoalStatus(
+            bytes(item.goal_info.goal_id.uuid).hex(),
+            _STATES.get(item.status, obs.GoalState.UNKNOWN),
+            stamp_s(item.goal_info.stamp),
+        )
+        for item in message.status_list
+    )
+    return obs.Statuses(kind, goals)
+
+
+def feedback_from_ros(message: Any) -> obs.Feedback:
+    feedback = message.feedback
+    return obs.Feedback(
+        bytes(message.goal_id.uuid).hex(),
+        feedback.number_of_recoveries,
+        stamp_s(feedback.navigation_time),
+        pose_from_ros(feedback.current_pose),
+    )
+
+
+@dataclass(frozen=True)
+class MapMessage:
+    """An OccupancyGrid, left as it came until a path is needed: SLAM sends many."""
+
+    message: Any
+
+    @property
+    def frame(self) -> str:
+        return frame_name(self.message.header.frame_id)
+
+    def grid(self) -> OccupancyMap:
+        info = self.message.info
+        return map_from_grid(
+            self.message.data,
+            width=info.width,
+            height=info.height,
+            resolution_m=info.resolution,
+            origin_x=info.origin.position.x,
+            origin_y=info.origin.position.y,
+            origin_yaw=_yaw(info.origin.orientation),
+        )

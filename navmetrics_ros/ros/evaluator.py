@@ -1,0 +1,215 @@
+"""The node `navmetrics`."""
+
+import time
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rclpy.node import Node
+from std_srvs.srv import Trigger
+from visualization_msgs.msg import MarkerArray
+
+from navmetrics_ros.analysis.summary import summary_of
+from navmetrics_ros.bags.recorder import Recorder
+from navmetrics_ros.core.engine import Engine
+from navmetrics_ros.core.run import Outcome, Run, Source
+from navmetrics_ros.core.tracking.measure import Origin
+from navmetrics_ros.messages.contacts import condition
+from navmetrics_ros.ros.diagnostics import ERROR, OK, WARN, Check, Diagnostics, InputHealth
+from navmetrics_ros.ros.feed import LiveFeed, NodeClock
+from navmetrics_ros.ros.graph import Graph
+from navmetrics_ros.ros.inlets import PARKED
+from navmetrics_ros.ros.markers import markers_of
+from navmetrics_ros.ros.outputs import Outputs, latched
+from navmetrics_ros.ros.parameters import NODE_OPTIONS, settings_of
+from navmetrics_ros.ros.references import References
+from navmetrics_ros.ros.spin import Spinner, ros_session
+from navmetrics_ros.store.keeper import Keeper
+
+if TYPE_CHECKING:
+    from navmetrics_ros.fleet.watch import RobotWatch
+
+TICK_S = 0.2
+_QUICK_TICK_S = 0.04
+_PERIODS_S = {"diagnostics": 1.0, "markers": 1.0, "checkpoint": 4.5, "heartbeat": 30.0}
+
+
+class Evaluator(Node):
+    """Scores each run of one robot. It sends no goal, no velocity and no initial pose.
+
+    In: odometry, battery, contacts, tf, map, plan, goal_pose, the status and feedback of Nav2's
+    navigate actions, navmetrics/{start, stop, context}.
+    Out: the score topics under navmetrics/, navmetrics/{run, summary, markers}, /diagnostics.
+    Services: navmetrics/{cancel, reset}.
+    """
+
+    def __init__(self, chosen: Mapping[str, object]) -> None:
+        super().__init__("navmetrics", **NODE_OPTIONS)
+        settings = self._settings = settings_of(self, chosen)
+        for text in settings.contact.fields:
+            condition(text)  # a mistake shows now, not when the topic appears
+        self._time = NodeClock(self)
+        self._references = References(self, settings)
+        graph = Graph(self, settings)
+        keeper = self._keeper = Keeper(settings, settings.robot.name or graph.namespace[1:])
+        self._engine = Engine(
+            settings,
+            Origin(keeper.robot),
+            sources=(Source.NAV2, Source.MAP),
+            salt=uuid.uuid4().hex,
+            is_stored=keeper.is_stored,
+        )
+        self._watch: RobotWatch | None = None
+        if keeper.store and (settings.sla.rules_file or settings.metrics.port):
+            from navmetrics_ros.fleet import watch
+
+            self._watch = watch.RobotWatch(settings, keeper.store, keeper.robot)
+        self._recorder = Recorder(settings.record, keeper.robot) if settings.record.folder else None
+        recovered = keeper.save([])
+        last_started_s = keeper.read(lambda store: store.last_started_s(keeper.robot)) or 0.0
+        self._feed = LiveFeed(
+            graph, self._time, self._engine, self._references.maps, last_started_s, self._recorder
+        )
+        self._inputs = InputHealth(graph, settings.energy.hold_s)
+        self._diagnostics = Diagnostics(self, keeper.robot)
+        self._outputs = Outputs(self)
+        self._markers = self.create_publisher(
+            MarkerArray, "navmetrics/markers", latched(), callback_group=PARKED
+        )
+        self.create_service(Trigger, "navmetrics/cancel", self._on_cancel)
+        self.create_service(Trigger, "navmetrics/reset", self._on_reset)
+        self._due_s = dict.fromkeys(_PERIODS_S, 0.0)
+        self._scores = Check("scores", OK, "no scored runs yet")
+        self._publish(recovered)
+        self.get_logger().info(f"Scoring {keeper.robot} as '{settings.label}' into {keeper.path}")
+
+    def tick(self) -> float:
+        """Do what is due, and return the time until the next tick."""
+        trips = self._engine.trips
+        self._feed.drain()
+        trips.ask_left()
+        self._references.exchange(self._engine)
+        self._finish(trips.poll())
+        if trips.open:
+            self._show_progress()
+        if self._is_due("heartbeat"):
+            self._keeper.heartbeat()
+        if self._is_due("diagnostics"):
+            self._diagnostics.publish(list(self._checks()))
+        return _QUICK_TICK_S if trips.holding_back else TICK_S
+
+    def close(self) -> None:
+        self._feed.drain()
+        self._references.exchange(self._engine)
+        self._engine.end_all(Outcome.INTERRUPTED, "the node was stopped")
+        self._finish(self._engine.trips.poll(flush=True))
+        self._keeper.close()
+        if self._keeper.backlog:
+            lost = len(self._keeper.backlog)
+            self.get_logger().error(f"{lost} runs could not be saved: {self._keeper.problem}")
+        self._references.close()
+        if self._recorder:
+            self._recorder.close()
+        if self._watch:
+            self._watch.close()
+
+    def _is_due(self, task: str) -> bool:
+        now_s = time.monotonic()
+        due = now_s >= self._due_s[task]
+        if due:
+            self._due_s[task] = now_s + _PERIODS_S[task] - TICK_S / 2
+        return due
+
+    def _finish(self, runs: Sequence[Run]) -> None:
+        saved = self._keeper.save(runs)
+        if not (runs or saved):
+            return
+        self._publish(saved)
+        for run in runs[-1:]:
+            if not self._engine.trips.open:
+                self._outputs.current(run, None)
+                self._draw(run, finished=True)
+            if (
+                grid := self._references.maps.grid()
+            ) and run.frame == self._engine.locator.map_frame:
+                self._keeper.keep_map(run.label, grid)
+        self._due_s["checkpoint"] = 0.0  # the next run is kept from its first tick
+
+    def _publish(self, saved: Sequence[Run]) -> None:
+        """Runs that are on disk, then the scores, which go on even while the disk does not."""
+        keeper, settings = self._keeper, self._settings
+        for run in saved:
+            self._outputs.run(run)
+            spl = "unknown" if run.spl is None else f"{run.spl:.3f}"
+            self.get_logger().info(f"Run {run.id[:8]}: {run.outcome}, SPL {spl}")
+        if (tallies := keeper.tallies()) is None:
+            return
+        overall, recent = (summary_of(t, cost_model=settings.cost.model) for t in tallies)
+        store_id = keeper.read(lambda store: store.meta("store_id"))
+        about = {"robot": keeper.robot, "label": settings.label, "store_id": store_id}
+        self._outputs.summary(overall, recent, about)
+        doubts = "; ".join(overall.warnings) or f"{overall.scored} scored runs"
+        self._scores = Check(
+            "scores", WARN if overall.scored and overall.headline.missing else OK, doubts
+        )
+        if self._watch:
+            self._watch.update(overall, saved)
+
+    def _show_progress(self) -> None:
+        trips, panel = self._engine.trips, self._engine.panel
+        drawing = self._is_due("markers") and self._markers.get_subscription_count() > 0
+        run = trips.snapshot(trips.open[-1], plots=drawing)
+        watts = panel.energy.read(panel.now_s).watts
+        self._outputs.current(run, panel.energy.consumed(watts) if watts else None)
+        if drawing:
+            self._draw(run, finished=False)
+        if self._is_due("checkpoint"):
+            self._keeper.checkpoint([trips.snapshot(t) for t in trips.open if not t.follows])
+
+    def _draw(self, run: Run, *, finished: bool) -> None:
+        currency = self._settings.cost.currency
+        self._markers.publish(markers_of(run, finished=finished, currency=currency))
+
+    def _checks(self) -> Iterator[Check]:
+        keeper = self._keeper
+        yield from self._inputs.checks()
+        if not self._time.started:
+            yield Check("clock", WARN, "use_sim_time is set, but nothing publishes /clock")
+        yield self._references.check()
+        values = {"path": str(keeper.path), "unsaved runs": str(len(keeper.backlog))}
+        yield Check("store", ERROR if keeper.problem else OK, keeper.problem or "saving", values)
+        if recorder := self._recorder:
+            level = WARN if recorder.problem else OK
+            yield Check("recording", level, recorder.problem or f"into {recorder.path}")
+        yield self._scores
+        yield Check("sla", *self._watch.status()) if self._watch else Check("sla", OK, "no rules")
+
+    def _on_cancel(self, _: Any, response: Any) -> Any:
+        self._feed.drain()
+        response.success = (
+            self._engine.end_all(Outcome.CANCELED, "given up by navmetrics/cancel") > 0
+        )
+        response.message = "the run is cancelled" if response.success else "no run is under way"
+        return response
+
+    def _on_reset(self, _: Any, response: Any) -> Any:
+        self._feed.drain()
+        self._finish(self._engine.trips.poll(flush=True))
+        response.success = self._keeper.reset()
+        response.message = self._keeper.problem or "a new tally has begun; every run is kept"
+        self._publish([])
+        return response
+
+
+def run_evaluator(ros_args: Sequence[str], chosen: Mapping[str, object]) -> None:
+    """Run the node until SIGINT or SIGTERM."""
+    with ros_session(ros_args) as stop:
+        node = Evaluator(chosen)
+        spinner = Spinner(node)
+        try:
+            while not stop.is_set():
+                began_s = time.monotonic()
+                spinner.spin_for(node.tick() - (time.monotonic() - began_s))
+        finally:
+            node.close()
+            node.destroy_node()

@@ -1,0 +1,132 @@
+"""The live feed: waiting messages go to the engine in order of arrival."""
+
+import time
+from dataclasses import replace
+from operator import itemgetter
+from typing import Any
+
+from navmetrics_ros.bags.recorder import Recorder
+from navmetrics_ros.core import observations as obs
+from navmetrics_ros.core.engine import Engine
+from navmetrics_ros.messages.fields import MapMessage, stamp_s
+from navmetrics_ros.messages.inputs import Role
+from navmetrics_ros.messages.maps import LatestMap
+from navmetrics_ros.ros.graph import Graph
+from navmetrics_ros.ros.inlets import PARKED, Inlet, take_all
+
+_EAGER_S = 10.0  # discovery runs at every tick for this long, then at its usual pace
+_DISCOVER_EVERY_S = 1.0
+_LATCH_ARRIVES_S = 3.0
+_Waiting = tuple[int, Inlet, bytes, int]  # received, from where, what, sent
+
+
+class NodeClock:
+    """Seconds since the node started, simulated or not. It never runs back."""
+
+    def __init__(self, node: Any) -> None:
+        self.now_s = 0.0
+        self.simulated = bool(node.get_parameter("use_sim_time").value)
+        self._reading_s = None if self.simulated else time.monotonic()
+        # rclpy would wake for every /clock message. Only the latest is needed, once a tick.
+        self._subscriptions = list(node.subscriptions) if self.simulated else []
+        for subscription in self._subscriptions:
+            subscription.callback_group = PARKED
+
+    @property
+    def started(self) -> bool:
+        return self._reading_s is not None
+
+    def tick(self) -> None:
+        reading_s = self._reading_s if self.simulated else time.monotonic()
+        for subscription in self._subscriptions:
+            for message, _ in take_all(subscription, raw=False)[-1:]:
+                subscription.callback(message)
+                reading_s = stamp_s(message.clock)
+        if reading_s is not None and self._reading_s is not None:
+            self.now_s += max(0.0, reading_s - self._reading_s)
+        self._reading_s = reading_s
+
+
+class LiveFeed:
+    """`used_context_s`: a latched context sent before then was for a run already stored."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        clock: NodeClock,
+        engine: Engine,
+        maps: LatestMap,
+        used_context_s: float,
+        recorder: Recorder | None,
+    ) -> None:
+        self._graph, self._clock, self._engine, self._maps = graph, clock, engine, maps
+        self._recorder = recorder
+        self._used_context_ns = round(used_context_s * 1e9)
+        self._started_s = self._discovered_s = time.monotonic()
+        self._drained_ns = time.time_ns()
+        self._held: list[_Waiting] = []
+        self.discover()
+
+    def discover(self) -> None:
+        self._discovered_s = time.monotonic()
+        graph, engine = self._graph, self._engine
+        if not graph.refresh():
+            return
+        engine.origin.simulated = self._clock.simulated or graph.has_clock
+        for inlet in graph.of(Role.ODOM):
+            if inlet.input.topic != engine.origin.pose_source:
+                engine.use_pose_topic(inlet.input.topic)
+        for inlet in graph.of(Role.CONTACT):
+            alive = inlet.publishers > 0 and not inlet.decoder.unreadable
+            if inlet.input.trusted or not alive:
+                engine.feed(obs.ContactWatch(inlet.input.topic, alive))
+        if self._recorder:
+            published = [source for source, inlet in graph.inlets.items() if inlet.publishers]
+            self._recorder.declare(published, simulated=engine.origin.simulated)
+
+    def drain(self) -> None:
+        now_s = time.monotonic()
+        if now_s - self._started_s < _EAGER_S or now_s - self._discovered_s >= _DISCOVER_EVERY_S:
+            self.discover()
+        before_s, before_ns = self._clock.now_s, self._drained_ns
+        self._clock.tick()
+        after_s = self._clock.now_s
+        after_ns = self._drained_ns = time.time_ns()
+        # What comes in while the queues are read waits a tick, or it would overtake older messages.
+        due, self._held = self._held, []
+        for inlet in self._graph.inlets.values():
+            for raw, info in inlet.take():
+                sent_ns = info["source_timestamp"]
+                # Cyclone DDS gives no time of receipt, and a sender's clock may be far off ours.
+                at_ns = info["received_timestamp"] or (sent_ns if sent_ns > before_ns else after_ns)
+                (self._held if at_ns > after_ns else due).append((at_ns, inlet, raw, sent_ns))
+        due.sort(key=itemgetter(0))
+
+        engine, rate = self._engine, (after_s - before_s) / max(1, after_ns - before_ns)
+        for at_ns, inlet, raw, sent_ns in due:
+            at_ns = min(at_ns, after_ns)
+            engine.advance(after_s - (after_ns - at_ns) * rate, at_ns * 1e-9)
+            if self._recorder:
+                self._recorder.write(inlet.input, at_ns, raw)
+            decoded = inlet.decoder(raw)
+            if type(decoded) is MapMessage:
+                self._maps.feed(decoded)
+                decoded = obs.MapFrame(decoded.frame)
+            elif type(decoded) is obs.Statuses and inlet.decoder.count == 1:
+                decoded = replace(decoded, latched=_was_latched(inlet, sent_ns))
+            elif inlet.input.role is Role.CONTEXT and self._was_used(inlet, sent_ns):
+                continue
+            if decoded is not None:
+                engine.feed(decoded)  # type: ignore[arg-type]
+        engine.advance(after_s, after_ns * 1e-9)
+        if self._recorder:
+            self._recorder.flush()
+
+    def _was_used(self, inlet: Inlet, sent_ns: int) -> bool:
+        return sent_ns < self._used_context_ns and _was_latched(inlet, sent_ns)
+
+
+def _was_latched(inlet: Inlet, sent_ns: int) -> bool:
+    """Sent before this node listened, and here as soon as its publisher was found."""
+    prompt = inlet.seen_s is None or time.monotonic() - inlet.seen_s < _LATCH_ARRIVES_S
+    return sent_ns < inlet.opened_ns and prompt

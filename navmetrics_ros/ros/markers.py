@@ -1,0 +1,53 @@
+"""A run in RViz: the driven and optimal paths, the impacts and a score label."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from geometry_msgs.msg import Point as RosPoint
+from std_msgs.msg import ColorRGBA
+from visualization_msgs.msg import Marker, MarkerArray
+
+from navmetrics_ros.core.run import Point, Run
+from navmetrics_ros.ros.outputs import spl_in_reach
+
+_BLUE, _GREEN, _RED, _AMBER = (0.1, 0.45, 0.9), (0.0, 0.7, 0.4), (0.9, 0.15, 0.1), (0.95, 0.55, 0.0)
+
+
+def _marker(run: Run, name: str, kind: int, size: float, colour: Sequence[float]) -> Any:
+    marker = Marker(ns=name, type=kind)  # no stamp: RViz then uses its latest transform
+    marker.header.frame_id = run.frame or "map"
+    marker.color = ColorRGBA(r=colour[0], g=colour[1], b=colour[2], a=1.0)
+    marker.scale.x = 0.0 if kind == Marker.TEXT_VIEW_FACING else size
+    marker.scale.y = size if kind == Marker.SPHERE_LIST else 0.0
+    marker.scale.z = 0.0 if kind == Marker.LINE_STRIP else size
+    return marker
+
+
+def _through(marker: Any, points: Sequence[Point], least: int) -> Any:
+    marker.points = [RosPoint(x=x, y=y, z=0.03) for x, y in points]
+    marker.action = Marker.ADD if len(points) >= least else Marker.DELETE
+    return marker
+
+
+def markers_of(run: Run, *, finished: bool, currency: str) -> Any:
+    spl = run.spl if finished else spl_in_reach(run)
+    cost = "unknown" if run.cost.total is None else f"{run.cost.total:.4f} {currency}"
+    label = _marker(run, "score", Marker.TEXT_VIEW_FACING, 0.25, _AMBER)
+    label.text = "\n".join(
+        (
+            run.outcome if finished else "driving",
+            "SPL unknown" if spl is None else f"SPL {spl:.2f}",
+            f"cost {cost}" + (", incomplete" if run.cost.missing and run.cost.total else ""),
+        )
+    )
+    label.pose.position.x, label.pose.position.y = run.end or run.goal or (0.0, 0.0)
+    label.pose.position.z = 0.8
+    hits = [impact.position for impact in run.impacts if impact.position]
+    return MarkerArray(
+        markers=[
+            _through(_marker(run, "driven", Marker.LINE_STRIP, 0.04, _BLUE), run.track, 2),
+            _through(_marker(run, "optimal", Marker.LINE_STRIP, 0.03, _GREEN), run.optimal_path, 2),
+            _through(_marker(run, "impacts", Marker.SPHERE_LIST, 0.2, _RED), hits, 1),
+            label,
+        ]
+    )

@@ -1,0 +1,215 @@
+"""The two questions that the evaluator puts to Nav2: a reference path, and a goal's error code.
+
+Both go through an action's plain services. No navigation goal is ever sent.
+"""
+
+import math
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from navmetrics_ros.core import geometry
+from navmetrics_ros.core.observations import GoalState, is_position
+from navmetrics_ros.core.run import Point
+from navmetrics_ros.core.settings.sections import ReferenceSettings
+from navmetrics_ros.core.tracking.queries import Answer, ResultQuery, RouteQuery
+from navmetrics_ros.errors import SettingsError
+from navmetrics_ros.messages.decoder import MessageError
+from navmetrics_ros.messages.fields import plan_from_ros
+from navmetrics_ros.messages.inputs import ACTIONS
+from navmetrics_ros.ros.inlets import message_class
+
+_RESULT_WAIT_S = 3.0
+_MAX_WAITING = 8
+_END_SLACK_M = 0.25
+_OWN_PLANNER = "the robot's own planner, and asking that aborts navigations"
+_ERRORS = {
+    201: "it has no such plugin (reference.planner_id)",
+    202: "it has no transform",
+    203: "the start is outside the map",
+    204: "the goal is outside the map",
+    205: "the start is occupied",
+    206: "the goal is occupied",
+    207: "it timed out",
+    208: "there is no path",
+}
+# A conversation yields each request with its client, and is sent the response.
+Conversation = Generator[tuple[Any, Any], Any, Answer]
+
+
+class _NoPathError(Exception):
+    pass
+
+
+@dataclass
+class _Call:
+    token: int
+    conversation: Conversation
+    wait_s: float
+    client: Any = None
+    future: Any = None
+    deadline_s: float = 0.0
+
+
+class Nav2Client:
+    """Each query gets one answer through `deliver`, whatever becomes of the servers."""
+
+    def __init__(
+        self, node: Any, settings: ReferenceSettings, deliver: Callable[[Answer], None]
+    ) -> None:
+        self.missing: str | None = None
+        self._node, self._settings, self._deliver = node, settings, deliver
+        self._calls: list[_Call] = []
+        self._routes: deque[RouteQuery] = deque()
+        self._planning: _Call | None = None
+        self.planner = _checked_planner(node, settings.planner_action)
+        try:
+            self._action = message_class("nav2_msgs/action/ComputePathToPose").Impl
+            results = {k: message_class(f"nav2_msgs/action/{n}").Impl for k, n in ACTIONS.items()}
+        except MessageError as error:
+            self.missing = str(error)
+            return
+        self._send_goal = node.create_client(
+            self._action.SendGoalService, f"{self.planner}/_action/send_goal"
+        )
+        self._get_path = node.create_client(
+            self._action.GetResultService, f"{self.planner}/_action/get_result"
+        )
+        self._results = {
+            kind: node.create_client(action.GetResultService, f"{kind}/_action/get_result")
+            for kind, action in results.items()
+        }
+
+    def planner_problem(self) -> str | None:
+        """Why the reference planner cannot be asked now."""
+        if self.missing:
+            return self.missing
+        if not (self._send_goal.service_is_ready() and self._get_path.service_is_ready()):
+            return f"no reference planner at {self.planner}"
+        return None
+
+    def _serves_a_robot(self) -> bool:
+        """Under any name, a planner is a robot's own if a navigator is beside it or uses it."""
+        beside = f"{self.planner.rpartition('/')[0]}/navigate_to_pose/_action/status"
+        clients = self._node.get_subscriptions_info_by_topic(f"{self.planner}/_action/feedback")
+        return bool(self._node.count_publishers(beside)) or any(
+            "navigator" in client.node_name for client in clients
+        )
+
+    def ask(self, query: RouteQuery | ResultQuery) -> None:
+        if isinstance(query, RouteQuery):
+            self._routes.append(query)
+            if len(self._routes) > _MAX_WAITING:
+                self._deliver(
+                    Answer(self._routes.popleft().token, reason="the planner is too slow")
+                )
+            self._plan_next()
+        elif not self.missing and self._results[query.kind].service_is_ready():
+            self._start(_Call(query.token, self._error_code(query), _RESULT_WAIT_S))
+        else:
+            self._deliver(Answer(query.token))
+
+    def tick(self) -> None:
+        """Give up on servers that do not answer, by wall time: a simulator may be paused."""
+        for call in [call for call in self._calls if time.monotonic() > call.deadline_s]:
+            call.client.remove_pending_request(call.future)
+            self._finish(call, Answer(call.token, reason=f"no answer in {call.wait_s:g} s"))
+
+    def _plan_next(self) -> None:
+        # One at a time: when two requests meet, the server gives one the other's path.
+        while self._planning is None and self._routes:
+            query = self._routes.popleft()
+            problem = self.planner_problem()
+            if not problem and self._serves_a_robot():
+                problem = f"{self.planner} is {_OWN_PLANNER}"
+            if problem:
+                self._deliver(Answer(query.token, reason=problem))
+            else:
+                self._planning = _Call(query.token, self._shortest(query), self._settings.timeout_s)
+                self._start(self._planning)
+
+    def _start(self, call: _Call) -> None:
+        self._calls.append(call)
+        self._step(call, None)
+
+    def _step(self, call: _Call, response: Any) -> None:
+        if call not in self._calls:
+            return
+        try:
+            call.client, request = call.conversation.send(response)
+        except StopIteration as done:
+            self._finish(call, done.value)
+            return
+        call.deadline_s = time.monotonic() + call.wait_s
+        call.future = call.client.call_async(request)
+        call.future.add_done_callback(lambda future: self._step(call, future.result()))
+
+    def _finish(self, call: _Call, answer: Answer) -> None:
+        self._calls.remove(call)
+        self._deliver(answer)
+        if call is self._planning:
+            self._planning = None
+            self._plan_next()
+
+    def _error_code(self, query: ResultQuery) -> Conversation:
+        client = self._results[query.kind]
+        request = client.srv_type.Request()
+        request.goal_id.uuid = list(bytes.fromhex(query.goal_id))
+        response = yield client, request
+        # Humble's results have no code, and a server that has forgotten the goal sends a blank.
+        code = getattr(response.result, "error_code", None) if response.status else None
+        return Answer(query.token, error_code=code)
+
+    def _shortest(self, query: RouteQuery) -> Conversation:
+        best = Answer(query.token, reason="there is no route")
+        for route in query.routes:
+            path: list[Point] = []
+            try:
+                for start, goal in pairwise(route):
+                    path += yield from self._leg(start, goal, query.frame)
+            except _NoPathError as error:
+                best = best if best.path else Answer(query.token, reason=str(error))
+                continue
+            if best.length_m is None or geometry.length(path) < best.length_m:
+                best = Answer(query.token, geometry.length(path), tuple(path))
+        return best
+
+    def _leg(self, start: Point, goal: Point, frame: str) -> Generator[Any, Any, list[Point]]:
+        request = self._action.SendGoalService.Request()
+        request.goal_id.uuid = list(uuid.uuid4().bytes)
+        request.goal.use_start, request.goal.planner_id = True, self._settings.planner_id
+        for pose, point in ((request.goal.start, start), (request.goal.goal, goal)):
+            pose.header.frame_id = frame
+            pose.pose.position.x, pose.pose.position.y = point
+        if not (yield self._send_goal, request).accepted:
+            raise _NoPathError("the planner refused the request; it may not be active yet")
+        response = yield (
+            self._get_path,
+            self._action.GetResultService.Request(goal_id=request.goal_id),
+        )
+        points = plan_from_ros(response.result.path).points
+        if response.status != GoalState.SUCCEEDED or not points:
+            code = getattr(response.result, "error_code", 0)
+            raise _NoPathError(_ERRORS.get(code, f"the planner failed (error {code})"))
+        gaps = (math.dist(points[0], start), math.dist(points[-1], goal))
+        if max(gaps) > _END_SLACK_M or not all(is_position(*point) for point in points):
+            raise _NoPathError("the planner's path does not join the start to the goal")
+        return [start, *points[1:-1], goal]  # its own ends are snapped to cells
+
+
+def _checked_planner(node: Any, name: str) -> str:
+    """The action's full name, after remapping. Refuses the robot's own planner."""
+    suffix = "/_action/send_goal"
+    try:
+        remapped = node.resolve_topic_name(name)
+        full: str = node.resolve_service_name(remapped + suffix).removesuffix(suffix)
+    except (RuntimeError, ValueError) as error:
+        raise SettingsError(f"reference.planner_action {name!r} is no valid name") from error
+    folder = full.rpartition("/")[0]
+    if folder in ("", node.get_namespace()) and full.endswith("/compute_path_to_pose"):
+        raise SettingsError(f"reference.planner_action {full} is {_OWN_PLANNER}")
+    return full

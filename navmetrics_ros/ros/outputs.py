@@ -1,0 +1,88 @@
+"""The evaluator's score topics."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import Float64, String
+
+from navmetrics_ros.analysis.summary import Summary
+from navmetrics_ros.core import metrics
+from navmetrics_ros.core.record import run_to_json, to_json
+from navmetrics_ros.core.run import Run
+from navmetrics_ros.ros.inlets import PARKED
+
+RUN_HISTORY = 100  # a monitor that was away catches up on this many
+_OVERALL = ("spl", "success_rate", "sla_compliance", "cost_per_run", "profit_per_run")
+_RECENT = ("spl", "success_rate", "cost_per_run")
+_RECIPE = ("cost_per_run", "profit_per_run")
+CURRENT = (
+    "spl",
+    "path_length",
+    "optimal_length",
+    "impulse",
+    "power",
+    "energy",
+    "cost",
+    "collisions",
+)
+
+
+def latched(depth: int = 1) -> Any:
+    return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def spl_in_reach(run: Run) -> float | None:
+    """The efficiency of a run under way."""
+    if run.optimal_length_m is None or run.path_length_m is None or run.remaining_m is None:
+        return None
+    return metrics.efficiency(run.optimal_length_m, run.path_length_m, run.remaining_m)
+
+
+def _figure(summary: Summary, name: str) -> float | None:
+    value: float | None = getattr(summary.headline if name in _RECIPE else summary, name)
+    return value
+
+
+class Outputs:
+    def __init__(self, node: Any) -> None:
+        def publisher(kind: Any, name: str, qos: Any) -> Any:
+            return node.create_publisher(kind, f"navmetrics/{name}", qos, callback_group=PARKED)
+
+        names = [*_OVERALL, *(f"recent/{n}" for n in _RECENT), *(f"costnav/{n}" for n in _RECIPE)]
+        self._floats = {name: publisher(Float64, name, latched()) for name in names}
+        self._floats |= {f"current/{n}": publisher(Float64, f"current/{n}", 10) for n in CURRENT}
+        self._run = publisher(String, "run", latched(RUN_HISTORY))
+        self._summary = publisher(String, "summary", latched())
+        self._float = Float64()
+
+    def _publish(self, name: str, value: float | None) -> None:
+        self._float.data = math.nan if value is None else float(value)
+        self._floats[name].publish(self._float)
+
+    def run(self, run: Run) -> None:
+        self._run.publish(String(data=run_to_json(run)))
+
+    def summary(self, overall: Summary, recent: Summary, about: Mapping[str, object]) -> None:
+        for name in _OVERALL:
+            self._publish(name, _figure(overall, name))
+        for name in _RECENT:
+            self._publish(f"recent/{name}", _figure(recent, name))
+        for name in _RECIPE:
+            self._publish(f"costnav/{name}", getattr(overall.costnav, name))
+        self._summary.publish(String(data=to_json({**overall.to_dict(), **about})))
+
+    def current(self, run: Run, power_w: float | None) -> None:
+        figures = (
+            spl_in_reach(run),
+            run.path_length_m,
+            run.optimal_length_m,
+            run.impulse_n_s,
+            run.mean_power_w if power_w is None else power_w,
+            run.energy_wh,
+            run.cost.total,
+            run.collisions,
+        )
+        for name, value in zip(CURRENT, figures, strict=True):
+            self._publish(f"current/{name}", value)

@@ -1,0 +1,55 @@
+"""Sends the engine's queries to whoever can answer them, and brings the answers back."""
+
+from collections import deque
+from typing import Any
+
+from navmetrics_ros.core.engine import Engine
+from navmetrics_ros.core.run import Source
+from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.core.tracking.queries import Answer, Query, RouteQuery
+from navmetrics_ros.messages.maps import LatestMap
+from navmetrics_ros.reference.worker import MapWorker
+from navmetrics_ros.ros.diagnostics import OK, WARN, Check
+from navmetrics_ros.ros.nav2 import Nav2Client
+
+
+class References:
+    def __init__(self, node: Any, settings: Settings) -> None:
+        self.maps = LatestMap(settings)
+        self._sources = settings.reference.sources
+        self._answers: deque[Answer] = deque()
+        self._nav2 = Nav2Client(node, settings.reference, self._answers.append)
+        self._worker = MapWorker(settings, self._answers.append)
+
+    def exchange(self, engine: Engine) -> None:
+        self._nav2.tick()
+        while True:
+            for query in engine.trips.queries():
+                self._ask(query, engine.locator.map_frame)
+            if not self._answers:
+                return
+            engine.trips.answer(self._answers.popleft())
+
+    def _ask(self, query: Query, map_frame: str) -> None:
+        if not isinstance(query, RouteQuery) or query.source is Source.NAV2:
+            self._nav2.ask(query)
+        elif grid := self.maps.grid():
+            self._worker.ask(query, grid, map_frame)
+        else:
+            self._answers.append(Answer(query.token, reason=self.maps.problem))
+
+    def check(self) -> Check:
+        states = {
+            Source.NAV2.value: self._nav2.planner_problem() if Source.NAV2 in self._sources else "",
+            Source.MAP.value: None if self.maps.is_there else self.maps.problem,
+        }
+        values = {source: states.get(source) or "ready" for source in self._sources}
+        first = next((source for source in self._sources if not states.get(source)), None)
+        faults = [f"{s}: {state}" for s, state in values.items() if state != "ready"]
+        if first in (None, Source.PLAN):
+            lacking = "SPL is unknown" if first is None else "only the plan, so SPL reads high"
+            return Check("reference", WARN, "; ".join([lacking, *faults]), values)
+        return Check("reference", OK, f"the optimal length comes from {first}", values)
+
+    def close(self) -> None:
+        self._worker.close()
