@@ -23,8 +23,8 @@ def jobs_of(samples: Sequence[Sample], cost_per_run: float | None, span_s: float
     ends = [sample.job_done for sample in samples if sample.job_done is not None]
     total = None
     if cost_per_run is not None:
-        total = cost_per_run * sum(bool(sample.terms) for sample in samples)
-        total += sum(sample.leg_bill.total or 0.0 for sample in samples if sample.leg_bill)
+        total = cost_per_run * sum(sample.scored for sample in samples)
+        total += sum(sample.leg_cost or 0.0 for sample in samples)
     hours = _span_s(samples, span_s) / 3600
     return Jobs(
         jobs=len(ends),

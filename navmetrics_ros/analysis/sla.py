@@ -4,12 +4,17 @@ A state follows from the runs alone, so the evaluator, the command and a restart
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
+from itertools import chain
+from typing import NamedTuple
 
 from navmetrics_ros.analysis.sla_rules import BOUNDS, Objective
-from navmetrics_ros.analysis.sla_series import Series
-from navmetrics_ros.core.cost import bill
+from navmetrics_ros.analysis.sla_series import Series, Stretch, slower_than
+from navmetrics_ros.analysis.summary import spl_of
+from navmetrics_ros.core.models import MODELS
+from navmetrics_ros.core.tally import Tally
 
 AT_RISK_BUDGET = 0.9
 CLEAR_BUDGET = 0.5
@@ -53,32 +58,19 @@ class Verdict:
     held: bool
 
 
-def _measure(series: Series, objective: Objective, low: int, high: int) -> tuple[int, float | None]:
+def _measure(tally: Tally, objective: Objective) -> tuple[int, float | None]:
     """How many runs tell, and the figure; for a percentile, the share of runs over its target."""
     if objective.metric == "spl":
-        runs, arrivals = series.sums("arrived", low, high)
-        known, ratios = series.sums("ratio", low, high)
-        if not known:
-            return (0, None) if arrivals or not runs else (runs, 0.0)
-        return round(runs - arrivals) + known, arrivals / runs * ratios / known
-    if objective.metric == "cost_per_run":
-        return _cost(series, low, high)
-    count, total = series.sums(_RATES.get(objective.metric, objective.target), low, high)
-    return count, total / count if count else None
-
-
-def _cost(series: Series, low: int, high: int) -> tuple[int, float | None]:
-    """A summary's headline cost, without the rest of a summary."""
-    recipe = 2 * series.sums("model:costnav", low, high)[0] > high - low
-    metered, energy = series.sums("recipe_energy" if recipe else "energy", low, high)
-    watched, hits = series.sums("collided", low, high)
-    hit, clean = series.mean("wear_hit", low, high), series.mean("wear_clean", low, high)
-    wear = None
-    if watched and (hit is not None or not hits):
-        rate = hits / watched
-        wear = (rate * (hit or 0.0) + (1 - rate) * (clean or 0.0)) * (rate if recipe else 1.0)
-    total = bill(energy / metered if metered else None, wear, None).total
-    return max(metered, 0 if wear is None else watched), total
+        failures = tally.count("arrived") - round(tally.total("arrived"))
+        runs, value = failures + tally.count("ratio"), spl_of(tally)[0]
+    elif objective.metric == "cost_per_run":
+        runs, value = tally.count("billed"), None
+        if len(tally.counts("currency")) == 1:
+            value = MODELS[next(iter(tally.counts("model")))](tally).cost_per_run
+    else:
+        term = _RATES.get(objective.metric) or slower_than(objective.target)
+        runs, value = tally.count(term), tally.mean(term)
+    return (0, None) if value is None else (runs, value)
 
 
 def _burn(objective: Objective, value: float | None) -> float:
@@ -93,45 +85,60 @@ def _burn(objective: Objective, value: float | None) -> float:
     return round(max(0.0, spent / budget), 9)
 
 
-def _recent_burn(series: Series, objective: Objective, low: int, high: int) -> float:
-    recent = max(MIN_RECENT_RUNS, math.ceil((high - low) / 4))
-    return _burn(objective, _measure(series, objective, max(low, high - recent), high)[1])
+class _Reading(NamedTuple):
+    runs: int
+    value: float | None
+    used: float
+    burn: float
+    state: State
 
 
-def _state(objective: Objective, used: float, burn: float) -> State:
-    if used > 1:
-        return State.BREACHED
-    return State.AT_RISK if used >= AT_RISK_BUDGET or burn >= objective.at_risk_burn else State.OK
-
-
-def _held_state(series: Series, objective: Objective, now_s: float) -> State:
-    """The worst state of late that has not cleared since."""
-    worst, breach_cleared = State.NO_DATA, False
+def _readings(series: Series, objective: Objective, now_s: float) -> Iterator[_Reading]:
+    """The objective as it stands now, and then as it stood before each of the latest changes."""
+    before: tuple[Stretch, Stretch] | None = None
     for low, high in series.stretches(objective.window, now_s):
-        runs, value = _measure(series, objective, low, high)
-        if 2 * runs < objective.min_runs:
-            break
+        newest = max(low, high - max(MIN_RECENT_RUNS, math.ceil((high - low) / 4))), high
+        if before is None:
+            whole, recent = series.tally(low, high), series.tally(*newest)
+        else:
+            series.slide(whole, before[0], (low, high))
+            series.slide(recent, before[1], newest)
+        before = (low, high), newest
+        runs, value = _measure(whole, objective)
+        used, burn = _burn(objective, value), _burn(objective, _measure(recent, objective)[1])
+        state = State.OK
         if runs < objective.min_runs:
+            state = State.NO_DATA
+        elif used > 1:
+            state = State.BREACHED
+        elif used >= AT_RISK_BUDGET or burn >= objective.at_risk_burn:
+            state = State.AT_RISK
+        yield _Reading(runs, value, used, burn, state)
+
+
+def _held_state(readings: Iterator[_Reading], min_runs: int) -> State:
+    """The worst state of late that has not cleared since."""
+    worst, cleared = State.NO_DATA, False
+    for runs, _, used, burn, state in readings:
+        if 2 * runs < min_runs:
+            break
+        if state is State.NO_DATA:
             continue
-        used, burn = _burn(objective, value), _recent_burn(series, objective, low, high)
-        state = _state(objective, used, burn)
-        breach_cleared |= used <= CLEAR_BUDGET
-        if state is State.BREACHED and not breach_cleared:
+        cleared |= used <= CLEAR_BUDGET
+        if state is State.BREACHED and not cleared:
             return state
         worst = State.OK if state is State.OK and worst is not State.AT_RISK else State.AT_RISK
-        if breach_cleared and (worst is State.AT_RISK or (used <= CLEAR_BUDGET and burn < 1)):
+        if cleared and (worst is State.AT_RISK or (used <= CLEAR_BUDGET and burn < 1)):
             break
     return worst
 
 
 def judge(series: Series, objective: Objective, now_s: float) -> Verdict:
-    low, high = next(series.stretches(objective.window, now_s))
-    runs, value = _measure(series, objective, low, high)
-    used, burn = _burn(objective, value), _recent_burn(series, objective, low, high)
-    plain = _state(objective, used, burn) if runs >= objective.min_runs else State.NO_DATA
-    state = _held_state(series, objective, now_s)
+    readings = _readings(series, objective, now_s)
+    runs, value, used, burn, plain = present = next(readings)
+    state = _held_state(chain([present], readings), objective.min_runs)
     if objective.metric == "duration_p95_s":
-        value = series.duration_p95_s(low, high)
+        value = series.duration_p95_s(*next(series.stretches(objective.window, now_s)))
     return Verdict(
         metric=objective.metric,
         bound=BOUNDS[objective.metric],

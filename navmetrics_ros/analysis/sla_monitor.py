@@ -22,7 +22,7 @@ class _Held:
     version: object = _NEVER_READ
     entries: dict[Entry, Sample | None] = field(default_factory=dict)
     samples: list[Sample] = field(default_factory=list)
-    judged: tuple[object, Standing] | None = None
+    judged: tuple[list[int], int, Standing] | None = None
 
     def standing(self, scope: Scope, now_s: float, first_s: float | None) -> Standing:
         """Judged again only when the runs changed, or time moved one across a window's edge."""
@@ -32,12 +32,12 @@ class _Held:
             if window.seconds
             for share in (HOLD_SHARE, 1, 1 + HOLD_SHARE)
         ]
-        if scope.window.seconds:  # jobs per hour falls while nothing happens
-            key.append(int(now_s // 60))
-        if self.judged is None or self.judged[0] != key:
+        minute = int(now_s // 60) if scope.window.seconds else 0  # jobs per hour falls when idle
+        if self.judged is None or self.judged[:2] != (key, minute):
             first_s = now_s if first_s is None else first_s
-            self.judged = key, standing_of(self.samples, scope, now_s, first_s)
-        return self.judged[1]
+            verdicts = self.judged[2].objectives if self.judged and self.judged[0] == key else None
+            self.judged = key, minute, standing_of(self.samples, scope, now_s, first_s, verdicts)
+        return self.judged[2]
 
 
 def _held(version: object, entries: dict[Entry, Sample | None]) -> _Held:
@@ -60,6 +60,9 @@ class Monitor:
         presences |= {presence.robot: presence for presence in ledger.robots()}
         if self._only is not None:
             presences = {self._only: presences.get(self._only, Presence(self._only))}
+        timed = any(o.window.seconds for o in rules.robot.objectives + rules.fleet.objectives)
+        if timed and (undated := sum(presence.undated for presence in presences.values())):
+            raise StoreError(f"the rules have a time window, but {undated} runs have no started_at")
         now_s = ledger.now_s()
         self._read_robots(ledger, presences.values(), now_s)
         if self._only is None:
@@ -114,11 +117,6 @@ class Monitor:
                 samples[entry] = known[entry]
             else:
                 unread.append(entry)
-        timed = any(
-            o.window.seconds for o in self.rules.robot.objectives + self.rules.fleet.objectives
-        )
         for entry, run in ledger.read(unread):
-            if timed and entry.ended_s < 0:
-                raise StoreError("the rules have a time window, but some runs have no started_at")
             samples[entry] = Sample.of(run, entry.ended_s) if isinstance(run, Run) else None
         return samples

@@ -40,7 +40,8 @@ class Window:
     def __str__(self) -> str:
         if self.runs:
             return f"{self.runs} runs"
-        unit = next((u for u in "dhm" if self.seconds % _UNITS_S[u] == 0), "s")
+        units = "dhm" if self.seconds > _UNITS_S["d"] else "hm"
+        unit = next((u for u in units if self.seconds % _UNITS_S[u] == 0), "s")
         return f"{self.seconds / _UNITS_S[unit]:g}{unit}"
 
 

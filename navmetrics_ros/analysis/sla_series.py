@@ -1,25 +1,27 @@
-"""Runs cut down to what objectives need, and sums over any stretch of them in constant time."""
+"""Runs cut down to what objectives need, and tallies that slide over them."""
 
 import sys
+from array import array
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from navmetrics_ros.analysis.sla_rules import Window
-from navmetrics_ros.core.run import Bill, Run
-from navmetrics_ros.core.scoring import settings_with
-from navmetrics_ros.core.tally import Tally
+from navmetrics_ros.core.run import Run
+from navmetrics_ros.core.tally import Tally, terms_of
 
-# The sums of a Tally that a window's summary is made from.
-_TERMS = (
-    *("arrived", "collided", "on_time", "ratio", "energy", "revenue", "wear_hit", "wear_clean"),
-    *("recipe_energy", "recipe_revenue", "model:costnav", "model:measured", "source:plan"),
-    *("simulated", "modelled", "default_hardware"),
-)
+Stretch = tuple[int, int]
 # A breach is remembered for half a window, and for no more changes to the window than this.
 HOLD_SHARE = 0.5
 MAX_HOLD_STEPS = 1000
+
+
+@lru_cache(maxsize=4096)
+def _shared(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Most runs have the same terms, so one copy of their names serves."""
+    return names
 
 
 class Sample(NamedTuple):
@@ -28,28 +30,38 @@ class Sample(NamedTuple):
     ended_s: float
     id: str
     robot: str
+    scored: bool
     duration_s: float | None
-    currency: str
-    # Aligned with _TERMS; empty for an unscored run.
-    terms: tuple[float | None, ...]
+    # Its terms in a Tally.
+    names: tuple[str, ...]
+    values: Sequence[float]
     # Whether it did its job, on the last run of a job. A run with no job is a job.
     job_done: bool | None
     # The bill of a job's unscored leg, which no summary holds.
-    leg_bill: Bill | None
+    leg_cost: float | None
 
     @classmethod
     def of(cls, run: Run, ended_s: float) -> "Sample":
-        sums = Tally.of([run]).sums
+        terms = terms_of(run)
+        if run.cost.total is not None:
+            terms.append(("billed", 1.0))
+        names, values = zip(*terms, strict=True)
         return cls(
             ended_s,
             run.id,
             sys.intern(run.robot),
+            run.scored,
             run.duration_s,
-            settings_with(run.settings).cost.currency,
-            tuple(sums[name][1] if name in sums else None for name in _TERMS) if run.scored else (),
+            _shared(names),
+            array("d", values),
             None if run.on_time is None else run.arrived,
-            run.cost if run.job and not run.scored and not run.excluded else None,
+            run.cost.total if run.job and not run.scored and not run.excluded else None,
         )
+
+
+def slower_than(limit_s: float) -> str:
+    """The term for the runs that took longer."""
+    return f"slower:{limit_s}"
 
 
 def reach(windows: Sequence[Window]) -> tuple[int, float]:
@@ -65,42 +77,36 @@ def _hold(runs: int) -> int:
 class Series:
     """Scored samples in order. A stretch is a pair of indices, as in a slice."""
 
-    def __init__(self, samples: Sequence[Sample]) -> None:
-        self.samples = [sample for sample in samples if sample.terms]
+    def __init__(self, samples: Sequence[Sample], limits_s: Collection[float] = ()) -> None:
+        self.samples = [sample for sample in samples if sample.scored]
         self._times = [sample.ended_s for sample in self.samples]
-        self._sums: dict[str | float, tuple[list[int], list[float]]] = {}
-
-    def sums(self, term: str | float, low: int, high: int) -> tuple[int, float]:
-        """A term's count and total. A number is the term "took longer than this many seconds"."""
-        if term not in self._sums:
-            values = self._column(term)
-            self._sums[term] = (
-                list(accumulate((value is not None for value in values), initial=0)),
-                list(accumulate((value or 0.0 for value in values), initial=0.0)),
-            )
-        counts, totals = self._sums[term]
-        return counts[high] - counts[low], totals[high] - totals[low]
-
-    def _column(self, term: str | float) -> list[float | None]:
-        if isinstance(term, str):
-            index = _TERMS.index(term)
-            return [sample.terms[index] for sample in self.samples]
-        return [None if s.duration_s is None else s.duration_s > term for s in self.samples]
-
-    def mean(self, term: str | float, low: int, high: int) -> float | None:
-        count, total = self.sums(term, low, high)
-        return total / count if count else None
+        self._limits = {slower_than(limit_s): limit_s for limit_s in limits_s}
+        self._tallies: dict[Stretch, Tally] = {}
 
     def tally(self, low: int, high: int) -> Tally:
+        if (low, high) not in self._tallies:
+            self._tallies[low, high] = self._add(Tally(), low, high, 1)
+        return Tally(self._tallies[low, high].sums)
+
+    def slide(self, tally: Tally, old: Stretch, new: Stretch) -> None:
+        """Turn the tally of one stretch into that of another close by."""
+        for start, end in ((new[0], old[0]), (old[1], new[1])):
+            self._add(tally, min(start, end), max(start, end), 1 if start < end else -1)
+
+    def _add(self, tally: Tally, low: int, high: int, weight: int) -> Tally:
         samples = self.samples[low:high]
-        tally = Tally()
-        for name, column in zip(
-            _TERMS, zip(*(s.terms for s in samples), strict=True), strict=False
-        ):
-            if known := [value for value in column if value is not None]:
-                tally.sums[name] = [len(known), sum(known)]
+        alike = defaultdict(list)
         for sample in samples:
-            tally.sums[f"currency:{sample.currency}"][0] += 1
+            alike[sample.names].append(sample.values)
+        # Runs with the same terms add up as one run of their mean, weighed by their number.
+        for names, rows in alike.items():
+            means = (
+                rows[0] if len(rows) == 1 else [sum(c) / len(rows) for c in zip(*rows, strict=True)]
+            )
+            tally.add_terms(list(zip(names, means, strict=True)), weight * len(rows))
+        for name, limit_s in self._limits.items():
+            if slow := [s.duration_s > limit_s for s in samples if s.duration_s is not None]:
+                tally.add_terms([(name, sum(slow) / len(slow))], weight * len(slow))
         return tally
 
     def duration_p95_s(self, low: int, high: int) -> float | None:
@@ -108,7 +114,7 @@ class Series:
         known = sorted(s.duration_s for s in self.samples[low:high] if s.duration_s is not None)
         return known[len(known) - len(known) // 20 - 1] if known else None
 
-    def stretches(self, window: Window, now_s: float) -> Iterator[tuple[int, int]]:
+    def stretches(self, window: Window, now_s: float) -> Iterator[Stretch]:
         """What the window holds now, and then what it held before each of its latest changes."""
         high = len(self.samples)
         if window.runs:

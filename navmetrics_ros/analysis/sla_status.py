@@ -57,13 +57,20 @@ class Standing:
         return {"state": self.state, "objectives": objectives, "figures": vars(self.figures)}
 
 
-def standing_of(samples: Sequence[Sample], scope: Scope, now_s: float, first_s: float) -> Standing:
-    """Judge sorted samples. `first_s` is when the robot or the fleet was first heard of."""
-    series = Series(samples)
+def standing_of(
+    samples: Sequence[Sample],
+    scope: Scope,
+    now_s: float,
+    first_s: float,
+    verdicts: tuple[Verdict, ...] | None = None,
+) -> Standing:
+    """Judge sorted samples, unless `verdicts` still hold. `first_s` is when watching began."""
+    series = Series(samples, [o.target for o in scope.objectives if o.metric == "duration_p95_s"])
     low, high = next(series.stretches(scope.window, now_s))
-    summary = summary_of(series.tally(low, high))
+    tally = series.tally(low, high)
+    summary = summary_of(tally)
     money = summary.headline
-    if len({sample.currency for sample in series.samples[low:high]}) > 1:
+    if len(tally.counts("currency")) > 1:
         money = dataclasses.replace(money, cost_per_run=None, profit_per_run=None)
     if scope.window.runs:
         span_s = None
@@ -87,7 +94,7 @@ def standing_of(samples: Sequence[Sample], scope: Scope, now_s: float, first_s: 
         warnings=summary.warnings,
         **vars(jobs_of(inside, money.cost_per_run, span_s)),
     )
-    return Standing(figures, tuple(judge(series, item, now_s) for item in scope.objectives))
+    return Standing(figures, verdicts or tuple(judge(series, o, now_s) for o in scope.objectives))
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,10 @@ import time
 
 from navmetrics_ros.analysis.sla_monitor import Monitor
 from navmetrics_ros.analysis.sla_rules import Rules
+from navmetrics_ros.cli import options
 from navmetrics_ros.cli.service import period, until_stopped
 from navmetrics_ros.cli.sla import add_watch_options, watch_from
+from navmetrics_ros.errors import SettingsError
 from navmetrics_ros.fleet.server import Server
 from navmetrics_ros.fleet.service import REFRESH_S, Service
 from navmetrics_ros.fleet.site import Site
@@ -17,11 +19,10 @@ DEFAULT_PORT = 8642
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_watch_options(parser)
+    parser.add_argument("--port", type=int, help=f"default {DEFAULT_PORT}; 0 takes a free one")
+    parser.add_argument("--host", help="the address to bind to (default: this computer only)")
     parser.add_argument(
-        "--port", type=int, default=DEFAULT_PORT, help="default %(default)s; 0 takes a free one"
-    )
-    parser.add_argument(
-        "--host", default="127.0.0.1", help="the address to bind to (default: this computer only)"
+        "--node", action="store_true", help="as the node fleet_monitor: fill SOURCE from ROS"
     )
     parser.add_argument(
         "--refresh",
@@ -33,13 +34,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.node:
+        return _run_node(args)
     feed, rules = watch_from(args)
+    metrics = feed.settings.metrics
     with until_stopped(), contextlib.ExitStack() as stack:
         service = Service(feed, Monitor(rules or Rules()), period_s=args.refresh)
         stack.callback(service.close)
-        server = Server(args.host, args.port, Site(service).routes)
+        port = (metrics.port or DEFAULT_PORT) if args.port is None else args.port
+        server = Server(args.host or metrics.host, port, Site(service).routes)
         stack.callback(server.close)
         print(f"Serving {server.url}/ with /status.json and /metrics. Ctrl-C stops.", flush=True)
         while True:
             time.sleep(1.0)
+    return 0
+
+
+def _run_node(args: argparse.Namespace) -> int:
+    from navmetrics_ros.ros.fleet_monitor import run_monitor
+
+    if args.since or args.until or args.label:
+        raise SettingsError("the node takes every run; filter with a second `navmetrics fleet`")
+    given = {
+        "store.path": args.source,
+        "sla.rules_file": args.rules,
+        "metrics.port": args.port,
+        "metrics.host": args.host,
+    }
+    chosen = {key: value for key, value in given.items() if value is not None}
+    run_monitor(args.ros_args, options.chosen_from(args) | chosen)
     return 0

@@ -53,7 +53,10 @@ class RobotWatch:
         if snapshot.problem:
             return max(1, level), f"out of date: {snapshot.problem}", values
         head = robot.state.words if verdicts or robot.alerts else "no objectives"
-        return level, "; ".join([head, *words.reasons(robot, snapshot.status.now_s)]), values
+        reasons = "; ".join(words.reasons(robot, snapshot.status.now_s))
+        if reasons.startswith(head):
+            return level, reasons, values
+        return level, f"{head}: {reasons}" if reasons else head, values
 
     def _metrics(self, _query: Mapping[str, str]) -> Reply:
         return Reply(

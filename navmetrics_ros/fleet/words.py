@@ -71,7 +71,7 @@ def troubles(standing: Standing) -> list[str]:
     """The objectives that are not ok, worst first."""
     verdicts = sorted(standing.objectives, key=lambda verdict: -verdict.state.rank)
     if verdicts and all(verdict.state is State.NO_DATA for verdict in verdicts):
-        return [f"scored runs so far: {standing.figures.runs}"]
+        return [f"not enough data: {verdicts[0].runs} of {verdicts[0].min_runs} runs"]
     return [verdict_text(verdict) for verdict in verdicts if verdict.state is not State.OK]
 
 

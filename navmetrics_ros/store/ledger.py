@@ -7,9 +7,13 @@ from typing import NamedTuple, Protocol
 
 from navmetrics_ros.core.record import run_from_json
 from navmetrics_ros.core.run import Run
-from navmetrics_ros.errors import RecordError
+from navmetrics_ros.errors import RecordError, StoreError
 from navmetrics_ros.store.clock import SLACK_S
 from navmetrics_ros.store.sqlite import ALIVE, Store
+
+
+class NotYetError(StoreError):
+    """A database that no robot has written to yet."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,8 @@ class Presence:
     alive_s: float | None = None
     ended_s: float | None = None
     synced_s: float | None = None
+    # Rows of a file that have no date.
+    undated: int = 0
 
 
 class Entry(NamedTuple):

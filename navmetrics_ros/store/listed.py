@@ -1,5 +1,6 @@
 """A ledger over runs in memory: those of a file, or those filtered or scored again."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -19,7 +20,7 @@ class ListedLedger:
     def __init__(self, runs: Iterable[Run], times: Mapping[str, float], version: object) -> None:
         self.version = version
         self.presences: Sequence[Presence] = ()
-        self.as_of_s = 0.0
+        self.as_of_s = time.time()
         self._runs = {run.id: run for run in runs}
         self._entries: dict[str, list[Entry]] = defaultdict(list)
         self._ahead_s: dict[str, float] = {}
@@ -51,6 +52,7 @@ class ListedLedger:
             known[robot] = known.get(robot) or Presence(
                 robot,
                 runs=len(entries),
+                undated=len(entries) - len(dated),
                 first_s=dated[0].ended_s if dated else None,
                 ended_s=dated[-1].ended_s if dated else None,
                 arrived_s=next(arrivals, None),

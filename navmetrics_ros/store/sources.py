@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from navmetrics_ros.core.jobs import settle_jobs
 from navmetrics_ros.core.run import Run
@@ -12,6 +13,9 @@ from navmetrics_ros.errors import StoreError
 from navmetrics_ros.store.files import read_runs
 from navmetrics_ros.store.sqlite import MAGIC, Store
 
+if TYPE_CHECKING:
+    from navmetrics_ros.store.postgres import Database
+
 
 def is_postgres(source: str | Path) -> bool:
     return str(source).startswith(("postgresql://", "postgres://"))
@@ -20,11 +24,24 @@ def is_postgres(source: str | Path) -> bool:
 def is_store(source: str | Path) -> bool:
     if is_postgres(source):
         return False
+    if "://" in str(source) or "password=" in str(source):  # not repeated: it may hold a password
+        raise StoreError("a URL must start with postgresql://")
     try:
         with Path(source).expanduser().open("rb") as file:
             return file.read(len(MAGIC)) == MAGIC
     except OSError as error:
         raise StoreError(f"cannot read {source}: {error.strerror}") from error
+
+
+def opened(source: str | Path) -> "Store | Database":
+    """A source that can be changed."""
+    if is_postgres(source):
+        from navmetrics_ros.store.postgres import Database  # psycopg2 is optional
+
+        return Database(str(source))
+    if not is_store(source):
+        raise StoreError(f"{source} is neither a store nor a postgresql:// URL")
+    return Store(source)
 
 
 def _read(source: str | Path, plots: bool) -> Iterator[Run]:

@@ -172,7 +172,7 @@ class Store:
         rows = self.query(
             "SELECT n, record, plots, ended_s, revision FROM runs WHERE id = ?", run.id
         )
-        n, old_text, old_plots, ended_s, revision = rows[0] if rows else (None,) * 5
+        n, _, old_plots, ended_s, revision = rows[0] if rows else (None,) * 5
         plots = plots or old_plots
         if relayed:
             if not revision and relayed.ended_s is not None:
@@ -181,7 +181,7 @@ class Store:
         if rows and rows[0][1:] == (text, plots, ended_s, revision):
             return False
         if rows:
-            self._uncount(n, old_text)
+            self._uncount(*rows[0][:2])
         # A run keeps its first place in time, so that a late revision never makes it recent.
         ended_s = clock.ended_s(run, time.time()) if ended_s is None else ended_s
         self._tally(run.robot, run.label)  # an outdated one is rebuilt before this run is in

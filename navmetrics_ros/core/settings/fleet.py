@@ -12,5 +12,5 @@ class SlaSettings:
 
 @dataclass(frozen=True)
 class MetricsSettings:
-    port: int = setting(0, "Serve Prometheus /metrics on this port. 0: off.", high=65535)
+    port: int = setting(0, "Serve /metrics, and the monitor's page, here. 0: off.", high=65535)
     host: str = setting("127.0.0.1", "The address that /metrics binds to.")

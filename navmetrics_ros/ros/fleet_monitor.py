@@ -1,0 +1,151 @@
+"""The node `fleet_monitor`."""
+
+import contextlib
+import math
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.node import Node
+from std_msgs.msg import Float64, String
+
+from navmetrics_ros.analysis.sla_monitor import Monitor
+from navmetrics_ros.analysis.sla_rules import Rules, read_rules
+from navmetrics_ros.config import default_store
+from navmetrics_ros.core.record import to_json
+from navmetrics_ros.core.values import MAX_TEXT
+from navmetrics_ros.errors import SettingsError, StoreError
+from navmetrics_ros.fleet import words
+from navmetrics_ros.fleet.server import Server
+from navmetrics_ros.fleet.service import Service, Snapshot
+from navmetrics_ros.fleet.site import Site
+from navmetrics_ros.ros.diagnostics import ERROR, OK, Check, Diagnostics
+from navmetrics_ros.ros.fleet_link import RUN_TOPIC, Link, messages, parked
+from navmetrics_ros.ros.outputs import latched
+from navmetrics_ros.ros.parameters import NODE_OPTIONS, settings_of
+from navmetrics_ros.ros.spin import Spinner, ros_session
+from navmetrics_ros.store.feed import Feed
+from navmetrics_ros.store.inbox import note_alive
+from navmetrics_ros.store.sources import is_postgres
+from navmetrics_ros.store.sqlite import Store
+
+TICK_S = 0.25
+_SURVEY_S = 1.0
+_REFRESH_S = 2.0
+_FIGURES = (
+    *("spl", "success_rate", "sla_compliance", "collision_rate"),
+    *("cost_per_run", "profit_per_run", "jobs_per_hour", "cost_per_job"),
+)
+_NAMED = 10
+
+
+class FleetMonitor(Node):
+    """Stores the runs of every evaluator on the graph, and judges them by the SLA rules.
+
+    In: each namespace's navmetrics/{run, summary, backlog}, and /diagnostics.
+    Out: navmetrics/fleet/{status, robots, robots_breached} and one topic a figure, /diagnostics,
+    and each namespace's navmetrics/backlog/request.
+    """
+
+    def __init__(self, chosen: Mapping[str, object], stack: contextlib.ExitStack) -> None:
+        super().__init__("fleet_monitor", **NODE_OPTIONS)
+        stack.callback(self.destroy_node)
+        settings = settings_of(self, chosen)
+        rules = read_rules(settings.sla.rules_file) if settings.sla.rules_file else Rules()
+        path = settings.store.path or default_store().with_name("fleet.db")
+        if is_postgres(path):
+            raise SettingsError("the monitor's store is a file; `navmetrics sync` forwards it")
+        self._store = stack.enter_context(Store(path, create=True, wait_s=2.0))
+        self._service = Service(Feed(self._store.path), Monitor(rules), period_s=_REFRESH_S)
+        stack.callback(self._service.close)
+        if settings.metrics.port:
+            server = Server(
+                settings.metrics.host, settings.metrics.port, Site(self._service).routes
+            )
+            stack.callback(server.close)
+            self.get_logger().info(f"Serving {server.url}/")
+        self._links: dict[str, Link] = {}
+        self._heard: dict[str, float] = {}
+        self._met: set[str] = set()
+        self._surveyed_s = -math.inf
+        self._problem: str | None = None
+        self._shown: Snapshot | None = None
+        self._beats = parked(self, DiagnosticArray, "/diagnostics", 4000)
+        self._diagnostics = Diagnostics(self, "")  # no robot's name, so it is no heartbeat
+        self._floats = {
+            name: self.create_publisher(Float64, f"navmetrics/fleet/{name}", latched())
+            for name in (*_FIGURES, "robots", "robots_breached")
+        }
+        self._status = self.create_publisher(String, "navmetrics/fleet/status", latched())
+        self.get_logger().info(f"Collecting the fleet's runs into {self._store.path}")
+
+    def tick(self) -> None:
+        surveying = time.monotonic() - self._surveyed_s >= _SURVEY_S
+        for array in messages(self._beats, holding=b"navmetrics: "):
+            names = {s.hardware_id for s in array.status if s.name.startswith("navmetrics: ")}
+            self._heard |= {name: time.time() for name in names if 0 < len(name) <= MAX_TEXT}
+        try:
+            for link in self._links.values():
+                self._heard |= dict.fromkeys(link.work(), time.time())
+            if surveying:
+                self._survey()
+                self._problem = None
+        except StoreError as error:
+            self._problem = str(error)
+        if surveying:
+            self._surveyed_s = time.monotonic()
+            self._publish(self._service.snapshot)
+
+    def _survey(self) -> None:
+        """Find new evaluators, and record which are alive."""
+        for topic, types in self.get_topic_names_and_types():
+            namespace = topic.removesuffix(RUN_TOPIC)
+            is_evaluator = topic.endswith(f"/{RUN_TOPIC}") and types == ["std_msgs/msg/String"]
+            if is_evaluator and namespace not in self._links:
+                self._links[namespace] = Link(self, namespace, self._store)
+                self.get_logger().info(f"Found an evaluator in {namespace}")
+        origins = defaultdict(list)
+        for link in self._links.values():
+            for robot, store_id in link.evaluators():
+                origins[robot].append(store_id)
+        self._heard |= dict.fromkeys(origins.keys() - self._met, time.time())
+        note_alive(self._store, self._heard, origins)
+        self._met.update(self._heard)
+        self._heard = {}
+
+    def _publish(self, snapshot: Snapshot) -> None:
+        status = snapshot.status
+        if snapshot is not self._shown:
+            self._shown = snapshot
+            figures = {name: getattr(status.fleet.figures, name) for name in _FIGURES}
+            figures |= {"robots": len(status.robots), "robots_breached": status.counts["breached"]}
+            for name, value in figures.items():
+                self._floats[name].publish(
+                    Float64(data=math.nan if value is None else float(value))
+                )
+            self._status.publish(
+                String(data=to_json(status.to_dict() | {"problem": snapshot.problem}))
+            )
+        worst = [robot for robot in status.robots[:_NAMED] if words.LEVELS[robot.state]]
+        values = {r.name: "; ".join(words.reasons(r, status.now_s)) for r in worst}
+        values["(fleet)"] = "; ".join(words.troubles(status.fleet)) or status.fleet.state.words
+        message = f"{status.state.words}. {words.headcount(status)}"
+        problem = self._problem or snapshot.problem
+        self._diagnostics.publish(
+            [
+                Check("fleet sla", words.LEVELS[status.state], message, values),
+                Check("fleet store", ERROR if problem else OK, problem or "saving"),
+            ]
+        )
+
+
+def run_monitor(ros_args: Sequence[str], chosen: Mapping[str, object]) -> None:
+    """Run the node until SIGINT or SIGTERM."""
+    with ros_session(ros_args) as stop, contextlib.ExitStack() as stack:
+        node = FleetMonitor(chosen, stack)
+        spinner = Spinner(node)
+        while not stop.is_set():
+            node.tick()
+            spinner.spin_for(TICK_S)
+        node.tick()
