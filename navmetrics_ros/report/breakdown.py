@@ -78,7 +78,7 @@ class Trend:
         return any(p.figures[key][0] is not None for line in self.series.values() for p in line)
 
 
-def trend(sides: Mapping[str, Sequence[Run]], cost_model: str) -> Trend | None:
+def trend(sides: Mapping[str, Sequence[Run]], whole: Summary) -> Trend | None:
     """By day where the runs span several, else in equal batches. None with under two points."""
     scored = {side: [run for run in runs if run.scored] for side, runs in sides.items()}
     longest = max(map(len, scored.values()))
@@ -93,7 +93,7 @@ def trend(sides: Mapping[str, Sequence[Run]], cost_model: str) -> Trend | None:
         step = math.ceil((max(days) - min(days) + 1) / _MOST_DAYS)
         caption = f"Each point is {words.counted(step, 'day')} (UTC)."
     else:
-        step = 1 if longest <= _MOST_POINTS else max(5, math.ceil(longest / _MOST_POINTS))
+        step = 1 if longest <= _MOST_POINTS / 2 else max(4, math.ceil(longest / _MOST_POINTS))
         order = "they started" if dated else "of the source, as not all have a start time"
         caption = f"Each point is {words.counted(step, 'scored run')}, in the order {order}."
     # Batches of two sides started at different times, so they can only share a count.
@@ -107,7 +107,7 @@ def trend(sides: Mapping[str, Sequence[Run]], cost_model: str) -> Trend | None:
             tallies[x].add(run)
             if x not in names:
                 names[x] = f"{run.started_at:{form}}" if by_day or by_clock else f"{number + 1:,}"
-        series[side] = [_point(x, tally, cost_model) for x, tally in tallies.items()]
+        series[side] = [_point(x, tally, whole) for x, tally in tallies.items()]
     ticks: dict[float, str] = {}
     for x in sorted(names):
         if x >= max(ticks, default=-math.inf) + max(names) / 5:
@@ -119,11 +119,13 @@ def _seconds(run: Run) -> float:
     return run.started_at.timestamp() if run.started_at else 0.0
 
 
-def _point(x: float, tally: Tally, cost_model: str) -> TrendPoint:
-    summary = summary_of(tally, cost_model=cost_model)
+def _point(x: float, tally: Tally, whole: Summary) -> TrendPoint:
+    summary = summary_of(tally, cost_model=whole.cost_model)
+    # A point that adds up other cost lines than the rest would show a change that is none.
+    alike = summary.headline.missing == whole.headline.missing
     figures: dict[str, tuple[float | None, float | None, float | None]] = {
         "spl": (summary.spl, None, None),
-        "cost_per_run": (summary.headline.cost_per_run, None, None),
+        "cost_per_run": (summary.headline.cost_per_run if alike else None, None, None),
     }
     for key, name in (("success_rate", "arrived"), ("collision_rate", "collided")):
         found = rate(tally, name) if summary.scored > 1 else None

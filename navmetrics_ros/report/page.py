@@ -110,7 +110,7 @@ def _figures(runs: Sequence[Run], sides: Sequence[Side]) -> dict[str, Any]:
     tally = Tally.of(runs)
     summary, details = summary_of(tally), Details.of(runs)
     series = dict(zip("AB", (side.runs for side in sides), strict=False)) or {"": runs}
-    trend = breakdown.trend(series, summary.cost_model)
+    trend = breakdown.trend(series, summary)
     dates = [run.started_at for run in runs if run.started_at]
     hints = [
         f"the column {column} is not scored; if it holds {field}, give it that name"

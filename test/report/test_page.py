@@ -157,6 +157,7 @@ def test_what_was_not_measured_is_not_shown_as_zero(show):
     page = show(rows)
     for key in ("spl", "cost_per_run", "profit_per_run"):
         assert page.inner_text(f"#{key} .value") == "unknown"
+    assert "Cost" not in page.inner_text("#trends")
     assert "no positions" in page.inner_text("#map")
 
     page = show([make_run(collisions=None), make_run(collisions=None)])

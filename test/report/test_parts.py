@@ -87,7 +87,7 @@ def test_a_bad_day_shows_in_the_trend():
         for day in (5, 0, 1)
         for i in range(10)
     ]
-    trend = breakdown.trend({"": runs}, "measured")
+    trend = breakdown.trend({"": runs}, summarise(runs))
     points = [(trend.ticks[p.x], p.figures["success_rate"][0]) for p in trend.series[""]]
     assert points == [("01 Mar", 1), ("02 Mar", 0), ("06 Mar", 1)]
 
