@@ -22,6 +22,7 @@ _MOST_VERTICES = 200
 _MOST_MARKS = 800
 _MOST_SPOTS = 5
 _SPOT_CELLS = 50
+_SMALLEST_M = 4.0  # a run that never moved still needs its surroundings
 _PALETTE = (255, 255, 255, 233, 236, 240, 74, 85, 99)  # free, unknown, wall
 
 
@@ -61,7 +62,7 @@ class _View:
 
     def __init__(self, points: Floats, width: int, shapes: tuple[float, float]) -> None:
         low, high = points.min(axis=0), points.max(axis=0)
-        size = high - low + max(0.12 * float(np.max(high - low)), 1.0)
+        size = np.maximum(high - low + max(0.12 * float(np.max(high - low)), 1.0), _SMALLEST_M)
         self.width = width
         self.height = round(width * float(np.clip(size[1] / size[0], *shapes)))
         self.px_per_m = float(min(width / size[0], self.height / size[1]))

@@ -84,6 +84,8 @@ def money(value: float | None) -> str:
     """Energy costs a fraction of a cent a run, so small amounts keep their digits."""
     if value is None or not 1e-12 < abs(value) < 0.1:
         return number(value and round(value, 12) + 0.0)
+    if abs(value) < 1e-6:
+        return number(value, ".1e")
     return np.format_float_positional(value, 2, fractional=False, trim="-").replace("-", "−")
 
 
