@@ -1,0 +1,1 @@
+"""Drives a robot through scenarios, in a process of its own. The evaluator does the measuring."""

@@ -1,0 +1,61 @@
+"""Goals through Nav2's simple commander."""
+
+import time
+from typing import Any
+
+from nav2_simple_commander.robot_navigator import BasicNavigator
+from rclpy.logging import LoggingSeverity
+from tf_transformations import quaternion_from_euler
+
+from navmetrics_ros.protocol.progress import BenchmarkError
+from navmetrics_ros.protocol.scenarios import Pose
+from navmetrics_ros.ros.benchmark.evaluator import stamped
+from navmetrics_ros.ros.benchmark.waiting import Waiter
+
+_NO_CANCEL = "Nav2 did not confirm that the goal is cancelled: THE ROBOT MAY STILL BE MOVING"
+
+
+def navigator_node(name: str) -> Any:
+    node = BasicNavigator(node_name=name)
+    node.get_logger().set_level(LoggingSeverity.FATAL)  # its lines would tear the progress bar
+    return node
+
+
+class Nav2Driver:
+    """Never calls `waitUntilNav2Active`: that hangs without AMCL, and moves AMCL to (0, 0)."""
+
+    def __init__(self, waiter: Waiter) -> None:
+        self._waiter, self._navigator = waiter, waiter.node
+
+    def connect(self) -> None:
+        if not self._waiter.until(self._navigator.nav_to_pose_client.server_is_ready):
+            raise BenchmarkError(
+                f"Nav2 has no navigate_to_pose action in {self._navigator.get_namespace()}; "
+                "start it, or use --driver topic"
+            )
+
+    def send(self, goal: Pose, frame: str) -> None:
+        pose = stamped(goal, frame, quaternion_from_euler(0.0, 0.0, goal.yaw))
+        deadline = time.monotonic() + self._waiter.patience_s
+        while True:
+            self.connect()
+            self._navigator.result_future = None
+            with self._waiter.bounded("Nav2 did not answer the goal, and may still act on it"):
+                if self._navigator.goToPose(pose):  # a bool, or from Kilted on a task or None
+                    return
+            # The action exists before Nav2 is active, and until then it rejects every goal.
+            if time.monotonic() > deadline:
+                raise BenchmarkError("Nav2 rejects the goal; is it active?")
+            self._waiter.pause(1.0)
+
+    def halt(self) -> None:
+        result = self._navigator.result_future
+        if result is None or result.done():
+            return
+        with self._waiter.bounded(_NO_CANCEL):
+            self._navigator.cancelTask()
+        if not self._waiter.until(result.done, shield=True):
+            raise BenchmarkError(_NO_CANCEL)
+
+    def hold(self, pose: Pose, frame: str) -> None:
+        """Nav2 leaves a robot that has no goal where it is."""
