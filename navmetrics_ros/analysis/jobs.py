@@ -29,7 +29,7 @@ def jobs_of(samples: Sequence[Sample], cost_per_run: float | None, span_s: float
     return Jobs(
         jobs=len(ends),
         jobs_done=sum(ends),
-        jobs_per_hour=sum(ends) / hours if hours else None,
+        jobs_per_hour=sum(ends) / hours if hours * 3600 >= 1 else None,
         cost_per_job=total / len(ends) if ends and total is not None else None,
         total_cost=total,
     )

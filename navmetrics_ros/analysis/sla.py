@@ -13,6 +13,7 @@ from typing import NamedTuple
 from navmetrics_ros.analysis.sla_rules import BOUNDS, Objective
 from navmetrics_ros.analysis.sla_series import Series, Stretch, slower_than
 from navmetrics_ros.analysis.summary import spl_of
+from navmetrics_ros.core.cost import CostSummary
 from navmetrics_ros.core.models import MODELS
 from navmetrics_ros.core.tally import Tally
 
@@ -56,6 +57,15 @@ class Verdict:
     state: State
     # The state is an earlier one that has not yet cleared.
     held: bool
+    # A line of the cost is unknown, so the true value may be higher.
+    incomplete: bool
+
+
+def _costs(tally: Tally) -> CostSummary | None:
+    """By the model that most runs name. Different currencies add up to nothing."""
+    if len(tally.counts("currency")) != 1:
+        return None
+    return MODELS[next(iter(tally.counts("model")))](tally)
 
 
 def _measure(tally: Tally, objective: Objective) -> tuple[int, float | None]:
@@ -64,9 +74,8 @@ def _measure(tally: Tally, objective: Objective) -> tuple[int, float | None]:
         failures = tally.count("arrived") - round(tally.total("arrived"))
         runs, value = failures + tally.count("ratio"), spl_of(tally)[0]
     elif objective.metric == "cost_per_run":
-        runs, value = tally.count("billed"), None
-        if len(tally.counts("currency")) == 1:
-            value = MODELS[next(iter(tally.counts("model")))](tally).cost_per_run
+        costs = _costs(tally)
+        runs, value = tally.count("billed"), costs.cost_per_run if costs else None
     else:
         term = _RATES.get(objective.metric) or slower_than(objective.target)
         runs, value = tally.count(term), tally.mean(term)
@@ -137,8 +146,10 @@ def judge(series: Series, objective: Objective, now_s: float) -> Verdict:
     readings = _readings(series, objective, now_s)
     runs, value, used, burn, plain = present = next(readings)
     state = _held_state(chain([present], readings), objective.min_runs)
+    stretch = next(series.stretches(objective.window, now_s))
     if objective.metric == "duration_p95_s":
-        value = series.duration_p95_s(*next(series.stretches(objective.window, now_s)))
+        value = series.duration_p95_s(*stretch)
+    costs = _costs(series.tally(*stretch)) if objective.metric == "cost_per_run" else None
     return Verdict(
         metric=objective.metric,
         bound=BOUNDS[objective.metric],
@@ -151,4 +162,5 @@ def judge(series: Series, objective: Objective, now_s: float) -> Verdict:
         burn_rate=None if value is None or math.isinf(burn) else burn,
         state=state,
         held=state is not plain,
+        incomplete=bool(costs and costs.missing and value is not None),
     )

@@ -57,6 +57,8 @@ def verdict_text(verdict: Verdict) -> str:
         f"{title} {shown(verdict.metric, verdict.value)} (target {target_of(verdict)} "
         f"over {verdict.window}): {verdict.state.words}"
     )
+    if verdict.incomplete:
+        text += ", on incomplete costs"
     if verdict.held:
         return text + ", held until it clears"
     if verdict.state is State.AT_RISK:

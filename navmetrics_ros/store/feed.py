@@ -29,12 +29,9 @@ class Feed:
     @contextmanager
     def open(self) -> Iterator[Ledger]:
         with self._database() as database:
-            if database and not (
-                self.settings.scoring() or self.since or self.until or self.labels
-            ):
-                yield database
-            else:
-                yield self._list(database)
+            chosen = self.settings.scoring() or self.since or self.until or self.labels
+            ahead = isinstance(database, StoreLedger) and database.is_ahead()
+            yield database if database and not (chosen or ahead) else self._list(database)
 
     @contextmanager
     def _database(self) -> Iterator[Ledger | None]:

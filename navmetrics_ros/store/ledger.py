@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import NamedTuple, Protocol
 
 from navmetrics_ros.core.record import run_from_json
@@ -90,6 +91,11 @@ class StoreLedger:
 
     def now_s(self) -> float:
         return time.time()
+
+    def is_ahead(self) -> bool:
+        """Whether it was last written by a clock ahead of ours, as a copy from a robot may be."""
+        now_s = time.time() + SLACK_S
+        return any((p.ended_s or 0.0) > now_s and (p.alive_s or inf) > now_s for p in self.robots())
 
     def robots(self) -> list[Presence]:
         rows = self._store.query(

@@ -56,8 +56,9 @@ class ListedLedger:
                 first_s=dated[0].ended_s if dated else None,
                 ended_s=dated[-1].ended_s if dated else None,
                 arrived_s=next(arrivals, None),
-                clock_offset_s=self._ahead_s.get(robot),
             )
+            if robot in self._ahead_s:
+                known[robot] = replace(known[robot], clock_offset_s=self._ahead_s[robot])
         return [replace(presence, version=self.version) for presence in known.values()]
 
     def newest(self, robots: Sequence[str] | None, count: int, since_s: float) -> list[Entry]:
