@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from navmetrics_ros.cli.main import main
+from support import standins
+from support.graph import Graph, need_ros
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -49,3 +51,11 @@ class Cli:
 @pytest.fixture
 def cli(capsys):
     return Cli(capsys)
+
+
+@pytest.fixture
+def graph(tmp_path):
+    """A ROS graph of this test's own."""
+    need_ros(nav2_msgs=standins.available())
+    with Graph(tmp_path) as own:
+        yield own

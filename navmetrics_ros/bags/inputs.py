@@ -6,7 +6,7 @@ from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import BagError
 from navmetrics_ros.messages.contacts import CONTACT_TYPES
 from navmetrics_ros.messages.decoder import Decoder
-from navmetrics_ros.messages.inputs import Selection, resolve, robot_namespaces, select_inputs
+from navmetrics_ros.messages.inputs import Selection, pick_namespace, resolve, select_inputs
 
 
 def select(bag: Bag, settings: Settings) -> tuple[str, Selection]:
@@ -15,7 +15,8 @@ def select(bag: Bag, settings: Settings) -> tuple[str, Selection]:
         why = "it was cut off before its first message" if bag.damaged else "it holds no messages"
         raise BagError(f"{bag.path} is empty: {why}")
     readable = {n: t for n, t in bag.topics.items() if t.encoding in ("cdr", "ros1")}
-    namespace = _namespace(bag, settings)
+    heard = [name for name, topic in bag.topics.items() if topic.count]
+    namespace = pick_namespace(heard, settings, str(bag.path))
     # A bumper that never spoke was still listened to. Any other empty topic is as good as absent.
     bumpers = {resolve(name, namespace) for name in settings.topics.contact}
     topics = {
@@ -26,18 +27,6 @@ def select(bag: Bag, settings: Settings) -> tuple[str, Selection]:
     selection = select_inputs(topics, settings, namespace)
     selection.inputs = [source for source in selection.inputs if source.topic in topics]
     return namespace, selection
-
-
-def _namespace(bag: Bag, settings: Settings) -> str:
-    if chosen := settings.topics.namespace:
-        return f"/{chosen.strip('/')}".rstrip("/")
-    found = robot_namespaces([name for name, topic in bag.topics.items() if topic.count])
-    if (odom := settings.topics.odom).startswith("/"):
-        found = [namespace for namespace in found if odom.startswith(f"{namespace}/")][-1:]
-    if len(found) > 1:
-        names = ", ".join(namespace or "/" for namespace in found)
-        raise BagError(f"{bag.path} holds several robots ({names}); pick one with topics.namespace")
-    return found[0] if found else ""
 
 
 def decoders_for(bag: Bag, selection: Selection, settings: Settings) -> dict[str, Decoder]:

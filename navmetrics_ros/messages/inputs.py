@@ -1,5 +1,6 @@
 """Which topics to use, of those that a graph or a bag has."""
 
+import os
 import re
 import shlex
 from collections.abc import Callable, Collection, Mapping
@@ -8,6 +9,7 @@ from enum import Enum
 
 from navmetrics_ros.core.run import Kind
 from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.errors import SettingsError
 from navmetrics_ros.messages import contacts
 
 ODOMETRY = "nav_msgs/msg/Odometry"
@@ -74,6 +76,19 @@ def robot_namespaces(topics: Collection[str]) -> list[str]:
     return sorted(found)
 
 
+def pick_namespace(topics: Collection[str], settings: Settings, where: str) -> str:
+    """The namespace of the robot that is meant, for a feed that runs in none of its own."""
+    if chosen := settings.topics.namespace:
+        return f"/{chosen.strip('/')}".rstrip("/")
+    found = robot_namespaces(topics)
+    if (odom := settings.topics.odom).startswith("/"):
+        found = [namespace for namespace in found if odom.startswith(f"{namespace}/")][-1:]
+    if len(found) > 1:
+        names = ", ".join(namespace or "/" for namespace in found)
+        raise SettingsError(f"{where} has several robots ({names}); pick one with topics.namespace")
+    return found[0] if found else ""
+
+
 def resolve(name: str, namespace: str) -> str:
     return name if name.startswith("/") else f"{namespace}/{name}"
 
@@ -118,7 +133,8 @@ def record_command(selection: Selection, namespace: str, simulated: bool) -> str
     fixed = select_inputs({}, Settings(), namespace).inputs
     topics = [source.topic for source in (*selection.inputs, *fixed)]
     names = dict.fromkeys([*topics, *(["/clock"] if simulated else [])])
-    return f"ros2 bag record --include-hidden-topics {shlex.join(names)}"
+    flag = "" if os.environ.get("ROS_DISTRO") in ("humble", "iron") else "--topics "
+    return f"ros2 bag record --include-hidden-topics {flag}{shlex.join(names)}"
 
 
 class _Picker:

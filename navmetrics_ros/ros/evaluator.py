@@ -164,7 +164,7 @@ class Evaluator(Node):
         if drawing:
             self._draw(run, finished=False)
         if self._is_due("checkpoint"):
-            self._keeper.checkpoint([trips.snapshot(t) for t in trips.open if not t.follows])
+            self._keeper.checkpoint([trips.snapshot(trip) for trip in trips.unsaved()])
 
     def _draw(self, run: Run, *, finished: bool) -> None:
         currency = self._settings.cost.currency

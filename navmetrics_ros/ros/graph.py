@@ -30,6 +30,7 @@ class Graph:
         self.namespace: str = node.get_namespace().rstrip("/")
         self.inlets: dict[Input, Inlet] = {}
         self.problems: dict[Role, str] = {}
+        self.unusable: list[Input] = []
         self.topics: dict[str, str] = {}
         self.has_clock = False
         self._node, self._settings = node, settings
@@ -120,9 +121,11 @@ class Graph:
     def _subscribe(self, wanted: list[Input]) -> None:
         for source in [source for source in self.inlets if source not in wanted]:
             self.inlets.pop(source).close()
+        self.unusable = []
         for source in wanted:
             if source not in self.inlets:
                 try:
                     self.inlets[source] = Inlet(self._node, source, self._settings)
                 except MessageError as error:
+                    self.unusable.append(source)
                     self.problems[source.role] = f"{source.topic} is not used: {error}"

@@ -67,7 +67,7 @@ class Inlet:
 
     def __init__(self, node: Any, source: Input, settings: Settings) -> None:
         self.input = source
-        self.publishers = 0
+        self.offers: list[tuple[bool, bool]] = []  # each publisher: reliable, latched
         self.seen_s: float | None = None  # when it first had a publisher, on the monotonic clock
         self.heard_s: float | None = None
         self.overflows = 0
@@ -80,6 +80,10 @@ class Inlet:
         self._subscribe(reliable=source.role not in _STREAMS, latched=source.role in LATCHED)
         if source.role is Role.CONTEXT:  # its senders come and go too fast to be discovered first
             self._subscribe(reliable=True, latched=False)
+
+    @property
+    def publishers(self) -> int:
+        return len(self.offers)
 
     def _deserialize(self, raw: bytes) -> Any:
         try:
@@ -101,12 +105,16 @@ class Inlet:
 
     def match(self, offers: Sequence[Any]) -> None:
         """Add a weaker subscription for any publisher whose QoS none so far can match."""
-        self.publishers = len(offers)
+        self.offers = [
+            (
+                offer.reliability != ReliabilityPolicy.BEST_EFFORT,
+                offer.durability == DurabilityPolicy.TRANSIENT_LOCAL,
+            )
+            for offer in offers
+        ]
         if offers and self.seen_s is None:
             self.seen_s = time.monotonic()
-        for offer in offers:
-            reliable = offer.reliability != ReliabilityPolicy.BEST_EFFORT
-            latched = offer.durability == DurabilityPolicy.TRANSIENT_LOCAL
+        for reliable, latched in self.offers:
             if not any(r <= reliable and kept <= latched for r, kept in self._subscriptions):
                 self._subscribe(reliable=reliable, latched=False)
 

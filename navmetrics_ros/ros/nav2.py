@@ -90,7 +90,7 @@ class Nav2Client:
             return self.missing
         if not (self._send_goal.service_is_ready() and self._get_path.service_is_ready()):
             return f"no reference planner at {self.planner}"
-        return None
+        return f"{self.planner} is {_OWN_PLANNER}" if self._serves_a_robot() else None
 
     def _serves_a_robot(self) -> bool:
         """Under any name, a planner is a robot's own if a navigator is beside it or uses it."""
@@ -123,10 +123,7 @@ class Nav2Client:
         # One at a time: when two requests meet, the server gives one the other's path.
         while self._planning is None and self._routes:
             query = self._routes.popleft()
-            problem = self.planner_problem()
-            if not problem and self._serves_a_robot():
-                problem = f"{self.planner} is {_OWN_PLANNER}"
-            if problem:
+            if problem := self.planner_problem():
                 self._deliver(Answer(query.token, reason=problem))
             else:
                 self._planning = _Call(query.token, self._shortest(query), self._settings.timeout_s)

@@ -10,7 +10,9 @@ from navmetrics_ros.errors import SettingsError
 T = TypeVar("T")
 Value = bool | int | float | str | tuple[str, ...] | None
 
-_BOOLS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_BOOLS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
+    ("false", "no", "off", "0"), False
+)
 _UNSET = (None, "", "~", "null", "none")
 
 

@@ -39,7 +39,7 @@ class TopicSettings:
     map: str = setting("map", "The occupancy map.")
     plan: str = setting("plan", "The navigator's plan.")
     goal_pose: str = setting("goal_pose", "Goals sent to Nav2 as a topic.")
-    namespace: str = setting("", "Which robot to score, in a bag that holds several.")
+    namespace: str = setting("", "For `score` and `doctor`: which robot, of several.")
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ from navmetrics_ros.core.run import Source
 from navmetrics_ros.core.tracking.course import Route
 from navmetrics_ros.core.tracking.queries import Answer, RouteQuery
 
+STILL_ASKING = "a source of the optimal length has not answered yet; a revision follows if it does"
+
 
 class Lengths:
     """Asks the slow sources, and keeps only answers that are about the present goal."""
@@ -71,13 +73,13 @@ class Lengths:
         return {s: a.length_m for s, a in self.answers.items() if a.length_m is not None}
 
     def notes(self) -> Iterator[str]:
-        """Why each source before the one that answered did not."""
+        """Why each source ahead of the one that answered did not."""
+        if self.waiting:
+            yield STILL_ASKING
         for source in self._sources:
             answer = self.answers.get(source)
             if answer and answer.length_m is not None:
                 yield from answer.notes
                 return
-            if source in self._asked.values():
-                yield f"the {source} source has not answered yet"
-            elif answer:
+            if answer and source not in self._asked.values():
                 yield f"no optimal length from {source}: {answer.reason}"

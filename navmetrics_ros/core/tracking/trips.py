@@ -142,6 +142,10 @@ class Trips:
         """Whether a finished run is waiting a poll or two for a quick answer."""
         return any(trip.unpublished and trip.patience for trip in self.ended)
 
+    def unsaved(self) -> list[Trip]:
+        """The runs under way, with those held back because a re-sent goal may continue them."""
+        return [trip.follows if trip.follows and trip.follows.end else trip for trip in self.open]
+
     def snapshot(self, trip: Trip, *, plots: bool = True) -> Run:
         return measure(trip, self._panel, self._settings, self._origin, plots=plots)
 
@@ -164,9 +168,10 @@ class Trips:
             if trip.unpublished or trip.waiting or gathering:
                 kept.append(trip)
         self.ended = kept
-        for trip in self.open:
+        for trip in self.unsaved():
             timeout_s = trip.context.settings.get("run.timeout_s", self._settings.run.timeout_s)
-            overdue = now_s - trip.begin.time_s > timeout_s and trip.kind is not Kind.STRETCH
+            elapsed_s = (trip.end.time_s if trip.end else now_s) - trip.begin.time_s
+            overdue = elapsed_s > timeout_s and trip.kind is not Kind.STRETCH
             if overdue and not trip.overdue:
                 trip.overdue = True
                 due.append(trip)

@@ -1,0 +1,30 @@
+"""`navmetrics doctor` on a bag."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from navmetrics_ros.analysis.doctor import Diagnosis, Examination, Traffic
+from navmetrics_ros.bags.bag import Bag
+from navmetrics_ros.bags.inputs import decoders_for, select
+from navmetrics_ros.bags.replay import DAMAGE_WARNING
+from navmetrics_ros.core.settings import Settings
+
+
+def examine_bag(path: str | Path, settings: Settings) -> Diagnosis:
+    examination = Examination(settings)
+    first_ns: dict[str, int] = {}
+    last_ns: dict[str, int] = {}
+    with Bag(path) as bag:
+        namespace, selection = select(bag, settings)
+        decoders = decoders_for(bag, selection, settings)
+        for time_ns, topic, raw in bag.messages(decoders):
+            examination.feed(decoders[topic](raw))
+            first_ns.setdefault(topic, time_ns)
+            last_ns[topic] = time_ns
+    traffic = []
+    for topic, decoder in decoders.items():
+        span_s = (last_ns.get(topic, 0) - first_ns.get(topic, 0)) * 1e-9
+        rate_hz = (decoder.count - 1) / span_s if span_s > 0 else None
+        traffic.append(Traffic(decoder.input, decoder.count, rate_hz, decoder.problem))
+    found = examination.diagnosis(selection, traffic, namespace, simulated="/clock" in bag.topics)
+    return replace(found, problems=[DAMAGE_WARNING, *found.problems]) if bag.damaged else found

@@ -1,0 +1,1 @@
+"""The demo: simulated robots, and the real evaluator scoring them over DDS."""

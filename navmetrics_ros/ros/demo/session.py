@@ -1,0 +1,125 @@
+"""Runs the demo's robots beside their evaluators, each of which is a process of its own."""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import rclpy
+
+from navmetrics_ros.core.run import Outcome, Run
+from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.core.tracking.lengths import STILL_ASKING
+from navmetrics_ros.errors import NavmetricsError
+from navmetrics_ros.ros.demo import world
+from navmetrics_ros.ros.demo.robot import DemoRobot
+from navmetrics_ros.ros.spin import Spinner, ros_session
+
+NAMESPACE = "/navmetrics_demo"
+_SPEED_UP = 4.0
+_PATIENCE_S = 60.0
+_DEFAULTS = {
+    "label": "demo",
+    "robot.mass_kg": world.MASS_KG,
+    "robot.simulated": "true",
+    "reference.sources": "map",
+}
+
+
+def _stay_on_loopback() -> None:
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    os.environ.pop("ROS_STATIC_PEERS", None)
+    if os.environ.get("ROS_DISTRO") == "humble":
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    os.environ.setdefault("ROS_DOMAIN_ID", str(random.randint(1, 100)))
+
+
+@contextmanager
+def _evaluator(namespace: str, values: dict[str, object]) -> Iterator[Callable[[], None]]:
+    """Yields a check that it is still running."""
+    texts = {k: ",".join(v) if isinstance(v, tuple) else v for k, v in values.items()}
+    command = [sys.executable, "-m", "navmetrics_ros", "node"]
+    command += [f"--set={key}={value}" for key, value in texts.items()]
+    with tempfile.TemporaryFile("w+") as log:
+        process = subprocess.Popen(
+            [*command, "--ros-args", "-r", f"__ns:={namespace}"], stdout=log, stderr=log
+        )
+
+        def check() -> None:
+            if process.poll() is not None:
+                log.seek(0)
+                last = log.read().strip().rpartition("\n")[2].removeprefix("navmetrics: ")
+                raise NavmetricsError(f"the evaluator stopped: {last}")
+
+        try:
+            yield check
+        finally:
+            process.send_signal(signal.SIGINT)
+            try:
+                process.wait(10)
+            except subprocess.TimeoutExpired:
+                process.kill()
+
+
+class _Loop:
+    def __init__(self, spinner: Spinner, stop: threading.Event, show: Callable[[], None]) -> None:
+        self.checks: list[Callable[[], None]] = []
+        self._spinner, self._stop, self._show = spinner, stop, show
+        self._due_s = time.monotonic()
+
+    def step(self) -> None:
+        self._due_s = max(self._due_s + world.STEP_S / _SPEED_UP, time.monotonic())
+        self._spinner.spin_for(self._due_s - time.monotonic())
+        if self._stop.is_set():
+            raise KeyboardInterrupt
+        for check in self.checks:
+            check()
+        self._show()
+
+    def until(self, condition: Callable[[], bool], what: str) -> None:
+        deadline_s = time.monotonic() + _PATIENCE_S
+        while not condition():
+            if time.monotonic() > deadline_s:
+                raise NavmetricsError(f"no {what} after {_PATIENCE_S:.0f} s; is loopback up?")
+            self.step()
+
+
+def run_demo(
+    settings: Settings,
+    store: Path,
+    *,
+    runs: int,
+    robots: int,
+    show: Callable[[Sequence[DemoRobot]], None],
+) -> list[Run]:
+    """The runs as the evaluators published them. The last of several robots is badly localised."""
+    _stay_on_loopback()
+    names = [f"robot{number}" for number in range(1, robots + 1)]
+    namespaces = [NAMESPACE] if robots == 1 else [f"{NAMESPACE}/{name}" for name in names]
+    with ros_session() as stop, ExitStack() as stack:
+        node = rclpy.create_node("robots", namespace=NAMESPACE, start_parameter_services=False)
+        stack.callback(node.destroy_node)
+        fleet = [DemoRobot(node, n, lost=robots > 1 and n == namespaces[-1]) for n in namespaces]
+        loop = _Loop(Spinner(node), stop, lambda: show(fleet))
+        for name, namespace in zip(names, namespaces, strict=True):
+            chosen = {k: v for k, v in settings.given.items() if not k.startswith("topics.")}
+            own = {"robot.name": name, "robot.profile": "", "store.path": store}
+            loop.checks.append(stack.enter_context(_evaluator(namespace, _DEFAULTS | chosen | own)))
+        loop.until(lambda: all(robot.is_watched for robot in fleet), "evaluator")
+        tours = [robot.tour(runs) for robot in fleet]
+        while sum(next(tour, False) for tour in tours):
+            loop.step()
+        loop.until(lambda: all(_is_scored(robot, runs) for robot in fleet), "scores")
+    return [run for robot in fleet for run in robot.runs.values()]
+
+
+def _is_scored(robot: DemoRobot, runs: int) -> bool:
+    finished = [run for run in robot.runs.values() if run.ending is not Outcome.INTERRUPTED]
+    return len(finished) >= runs and not any(STILL_ASKING in run.warnings for run in finished)

@@ -1,0 +1,77 @@
+"""The demo's room, and how its robot moves. Nothing here knows a score."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from navmetrics_ros.core.run import Point
+from navmetrics_ros.reference.grid import OCCUPIED, OccupancyMap
+
+STEP_S = 0.05
+MASS_KG = 12.0
+_SPEED_M_S = 0.6
+_RESOLUTION_M = 0.05
+_SHELVES = ((2.0, 0.0, 2.6, 3.8), (4.6, 2.2, 5.2, 6.0), (6.0, 1.0, 6.8, 1.8))
+_START = (1.0, 1.0)
+_BOX = (2.5, 5.15)  # left in the aisle, and on no map
+_TOUR: tuple[tuple[Point, ...], ...] = (
+    ((1.3, 3.9), (1.9, 4.3), (2.7, 4.3), (3.3, 3.8), (3.6, 1.0)),
+    ((4.4, 1.7), (5.5, 1.7), (7.0, 5.0)),
+    ((7.4, 1.5), (7.2, 0.5), (5.4, 0.5), (3.7, 2.0), (3.6, 5.2)),  # the long way round the crate
+    (_BOX, (2.9, 5.15), (2.6, 5.6), (1.6, 5.6), (1.0, 5.0)),
+    ((0.7, 3.0), _START),
+)
+
+
+@dataclass(frozen=True)
+class State:
+    position: Point
+    heading: float = 0.0
+    speed_m_s: float = 0.0
+    bumped: bool = False
+
+    @property
+    def power_w(self) -> float:
+        return 18.0 + 45.0 * self.speed_m_s
+
+
+def room() -> OccupancyMap:
+    cells = np.full((120, 160), OCCUPIED, dtype=np.int8)
+    cells[1:-1, 1:-1] = 0
+    for shelf in _SHELVES:
+        left, bottom, right, top = (round(edge / _RESOLUTION_M) for edge in shelf)
+        cells[bottom:top, left:right] = OCCUPIED
+    return OccupancyMap(cells, _RESOLUTION_M, (0.0, 0.0))
+
+
+class Driver:
+    """Follows a fixed tour. A `lost` one takes itself to have arrived well short of some goals."""
+
+    def __init__(self, *, lost: bool) -> None:
+        self.state = State(_START)
+        self._lost = lost
+
+    def goal(self, number: int) -> Point:
+        return _TOUR[number % len(_TOUR)][-1]
+
+    def drive(self, number: int) -> Iterator[State]:
+        waypoints = _TOUR[number % len(_TOUR)]
+        short_m = 1.2 if self._lost and number % len(_TOUR) in (1, 2) else 0.0
+        for waypoint in waypoints:
+            yield from self._go(waypoint, short_m if waypoint == waypoints[-1] else 0.0)
+            if waypoint == _BOX:
+                yield from [State(_BOX, self.state.heading, bumped=True)] * 10
+        self.state = State(self.state.position, self.state.heading)
+        yield from [self.state] * 4
+
+    def _go(self, to: Point, short_m: float) -> Iterator[State]:
+        (x, y), length_m = self.state.position, math.dist(self.state.position, to)
+        heading = math.atan2(to[1] - y, to[0] - x)
+        steps = math.ceil((length_m - short_m) / (_SPEED_M_S * STEP_S))
+        for step in range(1, steps + 1):
+            along_m = (length_m - short_m) * step / steps
+            position = (x + along_m * math.cos(heading), y + along_m * math.sin(heading))
+            self.state = State(position, heading, _SPEED_M_S)
+            yield self.state

@@ -1,0 +1,62 @@
+"""`navmetrics doctor` on a live graph. It only listens."""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import rclpy
+
+from navmetrics_ros.analysis.doctor import Diagnosis, Examination, Traffic
+from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.messages.inputs import Role, Selection, pick_namespace
+from navmetrics_ros.ros.graph import Graph
+from navmetrics_ros.ros.inlets import Inlet
+from navmetrics_ros.ros.spin import ros_session
+
+_DISCOVERY_S = 2.0
+_SLOW_BATTERY_S = 12.0
+
+
+def examine_graph(settings: Settings, seconds: float, ros_args: Sequence[str]) -> Diagnosis:
+    examination = Examination(settings)
+    sent_ns: dict[Inlet, list[int]] = defaultdict(list)
+    with ros_session(ros_args) as stop:
+        node = rclpy.create_node("navmetrics_doctor", start_parameter_services=False)
+        stop.wait(_DISCOVERY_S)
+        if node.get_namespace() == "/" and (namespace := _namespace(node, settings)):
+            node.destroy_node()
+            node = rclpy.create_node("navmetrics_doctor", namespace=namespace)
+        graph, began_s = Graph(node, settings), time.monotonic()
+        while not stop.wait(0.1):
+            graph.refresh()
+            for inlet in graph.inlets.values():
+                for raw, info in inlet.take():
+                    examination.feed(inlet.decoder(raw))
+                    sent_ns[inlet].append(info["source_timestamp"])
+            awaited = any(i.publishers and not i.decoder.count for i in graph.of(Role.BATTERY))
+            if time.monotonic() - began_s > max(seconds, _SLOW_BATTERY_S * awaited):
+                break
+        inlets = [inlet for inlet in graph.inlets.values() if inlet.seen_s is not None]
+        traffic = [_traffic(inlet, sent_ns[inlet]) for inlet in inlets]
+        node.destroy_node()
+    # What cannot be subscribed to here can still be recorded.
+    selection = Selection([*(inlet.input for inlet in inlets), *graph.unusable], graph.problems)
+    return examination.diagnosis(selection, traffic, graph.namespace, simulated=graph.has_clock)
+
+
+def _namespace(node: Any, settings: Settings) -> str:
+    names = [name for name, _ in node.get_topic_names_and_types() if node.count_publishers(name)]
+    return pick_namespace(names, settings, "the graph")
+
+
+def _traffic(inlet: Inlet, sent_ns: list[int]) -> Traffic:
+    span_s = (max(sent_ns) - min(sent_ns)) * 1e-9 if sent_ns else 0.0
+    return Traffic(
+        inlet.input,
+        inlet.decoder.count,
+        (len(sent_ns) - 1) / span_s if span_s > 0 else None,
+        inlet.decoder.problem,
+        reliable=all(reliable for reliable, _ in inlet.offers),
+        latched=all(latched for _, latched in inlet.offers),
+    )

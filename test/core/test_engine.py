@@ -1,0 +1,350 @@
+import json
+import math
+import random
+
+import pytest
+from pytest import approx
+
+from navmetrics_ros.analysis.summary import summarise
+from navmetrics_ros.core import observations as obs
+from navmetrics_ros.core.context import context_from_json
+from navmetrics_ros.core.record import run_from_json, run_to_json
+from navmetrics_ros.core.run import Kind, Outcome, Source
+from navmetrics_ros.core.tracking.queries import Answer, ResultQuery
+from support.script import Script
+
+THROUGH = Kind.THROUGH_POSES
+
+
+def context(**fields):
+    return context_from_json(json.dumps(fields))
+
+
+def navigating(goal=(4, 0), settings=None, **options):
+    robot = Script(settings, **options)
+    robot.status(a="EXECUTING")
+    robot.plan(goal)
+    robot.drive((1, 0))
+    return robot
+
+
+@pytest.mark.parametrize(
+    ("states", "outcome"),
+    [(["ABORTED"], "aborted"), (["CANCELING", "CANCELED"], "canceled"), (["SUCCEEDED"], "missed")],
+)
+def test_how_a_goal_ends(states, outcome):
+    robot = navigating(settings={})
+    robot.feed(context(goal=[4, 0]))  # too late for this run
+    for state in states:
+        robot.status(a=state)
+    (run,) = robot.runs
+    assert (run.id, run.outcome, run.spl, run.nav_status) == ("a", outcome, 0, states[-1].lower())
+    assert (run.soft_spl, run.efficiency) == approx((0.25, 1))
+
+
+@pytest.mark.parametrize("last", ["SUCCEEDED", "ABORTED"])
+def test_preemption_with_a_stale_plan(last):
+    robot = navigating()
+    robot.status(b="EXECUTING")
+    robot.status(a="ABORTED")
+    robot.plan((4, 0))
+    robot.wait(0.8)
+    robot.plan((1, 3))
+    robot.drive((1, 3))
+    robot.status(b=last)
+    first, second = robot.runs
+    assert (first.outcome, first.scored) == ("preempted", False)
+    assert (second.goal, second.lengths_m["plan"], second.path_length_m) == ((1, 3), 3, approx(3))
+
+
+def test_a_goal_for_the_other_navigator_is_refused_and_the_first_goes_on():
+    robot = Script()
+    robot.status(a="EXECUTING")
+    robot.status(THROUGH, b="EXECUTING")
+    robot.plan((4, 0))
+    robot.status(THROUGH, b="ABORTED")
+    robot.drive((4, 0))
+    robot.status(a="SUCCEEDED")
+    assert {r.id: (r.outcome, r.goal) for r in robot.runs} == {
+        "a": ("arrived", (4, 0)),
+        "b": ("aborted", None),
+    }
+
+
+def test_a_strangers_plan_is_no_goal():
+    robot = Script()
+    robot.status(a="EXECUTING")
+    robot.plan((-9, 9))
+    robot.plan((2, 0))
+    robot.drive((2, 0))
+    robot.status(a="SUCCEEDED")
+    assert [(run.outcome, run.goal) for run in robot.runs] == [("arrived", (2, 0))]
+
+
+def test_a_goal_that_the_planner_moved_is_missed_where_the_true_one_is_known():
+    robot = Script()
+    robot.feed(obs.GoalPose((2.6, 0), "map"))
+    robot.status(a="EXECUTING")
+    robot.plan((2, 0))
+    robot.drive((2, 0))
+    robot.status(a="SUCCEEDED")
+    assert robot.outcomes == ["missed"]
+
+
+def test_a_late_start_counts_no_finished_goal_and_does_not_score_the_active_one():
+    robot = Script()
+    robot.status(old="SUCCEEDED", a="EXECUTING", latched=True)
+    robot.status(a="SUCCEEDED")
+    robot.status(b="EXECUTING")
+    robot.wait(0.1)
+    robot.status(b="SUCCEEDED")
+    assert {run.id: run.outcome for run in robot.runs} == {"a": "interrupted", "b": "arrived"}
+
+
+def test_feedback_tells_a_late_start_that_clocks_did_not():
+    robot = navigating()
+    robot.feed(obs.Feedback("a", 3, 40.0, obs.Pose(0, 1, 0, frame="map")))
+    robot.status(a="SUCCEEDED")
+    assert [(run.outcome, run.recoveries) for run in robot.runs] == [("interrupted", 3)]
+
+
+def test_a_stored_goal_is_not_counted_again():
+    robot = navigating(is_stored=lambda goal: goal == "a")
+    robot.status(a="SUCCEEDED")
+    assert robot.runs == []
+
+
+def test_a_goal_refused_between_two_lists_still_fails():
+    robot = navigating((1, 0))
+    robot.status(a="SUCCEEDED")
+    robot.wait(1)
+    robot.status(b="ABORTED")
+    assert robot.outcomes == ["arrived", "aborted"]
+
+
+def test_a_timeout_is_published_at_once_and_measuring_goes_on():
+    robot = navigating(settings={"run.timeout_s": 3})
+    robot.wait(1.1)
+    assert [(r.outcome, r.nav_status) for r in robot.records] == [("timeout", "executing")]
+    robot.drive((4, 0))
+    robot.status(a="SUCCEEDED")
+    (run,) = robot.runs
+    assert (run.outcome, run.nav_status, run.path_length_m) == ("timeout", "succeeded", approx(4))
+
+
+def test_a_run_times_out_while_odometry_is_silent():
+    robot = navigating(settings={"run.timeout_s": 10})
+    robot.silent = True
+    robot.wait(9)
+    assert robot.outcomes == ["timeout"]
+
+
+def test_a_navigator_that_restarts_has_failed_its_goal():
+    robot = navigating()
+    robot.restart_navigator()
+    robot.status(b="EXECUTING")
+    assert robot.outcomes == ["aborted"]
+
+
+def test_a_policy_that_never_stops_does_not_vanish():
+    robot = Script()
+    robot.start((4, 0))
+    robot.wait(1)
+    robot.trip((1, 0))
+    assert robot.outcomes == ["aborted", "arrived"]
+
+
+def test_resting_inside_the_radius_ends_a_run_but_passing_through_does_not():
+    robot = Script({"run.stop_at_rest": True})
+    robot.start((2, 0))
+    robot.drive((4, 0))
+    robot.wait(3)
+    assert robot.runs == []
+    robot.drive((2.2, 0))
+    robot.wait(1.1)
+    assert robot.outcomes == ["arrived"]
+
+
+def test_a_route_through_unknown_poses_is_scored_against_its_plan():
+    robot = Script(sources=[Source.MAP])
+    robot.status(THROUGH, a="EXECUTING")
+    robot.plan((0, 3), (1, 3), (1, 0))
+    robot.drive((0, 3), (1, 3), (1, 0))
+    robot.status(THROUGH, a="SUCCEEDED")
+    assert robot.engine.trips.queries() == []
+    assert [(r.optimal_source, r.optimal_length_m) for r in robot.runs] == [("plan", 7)]
+
+
+def test_context_applies_to_one_run():
+    robot = Script()
+    goals = [[9, 9], {"x": 3, "y": 4}]
+    robot.feed(context(goals=goals, via=[[3, 0]], scenario=7, label="b", fee=5, extra={"seed": 1}))
+    robot.status(THROUGH, a="EXECUTING")
+    robot.drive((3, 0), (3, 4))
+    robot.status(THROUGH, a="SUCCEEDED")
+    robot.wait(1)
+    plain = robot.trip((3, 5))
+    run = robot.runs[0]
+    assert (run.goal, run.optimal_length_m, run.spl) == ((3, 4), 7, approx(1))
+    assert (run.scenario, run.label, run.cost.revenue, run.extra) == ("7", "b", 5, {"seed": 1})
+    assert (plain.scenario, plain.label, plain.cost.revenue) == (None, "default", 3.49)
+
+
+def test_context_can_give_the_length_a_deadline_or_no_score():
+    robot = Script()
+    robot.feed(context(optimal_length_m=1, deadline_s=3))
+    run = robot.trip((2, 0))
+    assert (run.optimal_source, run.spl, run.on_time) == ("context", approx(0.5), False)
+    robot.feed(context(score=False))
+    assert not robot.trip((3, 0)).scored
+
+
+@pytest.mark.parametrize("text", ["{", "[1]", '{"fee": -1}', '{"gaol": 1}', '{"goal": [NaN, 1]}'])
+def test_a_bad_context_is_named_and_the_run_goes_on(text):
+    robot = Script()
+    robot.feed(context_from_json(text))
+    run = robot.trip((1, 0))
+    assert run.arrived
+    assert any("navmetrics/context" in warning for warning in run.warnings)
+
+
+def test_a_run_never_waits_for_a_slow_source_and_is_revised_by_it():
+    robot = Script(sources=[Source.NAV2, Source.MAP])
+    robot.start((2, 0))
+    queries = {query.source: query for query in robot.engine.trips.queries()}
+    robot.drive((0, 2), (2, 2), (2, 0))
+    robot.feed(obs.Stop())
+    robot.wait(0.2)
+    robot.engine.trips.answer(Answer(queries[Source.MAP].token, 3.0))
+    robot.engine.trips.answer(Answer(queries[Source.NAV2].token, reason="there is no path"))
+    robot.wait(0.1)
+    first, revised = robot.records
+    assert (first.id, first.optimal_source) == (revised.id, "straight")
+    assert (revised.lengths_m, revised.spl) == ({"map": 3, "straight": 2}, approx(0.5))
+    assert "no optimal length from nav2: there is no path" in revised.warnings
+
+
+def test_no_path_is_never_a_silent_straight_line():
+    run = Script({"reference.sources": "map"}).trip((2, 0))
+    assert (run.optimal_length_m, run.spl, run.lengths_m) == (None, None, {"straight": 2})
+
+
+def test_an_error_code_tells_a_failure_from_a_preemption():
+    robot = navigating(sources=[Source.NAV2])
+    robot.status(a="ABORTED", b="EXECUTING")
+    (query,) = [q for q in robot.engine.trips.queries() if isinstance(q, ResultQuery)]
+    robot.engine.trips.answer(Answer(query.token, error_code=208))
+    assert [(run.outcome, run.error_code) for run in robot.runs] == [("aborted", 208)]
+
+
+def test_without_tf_the_navigators_feedback_places_the_robot():
+    robot = Script(frame="odom")
+    robot.status(a="EXECUTING")
+    robot.feed(obs.Feedback("a", 0, 0.0, obs.Pose(0, 5, 5, math.pi / 2, frame="map")))
+    robot.feed(obs.Plan(((5, 5), (5, 7)), "map"))
+    robot.drive((2, 0))
+    robot.status(a="SUCCEEDED")
+    (run,) = robot.runs
+    assert (run.outcome, run.end, run.spl) == ("arrived", approx((5, 7)), approx(1))
+
+
+def test_frames_that_nothing_links_are_not_taken_for_the_same():
+    robot = Script(frame="odom")
+    robot.start((9, 9), "map")
+    robot.drive((1, 0))
+    run = robot.stop()
+    assert (run.outcome, run.goal, run.spl) == ("arrived", None, None)
+    assert any("frames.map" in warning for warning in run.warnings)
+
+
+def test_the_base_in_tf_outranks_a_drifting_wheel_odometry():
+    robot = Script(frame="odom", at=(3.0, 3.0))
+    robot.feed(
+        obs.Transforms((obs.Link("map", "odom", 1, 0, 0), obs.Link("odom", "base", 0, 0, 0)))
+    )
+    robot.start((1, 0), "map")
+    assert robot.stop().start == approx((1, 0))
+
+
+@pytest.mark.parametrize("period_s", [0.4, 4.0])
+def test_a_goal_sent_again_and_again_continues_its_run_and_times_out(period_s):
+    robot = navigating(settings={"run.resend_continues": True, "run.timeout_s": 10})
+    previous = "a"
+    for number in range(round(12 / period_s)):
+        robot.status(**{f"g{number}": "EXECUTING"})
+        robot.status(**{previous: "ABORTED"})
+        previous = f"g{number}"
+        for _ in range(2):
+            robot.plan((4, 0))
+            robot.wait(period_s / 2)
+    assert {(run.id, run.outcome) for run in robot.records} == {("a", "timeout")}
+    robot.status(other="EXECUTING")
+    robot.status(**{previous: "ABORTED"})
+    robot.plan((1, 2))
+    robot.drive((1, 2))
+    robot.status(other="SUCCEEDED")
+    assert [(r.id, r.outcome) for r in robot.runs] == [("a", "timeout"), ("other", "arrived")]
+    assert robot.runs[0].duration_s == approx(14)
+
+
+def _anything(rng):
+    def number():
+        wild = [math.nan, math.inf, -math.inf, 1e300, -1e30, 0.0, 1e-300, 9e7]
+        return rng.choice(wild) if rng.random() < 0.1 else rng.uniform(-3, 30)
+
+    def point():
+        return number(), number()
+
+    def frame():
+        return rng.choice(["map", "odom", "base", ""])
+
+    def pose():
+        return obs.Pose(abs(rng.gauss(50, 1)), *point(), rng.gauss(0, 3), abs(number()), frame())
+
+    def goal():
+        return obs.GoalStatus(f"g{rng.randrange(6)}", rng.choice(list(obs.GoalState)), rng.random())
+
+    def contact():
+        forces = tuple(number() for _ in range(rng.randrange(3)))
+        sensor = rng.choice(list(obs.Sensor))
+        return obs.Contact(sensor.value, rng.random() < 0.5, rng.random() / 50, sensor, forces)
+
+    makers = [
+        *[pose] * 5,
+        contact,
+        obs.Stop,
+        lambda: obs.Transforms((obs.Link(frame(), frame(), *point(), rng.gauss(0, 3)),)),
+        lambda: obs.Battery(rng.random(), number(), number(), number(), rng.choice([None, True])),
+        lambda: obs.Voltage(number()),
+        lambda: obs.ContactWatch("switch", rng.random() < 0.5),
+        lambda: obs.Statuses(rng.choice([Kind.TO_POSE, THROUGH]), (goal(), goal(), goal())),
+        lambda: obs.Feedback(goal().id, rng.randrange(-1, 4), rng.random() * 9, pose()),
+        lambda: obs.Plan(tuple(point() for _ in range(rng.randrange(3))), frame()),
+        lambda: obs.GoalPose(point(), frame()),
+        lambda: obs.Start(point(), frame()),
+        lambda: context(goal=point(), via=[point()], optimal_length_m=number(), job="j"),
+    ]
+    return rng.choice(makers)()
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_any_order_of_any_observations_gives_valid_runs(seed):
+    rng = random.Random(seed)
+    settings = {"robot.mass_kg": 5, "run.timeout_s": 20, "run.stop_at_rest": seed % 3 == 0}
+    robot = Script(settings | {"run.resend_continues": seed % 2}, sources=list(Source))
+    trips, unanswered = robot.engine.trips, []
+    for _ in range(500):
+        robot.time_s += rng.choice([0, 0.001, 0.05, 0.05, 3])
+        robot.feed(_anything(rng))
+        trips.ask_left()
+        unanswered += trips.queries()
+        while unanswered and rng.random() < 0.5:
+            query = unanswered.pop(rng.randrange(len(unanswered)))
+            trips.answer(Answer(query.token, rng.choice([None, 0.0, 5.0]), reason="none"))
+        robot.records += trips.poll()
+    robot.engine.end_all(Outcome.INTERRUPTED, "the end")
+    assert robot.runs
+    for run in robot.records:
+        # Reading checks each range: ratios from 0 to 1, no negative amount, nothing infinite.
+        assert run_from_json(run_to_json(run)).outcome is run.outcome
+    assert 0 <= (summarise(robot.runs).spl or 0) <= 1
