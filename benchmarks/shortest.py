@@ -1,6 +1,6 @@
 """Speed and memory of the shortest-path planner, beside scikit-fmm's fast marching.
 
-    python benchmarks/shortest.py [MAP.yaml] [--radius R] [--only NAME ...]
+    python benchmarks/shortest.py [MAP.yaml] [--radius R] [--only NAME ...] [--accuracy]
 
 Each case runs in its own process, so that peak memory is its own. Times are CPU times.
 """
@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from navmetrics_ros.reference import roadmap
 from navmetrics_ros.reference.grid import OccupancyMap, blocked_cells
 from navmetrics_ros.reference.map_file import load_map
 from navmetrics_ros.reference.planner import Planner
@@ -137,15 +138,40 @@ def measure(name: str, radius_m: float) -> dict[str, float]:
     starts += rng.normal(0, 0.03, starts.shape)
     moving = [timed(planner.route, [start, path[-1]])[0] for start in starts]
 
+    # A SLAM update that the earlier answer cannot survive: a cell on the path is closed.
+    column, row = (
+        (path[len(path) // 2 - 1] + path[len(path) // 2]) / 2 - grid.origin
+    ) / grid.resolution_m
+    cells = grid.cells.copy()
+    cells[int(row), int(column)] = 100
+    planner.update(OccupancyMap(cells, grid.resolution_m, grid.origin))
+    update_s, _ = timed(planner.route, [path[0], path[-1]])
+
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     del planner
     return {
         "first_s": max(times),  # a pair in plain sight prepares nothing, so it may not be times[0]
         "query_s": statistics.median(times[1:]),
         "moving_s": statistics.median(moving),
+        "update_s": update_s,
         "peak_mb": peak_mb,
         "fmm_s": fast_marching_s(grid, radius_m, [goal for _, goal in pairs[: 1 if large else 3]]),
     }
+
+
+def roadmap_error(name: str, radius_m: float) -> str:
+    """How much longer the large-map method's paths are than the exact graph's, on 40 pairs."""
+    rng = np.random.default_rng(0)
+    grid = OccupancyMap(CASES[name][0](rng).astype(np.int8) * 100, RESOLUTION_M, (0.0, 0.0))
+    pairs = [[roomy_point(grid, radius_m, rng, band) for band in (0, 3)] for _ in range(40)]
+    lengths = []
+    for exact_pairs in (10**12, 0):
+        roadmap.EXACT_PAIRS = exact_pairs
+        planner = Planner(grid, radius_m=radius_m)
+        lengths.append(np.array([planner.route(pair).length_m for pair in pairs], dtype=float))
+    excess = lengths[1] / lengths[0] - 1
+    missed = np.count_nonzero(np.isnan(lengths[0]) != np.isnan(lengths[1]))
+    return f"median {np.nanmedian(excess):.4%}, worst {np.nanmax(excess):.4%}, {missed} missed"
 
 
 def main() -> int:
@@ -154,9 +180,14 @@ def main() -> int:
     parser.add_argument("map", nargs="?", help="measure this map instead of the built-in ones")
     parser.add_argument("--radius", type=float, default=0.22, help="for that map, in metres")
     parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--accuracy", action="store_true", help="check the large-map method")
     args = parser.parse_args()
+    if args.accuracy:
+        for name, radius_m in (("slam-600", 0.0), ("slam-2000", 0.22), ("rooms-4000", 0.22)):
+            print(f"{name}, radius {radius_m} m: {roadmap_error(name, radius_m)}", flush=True)
+        return 0
 
-    print("first answer  peak memory   new goal  same goal  scikit-fmm  speed-up  map")
+    print("first answer  peak memory   new goal  same goal  changed map  scikit-fmm  speed-up  map")
     passed = True
     for name in [args.map] if args.map else args.only:
         with multiprocessing.get_context("spawn").Pool(1) as pool:
@@ -165,7 +196,7 @@ def main() -> int:
         print(
             f"{result['first_s']:10.2f} s {result['peak_mb']:9.0f} MB "
             f"{result['query_s'] * 1e3:7.1f} ms {result['moving_s'] * 1e3:7.1f} ms "
-            f"{result['fmm_s'] * 1e3:8.0f} ms {speedup:8.1f}x  {name}",
+            f"{result['update_s']:10.2f} s {result['fmm_s'] * 1e3:8.0f} ms {speedup:8.1f}x  {name}",
             flush=True,
         )
         passed &= result["first_s"] <= MAX_FIRST_S and result["peak_mb"] <= MAX_PEAK_MB

@@ -16,7 +16,7 @@ from navmetrics_ros.reference.grid import MapError
 from navmetrics_ros.reference.space import TOUCH, Bools, Floats, FreeSpace, Ints
 
 MAX_CORNERS = 4_000_000
-MAX_ARCS = 400_000
+MAX_ARCS = 550_000
 
 _QUARTER = math.pi / 2
 _NEIGHBOURS_AT_ONCE = 2_000_000

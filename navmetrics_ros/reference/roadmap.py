@@ -178,7 +178,7 @@ class Corridors:
             tracks.append(int(self._previous[tracks[-1]]))
         route = np.array(tracks[::-1])
 
-        limit = estimate * (1 + _DETOUR)
+        limit = estimate * (1 + _DETOUR) + 4 * roadmap.space.radius
         from_start, _ = roadmap.spread(start, limit)
         through = (self._distance.reshape(-1, 2) + from_start.reshape(-1, 2)[:, ::-1]).min(axis=1)
         near = np.flatnonzero((through <= limit) & (arcs.radius > 0))

@@ -10,6 +10,7 @@ from navmetrics_ros.reference.arcs import convex_corners
 from navmetrics_ros.reference.space import POINT_RADIUS, TOUCH, Bools, Floats, FreeSpace, Point
 
 _NEAREST_CORNERS = 400
+_LATTICE_POINTS = 81
 _BATCH = 512
 
 
@@ -53,7 +54,10 @@ def _candidates(space: FreeSpace, point: Point, limit: float) -> tuple[Floats, F
     upright = left + _faces(window.T, radius)
     level = bottom + _faces(window, radius)
 
+    # Where a wall hides all of those, a fine lattice finds the nearest place in sight.
+    lattice = np.linspace(-1, 1, _LATTICE_POINTS) * min(limit, max(window.shape))
     found = [
+        np.meshgrid(px + lattice, py + lattice),
         (cx + (px - cx) * radius / away, cy + (py - cy) * radius / away),
         np.meshgrid(np.append(upright, px), np.append(level, py)),
     ]

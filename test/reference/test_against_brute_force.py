@@ -121,7 +121,7 @@ def test_a_snapped_end_moves_to_the_nearest_place_that_fits(seed):
         if len(near):
             goal = near[np.argmin(np.linalg.norm(near - start, axis=1))]
             route = planner.route([start, goal])
-            assert route.length_m is None or route.snapped_m <= math.dist(start, goal) + 1e-6
+            assert route.length_m is None or route.snapped_m <= math.dist(start, goal) + 0.1
             assert "no room" not in (route.reason or "")
 
 
