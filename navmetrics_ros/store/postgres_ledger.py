@@ -1,6 +1,7 @@
 """The ledger of a PostgreSQL database."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from navmetrics_ros.core.jobs import settle_jobs
 from navmetrics_ros.core.run import Run
@@ -11,6 +12,8 @@ from navmetrics_ros.store.postgres import Database, run_of
 
 NOW_S = "extract(epoch FROM now())::float8"
 _PAGE = 5000
+# Whatever the statistics say, any plan but a walk along an index grows with the history.
+_PLAN = "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off;"
 _ENTRY = "ended_s, id, robot, version"
 # Two stores that report one name clash for as long as the less recent of them is alive.
 _ROBOTS = """
@@ -25,13 +28,14 @@ FROM (
     SELECT *, first_value(origin) OVER (PARTITION BY robot ORDER BY alive_s DESC) AS latest_origin
     FROM navmetrics.senders) s
 GROUP BY robot"""
-# OFFSET 0 keeps the planner to one index scan a robot, whatever its statistics say.
+# OFFSET 0 keeps it to one scan a robot. Under row security, the lower bound reaches the index only
+# as a subquery of its own.
 _NEWEST = f"""
 SELECT {_ENTRY} FROM navmetrics.runs
 WHERE {{mine}} AND (scored OR job IS NOT NULL) AND excluded IS NULL
-    AND ended_s >= least(%(since)s::float8, coalesce((
+    AND ended_s >= (SELECT least(%(since)s::float8, coalesce((
         SELECT ended_s::float8 FROM navmetrics.runs WHERE {{mine}} AND scored AND excluded IS NULL
-        ORDER BY runs.ended_s DESC LIMIT 1 OFFSET %(skip)s), '-infinity'))
+        ORDER BY runs.ended_s DESC LIMIT 1 OFFSET %(skip)s), '-infinity')))
 OFFSET 0"""
 _PAST = f"ended_s <= {NOW_S} + {SLACK_S}"
 # An exclusion can move a job's fee and verdict to another of its runs, so those come too.
@@ -52,9 +56,10 @@ LATERAL (
 
 class DatabaseLedger:
     def __init__(self, database: Database) -> None:
-        self._query = database.query
-        # Compiling a query takes longer than any of these runs.
-        self._query("SET jit = off")
+        self._database = database
+
+    def _query(self, sql: str, values: object = None) -> list[Any]:
+        return self._database.query(_PLAN + sql, values)
 
     def now_s(self) -> float:
         return float(self._query(f"SELECT {NOW_S}")[0][0])
@@ -99,5 +104,7 @@ class DatabaseLedger:
 
     def times(self) -> dict[str, float]:
         return dict(
-            self._query("SELECT id, ended_s FROM navmetrics.runs WHERE ended_s IS NOT NULL")
+            self._database.query(
+                "SELECT id, ended_s FROM navmetrics.runs WHERE ended_s IS NOT NULL"
+            )
         )

@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from navmetrics_ros.analysis.sla_monitor import Monitor
+from navmetrics_ros.analysis.sla_rules import Rules, Scope
 from navmetrics_ros.store.sources import load
 from support.fleet import eventually, fill, history
 from support.needs import need
@@ -90,3 +92,31 @@ def test_tls_settings_pass_through(cli, db, url, postgres, monkeypatch):
     monkeypatch.setenv("PGSSLMODE", "verify-full")
     assert "certificate" in cli.error("sync", db, url, "--once")
     assert cli.json("sync", db, f"{url}?sslrootcert={data}/server.crt", "--once")["sent"] == 1
+
+
+def test_a_readers_refresh_touches_only_the_windows(cli, db, url, as_role):
+    from navmetrics_ros.store.postgres import Database
+    from navmetrics_ros.store.postgres_ledger import DatabaseLedger
+
+    cli("sync", fill(db, history("A" * 1000, every_s=3600)), url, "--once")
+    counts = (
+        "SELECT pg_stat_get_xact_tuples_returned(oid) + pg_stat_get_xact_tuples_fetched(oid) "
+        "FROM pg_class WHERE relname LIKE 'runs%%'"
+    )
+    with Database(as_role("viewer")) as database:
+        touched = []
+
+        def counted(statement, values=None):
+            with database.transaction() as cursor:
+                cursor.execute(counts)
+                before = sum(count for (count,) in cursor)
+                cursor.execute(statement, values)
+                rows = cursor.fetchall()
+                cursor.execute(counts)
+                touched.append(sum(count for (count,) in cursor) - before)
+            return rows
+
+        database.query = counted
+        status = Monitor(Rules(fleet=Scope())).refresh(DatabaseLedger(database))
+    assert status.fleet.figures.runs == 50
+    assert 75 <= max(touched) < 500
