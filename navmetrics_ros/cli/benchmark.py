@@ -14,7 +14,7 @@ from navmetrics_ros.analysis.summary import summarise
 from navmetrics_ros.cli import options
 from navmetrics_ros.cli.numbers import add_number
 from navmetrics_ros.cli.text import figure, printable, runs_text, summary_text
-from navmetrics_ros.core.record import run_to_dict
+from navmetrics_ros.core.record import RUN_CHECKS, checked, run_to_dict
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.settings import SPECS
 from navmetrics_ros.core.settings.schema import Spec
@@ -57,6 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for flag, metavar, spec in (
         ("--repeats", "N", Spec(int, 1, "passes through the scenarios", low=1, high=1000)),
         ("--timeout", "S", _TIMEOUT),
+        ("--travel-timeout", "S", replace(_TIMEOUT, description="for a trip to a start")),
         ("--start-tolerance", "M", Spec(float, 0.5, "how near its start a run must begin")),
         ("--settle", "S", Spec(float, 1.0, "the wait after a teleport", high=3600)),
         ("--wait", "S", Spec(float, 30.0, "for a node to appear or answer", low=1, high=3600)),
@@ -76,6 +77,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    checked({"--label": args.label}, {"--label": RUN_CHECKS["label"]})
     trials = _trials(args)
     teleport = Teleport(args.teleport) if args.teleport is not None else None
     path = Path(args.store).expanduser() if args.store else _default_store(args)
@@ -129,7 +131,12 @@ def _drive(args: argparse.Namespace, progress: Progress, teleport: Teleport | No
     from navmetrics_ros.ros.benchmark.session import connected
 
     conduct = Conduct(
-        args.label, args.stop_on_collision, args.start_tolerance, args.settle, teleport
+        label=args.label,
+        stop_on_collision=args.stop_on_collision,
+        start_tolerance_m=args.start_tolerance,
+        settle_s=args.settle,
+        teleport=teleport,
+        travel_timeout_s=args.travel_timeout,
     )
     with connected(
         progress,
@@ -157,7 +164,7 @@ def _drive(args: argparse.Namespace, progress: Progress, teleport: Teleport | No
 
 
 def _confirm(count: int) -> None:
-    question = f"The robot will drive {count} runs, and to their starts. Move it now? [y/N] "
+    question = f"Runs to drive: {count}, with the trips to their starts. Move the robot now? [y/N] "
     print(question, end="", file=sys.stderr, flush=True)
     # While ROS runs, these are only noted for later, and the question would stay open.
     held = {

@@ -66,6 +66,7 @@ class Progress:
     ) -> None:
         self.path, self.trials = path, trials
         self.outdated: set[str] = set()
+        self._new = not path.exists()
         self._store = Store(path, create=True)
         self._results: dict[str, Run] = {}
         self._keys = {(trial.scenario.id, trial.repeat): trial.key for trial in trials}
@@ -89,7 +90,10 @@ class Progress:
         return bool(self._store.query("SELECT 1 FROM runs LIMIT 1"))
 
     def close(self) -> None:
+        unused = self._new and not self.begun and not self._has_runs()
         self._store.close()
+        if unused:
+            self.path.unlink()
 
     @property
     def begun(self) -> bool:

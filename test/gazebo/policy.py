@@ -6,13 +6,17 @@ ARRIVED_M = 0.1
 
 
 class Policy:
-    """`goals` holds each (x, y) that it was sent. It says nothing on arriving: it just rests."""
+    """`goals` holds each (x, y) that it was sent. It says nothing on arriving: it just rests.
+
+    Given the goal `stalls_on` it stands still, so that a test can act during a run at its leisure.
+    """
 
     def __init__(self, sim):
         from geometry_msgs.msg import PoseStamped
         from std_msgs.msg import Empty
 
         self.goals, self.goal, self._sim = [], None, sim
+        self.stalls_on = None
         sim.node.create_subscription(PoseStamped, "navmetrics/goal", self._on_goal, 10)
         sim.node.create_subscription(Empty, "navmetrics/goal/cancel", self._on_cancel, 10)
         sim.on_truth = self._steer
@@ -25,7 +29,10 @@ class Policy:
         self.goal = None
 
     def _steer(self, pose):
-        if self.goal is None or (left_m := math.dist(pose[:2], self.goal)) < ARRIVED_M:
+        if (
+            self.goal in (None, self.stalls_on)
+            or (left_m := math.dist(pose[:2], self.goal)) < ARRIVED_M
+        ):
             self._sim.command(0)
             return
         bearing = math.atan2(self.goal[1] - pose.y, self.goal[0] - pose.x)

@@ -9,11 +9,13 @@ import sys
 import time
 import uuid
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from xml.etree import ElementTree
 
 from navmetrics_ros.config import shipped
 from navmetrics_ros.protocol.scenarios import Pose
+from support.benchmarking import script
 from support.graph import Graph, need_ros, until
 from support.needs import need
 
@@ -35,6 +37,7 @@ class Simulator(Graph):
     def __init__(self, folder):
         need(BINDINGS_PYTHON.exists(), "Gazebo is missing: `make test-gazebo` installs it")
         need_ros(nav2_msgs=True)  # the stand-ins hold ros_gz_interfaces too
+        need(find_spec("ros_gz_interfaces"), "ros_gz_interfaces is not installed")
         from geometry_msgs.msg import Twist
         from nav_msgs.msg import Odometry
 
@@ -51,14 +54,7 @@ class Simulator(Graph):
             "OGRE2_RESOURCE_PATH": f"{SIM}/lib/OGRE-Next",
         }
         settings = shlex.join(f"{name}={value}" for name, value in variables.items())
-        self.gz = self.script("bin/gz", f'env -i {settings} gz "$@"')
-
-    def script(self, name, command):
-        path = self.folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(f"#!/bin/sh\nexec {command}\n")
-        path.chmod(0o755)
-        return path
+        self.gz = script(folder / "bin" / "gz", f'env -i {settings} gz "$@"')
 
     def environment(self, **options):
         inherited = super().environment(**options)

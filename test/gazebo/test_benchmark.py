@@ -13,7 +13,8 @@ from support.graph import until
 
 TELEPORT = ("--teleport", "gazebo")
 SHORT = {"id": "short", "start": [0, 0, 0], "goal": [1, 0]}
-LONG = {"id": "long", "start": [-3, -0.6, 0], "goal": [3, -0.6]}
+LONG = {"id": "long", "start": [-3, -0.6, 0], "goal": [-1.5, -0.6]}
+STALLED = (-1.5, -0.6)
 SETTINGS = PROFILE | {
     "topics.odom": "ground_truth",
     "run.stop_at_rest": "true",
@@ -39,17 +40,14 @@ def benchmark(sim):
         return made[-1]
 
     sim.policy.goals.clear()
+    sim.policy.stalls_on = STALLED
     yield make
     for one in made:
         one.process.kill()
 
 
-def under_way(sim):
-    return sim.policy.goal == (3, -0.6) and -2.8 < sim.pose.x < 0
-
-
 def test_drawn_scenarios_with_repeats(sim, benchmark, cli):
-    limits = ("--max-detour", 1, "--max-length", 2.5, "--min-length", 1.5, "--radius", 0.45)
+    limits = ("--max-detour", 1, "--max-length", 1.5, "--min-length", 1, "--radius", 0.45)
     drawn = benchmark(
         cli("scenarios", MAP, "-n", 2, "--no-chain", *limits), *TELEPORT, "--repeats", 2
     )
@@ -83,16 +81,18 @@ def test_a_collision_and_a_timeout_end_their_runs_and_no_other(sim, benchmark):
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_it_resumes_with_nothing_lost_or_doubled(sim, benchmark, cli, number, code):
     stopped = benchmark([SHORT, LONG], *TELEPORT).start()
-    stopped.wait_for(lambda: under_way(sim), "the second run")
-    with sim.paused():  # so that the run cannot end first
-        stopped.process.send_signal(number)
-        partial = stopped.finish(code)
+    stopped.wait_for(lambda: sim.policy.goal == STALLED, "the second run")
+    stopped.process.send_signal(number)
+    partial = stopped.finish(code)
     if number == signal.SIGINT:
         until(lambda: sim.policy.goal is None, "the cancel")
         assert partial["remaining"] == [{"scenario": "long", "repeat": 1}]
         assert "incomplete" in partial["summary"]["warnings"][0]
 
-    result = stopped.start().finish()
+    stopped.start()
+    stopped.wait_for(lambda: sim.policy.goals.count(STALLED) == 2, "the second attempt")
+    sim.policy.stalls_on = None
+    result = stopped.finish()
     assert verdicts(result["runs"]) == [("short", "arrived"), ("long", "arrived")]
     assert result["runs"][1]["start"] == pytest.approx([-3, -0.6], abs=0.02)
     assert sim.policy.goals.count((1, 0)) == 1
@@ -122,8 +122,7 @@ def test_a_teleport_that_does_nothing_gives_no_run(sim, benchmark):
 @pytest.mark.parametrize(
     ("scenarios", "options", "answer", "cause"),
     [
-        ([SHORT], (), "n\n", "was not moved"),
-        ([SHORT], (), "", "was not moved"),
+        ([SHORT], (), "\n", "was not moved"),
         ([SHORT], ("--wait", 1, "--ros-args", "-r", "__ns:=/other"), "y\n", "no evaluator"),
         ([SHORT], ("--wait", 8, "--goal-topic", "nobody"), "y\n", "no policy listens on /nobody"),
         ({"frame": "site", "scenarios": [SHORT]}, ("--wait", 8), "y\n", "frame site"),
@@ -138,8 +137,8 @@ def test_it_refuses_to_move_the_robot(sim, benchmark, scenarios, options, answer
 
 def test_the_robot_is_stopped_when_the_evaluator_dies(sim, benchmark):
     orphan = benchmark([LONG, SHORT], *TELEPORT, "--wait", 8).start()
-    orphan.wait_for(lambda: under_way(sim), "the run")
+    orphan.wait_for(lambda: sim.policy.goal == STALLED, "the run")
     sim.node_process.stop(signal.SIGKILL)
     assert orphan.finish(2) is None
-    assert (sim.policy.goal, sim.policy.goals) == (None, [(3, -0.6)])
+    assert (sim.policy.goal, sim.policy.goals) == (None, [STALLED])
     assert "the evaluator reports no run" in orphan.said

@@ -80,7 +80,7 @@ def test_other_senders_runs_are_ignored(path):
         finish(progress, 0, extra={"benchmark": "another"})
         progress.add(make_run(scenario="a"))
         assert left(progress) == ["a", "b"]
-    assert load([path]) == []
+    assert not path.exists()
 
 
 def test_an_edited_scenario_alone_is_driven_again_until_the_edit_is_undone(path):
@@ -94,7 +94,9 @@ def test_an_edited_scenario_alone_is_driven_again_until_the_edit_is_undone(path)
 
 
 def test_conditions_may_change_only_before_the_first_run(path):
-    with opened(path, timeout=5), opened(path, timeout=60) as progress:
+    with opened(path, timeout=5) as progress:
+        progress.begin()
+    with opened(path, timeout=60) as progress:
         finish(progress, 0)
     with pytest.raises(BenchmarkError, match="timeout 60, not 5"):
         opened(path, timeout=5)

@@ -1,15 +1,20 @@
 """`navmetrics benchmark` as a user runs it, in a test's ROS graph."""
 
 import json
+import shlex
+import shutil
 import subprocess
 import sys
 import uuid
+from pathlib import Path
 
+import pytest
 import yaml
 
 from support.graph import until
 
 DEADLINE_S = 300
+ROOT = Path(__file__).resolve().parents[2]
 
 
 class Benchmark:
@@ -59,6 +64,33 @@ class Benchmark:
 
     def seen_by(self, listener):
         return [run for run in listener.runs if run["label"] == self.label]
+
+
+def script(path, command):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\nexec {command}\n")
+    path.chmod(0o755)
+    return path
+
+
+def launch(graph, name, programs=None, **arguments):
+    """`ros2 launch` on this checkout, with `programs` standing in for "package/executable"s."""
+    if not shutil.which("ros2"):
+        pytest.skip("`ros2 launch` is not installed")
+    prefix, python = graph.folder / "prefix", shlex.quote(sys.executable)
+    own = {
+        "navmetrics_ros/navmetrics": f'{python} -m navmetrics_ros "$@"',
+        "navmetrics_ros/evaluator": f'{python} -m navmetrics_ros node "$@"',
+    }
+    index = prefix / "share" / "ament_index" / "resource_index" / "packages"
+    index.mkdir(parents=True, exist_ok=True)
+    for program, command in (own | (programs or {})).items():
+        (index / script(prefix / "lib" / program, command).parent.name).touch()
+    return graph.start(
+        *("env", f"AMENT_PREFIX_PATH={prefix}:{graph.environment()['AMENT_PREFIX_PATH']}"),
+        *(f"ROS_LOG_DIR={graph.folder}", "ros2", "launch", ROOT / "launch" / name),
+        *(f"{key}:={value}" for key, value in arguments.items()),
+    )
 
 
 def verdicts(runs):

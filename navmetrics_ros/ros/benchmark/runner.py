@@ -27,6 +27,7 @@ class Conduct:
     start_tolerance_m: float = 0.5
     settle_s: float = 1.0
     teleport: Teleport | None = None
+    travel_timeout_s: float | None = None
 
 
 class Runner:
@@ -104,8 +105,7 @@ class Runner:
         return None
 
     def _context(self, goal: Pose, scenario: Scenario, /, **more: Any) -> dict[str, Any]:
-        context = {"goal": goal[:2], "frame": scenario.frame, "label": self._conduct.label, **more}
-        return {key: value for key, value in context.items() if value is not None}
+        return {"goal": goal[:2], "frame": scenario.frame, "label": self._conduct.label, **more}
 
     def _unscored(self, scenario: Scenario, purpose: str) -> dict[str, Any]:
         extra = {"purpose": purpose, "stop_on_collision": self._conduct.stop_on_collision}
@@ -135,6 +135,7 @@ class Runner:
                     continue
             else:
                 context = self._unscored(scenario, f"travel to the start of {scenario.id}")
+                context["timeout_s"] = self._conduct.travel_timeout_s
                 run = self._drive(scenario.start, scenario, context)
             if self._is_there(run):
                 return None
