@@ -38,12 +38,23 @@ def profiles() -> dict[str, Path]:
     return {path.stem: path for path in sorted(shipped("robots").glob("*.yaml"))}
 
 
+class _TextLoader(yaml.BaseLoader):
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        """PyYAML lets a second `robot:` section replace the first in silence."""
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.YAMLError(f"{key.value!r} stands twice (line {key.start_mark.line + 1})")
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
 def read_yaml(path: Path) -> Any:
     """A YAML file with every scalar as text, so that `label: 1.10` and `1e-5` keep their sense."""
     try:
         if path.stat().st_size > MAX_YAML_BYTES:
             raise SettingsError(f"{path} is larger than {MAX_YAML_BYTES >> 20} MB")
-        return yaml.load(path.read_bytes(), Loader=yaml.BaseLoader)
+        return yaml.load(path.read_bytes(), Loader=_TextLoader)
     except OSError as error:
         raise SettingsError(f"cannot read {path}: {error.strerror}") from error
     except (yaml.YAMLError, RecursionError) as error:

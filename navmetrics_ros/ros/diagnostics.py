@@ -1,5 +1,6 @@
 """The evaluator's health on /diagnostics, and in its log when it changes."""
 
+import re
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -98,8 +99,9 @@ class Diagnostics:
             # Publishers take a moment to be discovered; a missing package is known at once.
             sure = time.monotonic() - self._started_s > _GRACE_S or "installed" in check.message
             fault = check.message if check.level else ""
-            if sure and fault != self._logged.get(check.part, ""):
-                self._logged[check.part] = fault
+            gist = re.sub(r"[\d.,]+", "", fault)  # a count that moves is no news
+            if sure and gist != self._logged.get(check.part, ""):
+                self._logged[check.part] = gist
                 if fault:
                     self._node.get_logger().warning(f"{check.part}: {fault}")
                 else:

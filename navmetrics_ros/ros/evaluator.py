@@ -15,6 +15,7 @@ from navmetrics_ros.core.engine import Engine
 from navmetrics_ros.core.run import Outcome, Run, Source
 from navmetrics_ros.core.tracking.measure import Origin
 from navmetrics_ros.messages.contacts import condition
+from navmetrics_ros.ros.backlog import Backlog
 from navmetrics_ros.ros.diagnostics import ERROR, OK, WARN, Check, Diagnostics, InputHealth
 from navmetrics_ros.ros.feed import LiveFeed, NodeClock
 from navmetrics_ros.ros.graph import Graph
@@ -73,6 +74,7 @@ class Evaluator(Node):
         self._inputs = InputHealth(graph, settings.energy.hold_s)
         self._diagnostics = Diagnostics(self, keeper.robot)
         self._outputs = Outputs(self)
+        Backlog(self, keeper)
         self._markers = self.create_publisher(
             MarkerArray, "navmetrics/markers", latched(), callback_group=PARKED
         )

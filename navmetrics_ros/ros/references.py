@@ -1,5 +1,6 @@
 """Sends the engine's queries to whoever can answer them, and brings the answers back."""
 
+import time
 from collections import deque
 from typing import Any
 
@@ -8,15 +9,20 @@ from navmetrics_ros.core.run import Source
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.tracking.queries import Answer, Query, RouteQuery
 from navmetrics_ros.messages.maps import LatestMap
+from navmetrics_ros.reference.grid import OccupancyMap
 from navmetrics_ros.reference.worker import MapWorker
 from navmetrics_ros.ros.diagnostics import OK, WARN, Check
 from navmetrics_ros.ros.nav2 import Nav2Client
+
+_ROUGH_MAP_S = 30.0  # SLAM sends a map every few seconds, and each can mean a new search
 
 
 class References:
     def __init__(self, node: Any, settings: Settings) -> None:
         self.maps = LatestMap(settings)
         self._sources = settings.reference.sources
+        self._grid: OccupancyMap | None = None
+        self._grid_s = 0.0
         self._answers: deque[Answer] = deque()
         self._nav2 = Nav2Client(node, settings.reference, self._answers.append)
         self._worker = MapWorker(settings, self._answers.append)
@@ -33,8 +39,11 @@ class References:
     def _ask(self, query: Query, map_frame: str) -> None:
         if not isinstance(query, RouteQuery) or query.source is Source.NAV2:
             self._nav2.ask(query)
-        elif grid := self.maps.grid():
-            self._worker.ask(query, grid, map_frame)
+            return
+        if not query.rough or time.monotonic() - self._grid_s > _ROUGH_MAP_S:
+            self._grid, self._grid_s = self.maps.grid(), time.monotonic()
+        if self._grid:
+            self._worker.ask(query, self._grid, map_frame)
         else:
             self._answers.append(Answer(query.token, reason=self.maps.problem))
 

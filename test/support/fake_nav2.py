@@ -47,8 +47,8 @@ class Robot:
         self._node, self._namespace, self._pause_s = graph.node, namespace, 0.05 / speed_up
         self.odom = self.publisher(Odometry, odom, qos(200, reliable=reliable))
         self.battery = self.publisher(BatteryState, "battery_state", qos(200, reliable=reliable))
-        self._start = self.publisher(PoseStamped, "navmetrics/start")
-        self._stop = self.publisher(Empty, "navmetrics/stop")
+        self.starts = self.publisher(PoseStamped, "navmetrics/start")
+        self.stops = self.publisher(Empty, "navmetrics/stop")
 
     def publisher(self, kind, name, profile=10):
         return self._node.create_publisher(kind, f"{self._namespace}/{name}", profile)
@@ -61,7 +61,7 @@ class Robot:
 
     def ready(self, listener):
         """Stand still until the evaluator is hearing odometry and the battery."""
-        heard(self.odom, self.battery, self._start, self._stop)
+        heard(self.odom, self.battery, self.starts, self.stops)
 
         def hearing():
             self.wait(0.2)
@@ -102,14 +102,14 @@ class Robot:
                 self.step(speed)
 
     def start(self, goal, frame="map"):
-        self._start.publish(pose_stamped(goal, frame))
+        self.starts.publish(pose_stamped(goal, frame))
         self.wait(0.2)
 
     def stop(self):
         from std_msgs.msg import Empty
 
         self.wait(0.2)
-        self._stop.publish(Empty())
+        self.stops.publish(Empty())
         self.wait(0.1)
 
     def trip(self, *waypoints):
@@ -117,16 +117,18 @@ class Robot:
         self.drive(*waypoints)
         self.stop()
 
-    def publish_map(self, *, wall_top_m):
-        """8 m square about the origin, with a wall from x = 1 to 1.1 up to `wall_top_m`."""
+    def publish_map(self, *, wall_top_m, size_m=8):
+        """A square from (−4, −4), with a wall from x = 1 to 1.1 up to `wall_top_m`."""
         from nav_msgs.msg import OccupancyGrid
 
-        grid = OccupancyGrid()
+        grid, side = OccupancyGrid(), size_m * 10
         grid.header.frame_id = "map"
-        grid.info.resolution, grid.info.width, grid.info.height = 0.1, 80, 80
+        grid.info.resolution, grid.info.width, grid.info.height = 0.1, side, side
         grid.info.origin.position.x = grid.info.origin.position.y = -4.0
         rows = round((wall_top_m + 4) * 10)
-        cells = (100 * (column == 50 and row < rows) for row in range(80) for column in range(80))
+        cells = (
+            100 * (column == 50 and row < rows) for row in range(side) for column in range(side)
+        )
         grid.data = array.array("b", cells)
         if not hasattr(self, "_map"):
             self._map = self.publisher(OccupancyGrid, "map", qos(1, latched=True))

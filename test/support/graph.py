@@ -135,14 +135,14 @@ class Listener:
 class Graph:
     """A domain of its own on loopback, with a node that is spun in the background."""
 
-    def __init__(self, folder, domain=None):
+    def __init__(self, folder, domain=None, *, quiet=False):
         import rclpy
         from rclpy.executors import SingleThreadedExecutor
 
         os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
         if os.environ.get("ROS_DISTRO") == "humble":
             os.environ["ROS_LOCALHOST_ONLY"] = "1"
-        self.folder, self.store = folder, folder / "runs.db"
+        self.folder, self.store, self._quiet = folder, folder / "runs.db", quiet
         self.domain = domain or random.SystemRandom().randint(1, 100)
         self.context = rclpy.Context()
         self.context.init(args=[], domain_id=self.domain)
@@ -204,7 +204,8 @@ class Graph:
                 process.stop()
             except subprocess.TimeoutExpired:
                 process.stop(signal.SIGKILL)
-            print(process.output)
+            if not self._quiet:
+                print(process.output)
         self._closing.set()
         self._thread.join()
         self._executor.shutdown()

@@ -46,10 +46,13 @@ class Lengths:
         known = self.known()
         usable = [s for s in ((Source.MAP, Source.NAV2) if final else (Source.MAP,)) if s in known]
         if routes and usable and self._asked_left is None:
-            self._asked_left, self._left_due = (self._send(usable[0], routes), path_m), None
+            self._asked_left, self._left_due = (
+                (self._send(usable[0], routes, not final), path_m),
+                None,
+            )
 
-    def _send(self, source: Source, routes: tuple[Route, ...]) -> int:
-        self._outbox.append(RouteQuery(next(self._tokens), source, self._frame, routes))
+    def _send(self, source: Source, routes: tuple[Route, ...], rough: bool = False) -> int:
+        self._outbox.append(RouteQuery(next(self._tokens), source, self._frame, routes, rough))
         return self._outbox[-1].token
 
     def queries(self) -> list[RouteQuery]:

@@ -7,12 +7,16 @@ from navmetrics_ros.core.run import Kind, Point, Source
 
 @dataclass(frozen=True)
 class RouteQuery:
-    """The length of the shortest of these routes, each a start, via points and a goal."""
+    """The length of the shortest of these routes, each a start, via points and a goal.
+
+    `rough`: it is only for the live score, so a map that is a little old will do.
+    """
 
     token: int
     source: Source
     frame: str
     routes: tuple[tuple[Point, ...], ...]
+    rough: bool = False
 
 
 @dataclass(frozen=True)

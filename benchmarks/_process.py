@@ -1,0 +1,31 @@
+"""What the benchmarks share: a process's CPU and memory, and the tests' ROS helpers."""
+
+import os
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "test"))
+
+
+def family(pid):
+    """A process and all its descendants."""
+    tasks = Path(f"/proc/{pid}/task").iterdir()
+    children = [int(child) for task in tasks for child in (task / "children").read_text().split()]
+    return [pid, *(member for child in children for member in family(child))]
+
+
+def cpu_s(pid):
+    fields = (Path(f"/proc/{p}/stat").read_text().rpartition(")")[2].split() for p in family(pid))
+    return sum(int(f[11]) + int(f[12]) for f in fields) / os.sysconf("SC_CLK_TCK")
+
+
+def memory_mb(pid):
+    """Resident, without the `timeout` that wraps it."""
+    pages = (int(Path(f"/proc/{p}/statm").read_text().split()[1]) for p in family(pid)[1:])
+    return sum(pages) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def verdict(name, value, *, most=None, least=None):
+    met = (most is None or value <= most) and (least is None or value >= least)
+    limit = f"at most {most:.3g}" if least is None else f"at least {least:.3g}"
+    print(f"  {name}: {value:.3g} ({limit}{'' if met else ': MISSED'})", flush=True)

@@ -1,0 +1,40 @@
+import json
+import subprocess
+import sys
+
+from pytest import approx
+
+
+def demo(graph, *arguments):
+    command = [sys.executable, "-m", "navmetrics_ros", "demo", *arguments]
+    return subprocess.run(
+        command,
+        env=graph.environment(nav2_msgs=False),
+        cwd=graph.folder,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=180,
+        check=True,
+    )
+
+
+def test_the_demo_has_a_detour_and_a_collision_and_ends_in_a_report(graph, cli):
+    result = demo(graph, "--json", "--store", graph.store)
+    document = json.loads(result.stdout)
+    runs = document["runs"]
+    assert document["summary"]["outcomes"] == {"arrived": 4, "collision": 1}
+    assert {run["optimal_source"] for run in runs} == {"map"}
+    assert runs[2]["spl"] < 0.7
+    assert runs[3]["impulse_n_s"] == approx(12 * 0.6)
+    assert runs[4]["path_length_m"] == approx(2 * (0.3**2 + 2**2) ** 0.5, rel=0.01)
+    assert cli.json("summary", graph.store)["spl"] == approx(document["summary"]["spl"])
+    assert "SPL 0." in result.stderr
+    assert "<html" in (graph.folder / "navmetrics-demo.html").read_text(encoding="utf-8")
+
+
+def test_a_fleet_of_three_has_one_robot_in_breach(graph):
+    lines = demo(graph, "--robots", "3").stdout.partition("navmetrics sla")[2].splitlines()
+    states = dict(line.split()[:2] for line in lines if line[:5] == "robot" and line[6] == " ")
+    assert [name for name, state in states.items() if state == "breached"] == ["robot3"]
+    assert {"robot1", "robot2"} <= set(states)

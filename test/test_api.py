@@ -1,0 +1,57 @@
+import doctest
+import math
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import navmetrics_ros as nm
+from navmetrics_ros import api
+from navmetrics_ros.store.sqlite import Store
+from support.bags import Recording
+from support.runs import make_run
+
+
+def test_known_values_of_spl_from_arrays():
+    ones = np.ones(10)
+    assert nm.spl(ones, 2 * ones, ones) == 0.5
+    assert nm.spl(np.arange(10) < 8, ones, ones) == approx(0.8)
+    assert nm.spl([True], [0], [0]) == 1
+    assert nm.spl([1, 1, 0], [2, 5, 1], [1, math.nan, None]) == approx(1 / 3)
+    assert nm.spl([], [], []) is None
+
+
+def test_cost_from_arrays():
+    money = nm.cost([1, 0], energy_wh=[10, 30], impulse_n_s=[0, 4], settings={"cost.hardware": 5e4})
+    assert (money.energy, money.maintenance, money.revenue) == approx((0.004, 1, 3.49 / 2))
+
+
+@pytest.mark.parametrize(
+    "arrays", [([1], [1, 2], [1]), ([2], [1], [1]), ([1], [-1], [1]), (1, 1, 1)]
+)
+def test_bad_arrays_are_refused(arrays):
+    with pytest.raises(nm.NavmetricsError):
+        nm.spl(*arrays)
+
+
+def test_the_examples_run(tmp_path, monkeypatch):
+    assert doctest.testmod(api) == (0, 2)
+    monkeypatch.chdir(tmp_path)
+    Recording().drive(1).start(2).drive(3).stop().mcap(tmp_path / "tuesday.mcap")
+    with Store("runs.db", create=True) as store:
+        store.save([make_run(label="v2"), make_run("aborted")])
+    page = (Path(__file__).parent.parent / "docs" / "python.md").read_text(encoding="utf-8")
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    assert (names["summary"].success_rate, names["what_if"].success_rate) == (1, 0)
+
+
+def test_help_imports_neither_numpy_nor_rclpy():
+    command = [sys.executable, "-X", "importtime", "-m", "navmetrics_ros", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "navmetrics_ros.cli.main" in result.stderr
+    assert not re.search(r"\| +(numpy|rclpy)\b", result.stderr)
