@@ -36,6 +36,7 @@ colcon: $(VENV)/.tools
 	test/support/check_colcon.sh $(abspath $(BIN))
 
 bench: setup
+	$(PIP) evo scikit-fmm
 	set -e; for script in benchmarks/[a-z]*.py; do echo "== $$script"; $(BIN)/python $$script; done
 
 $(VENV)/.installed: setup.py

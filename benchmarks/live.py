@@ -128,9 +128,7 @@ def beside_plain(graph, full):
         goal = load.navigator.accept()
         load.run(0.3 + number * 0.017)
     run = listener.runs[0]
-    print(
-        f"  evaluator {ours:.1%} of a core, {ours_mb:.0f} MB; plain {theirs:.1%}, {theirs_mb:.0f} MB"
-    )
+    print(f"  node {ours:.1%} of a core, {ours_mb:.0f} MB; plain {theirs:.1%}, {theirs_mb:.0f} MB")
     print(f"  poses {run['odom_samples']} of {load.sent}, hits {run['collisions']} of {load.hits}")
     verdict("CPU ratio", ours / theirs, most=1 / 3)
     verdict("memory ratio", ours_mb / theirs_mb, most=1.5)

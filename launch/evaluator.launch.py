@@ -9,7 +9,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from navmetrics_ros.config import default_store
-from navmetrics_ros.launching import evaluator_setup, full_namespace, refuse_password
+from navmetrics_ros.launching import evaluator_setup, full_namespace
 
 HERE = Path(__file__).parent
 ARGUMENTS = {
@@ -55,7 +55,9 @@ def evaluator(context):
             )
         )
     if url := given["sync_url"]:
-        refuse_password(url)
+        from navmetrics_ros.store.postgres import options_of
+
+        options_of(url)  # refuses a password before `ros2 launch` can log it
         actions.append(
             Node(
                 package="navmetrics_ros",

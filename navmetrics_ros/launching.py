@@ -1,7 +1,6 @@
 """What the launch files work out before they start anything. It needs no `launch` package."""
 
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,6 @@ from typing import Any
 from navmetrics_ros.config import default_store, load_settings, read_parameters, read_settings
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.settings.schema import Spec
-from navmetrics_ros.errors import SettingsError
 
 REFERENCE_NAMESPACE = "navmetrics_reference"
 _KEYS = {
@@ -49,12 +47,6 @@ def evaluator_setup(arguments: Mapping[str, str], namespace: str) -> tuple[Setti
     return settings, bool(_FLAG.parse("use_sim_time", arguments.get("use_sim_time") or sim_time))
 
 
-def refuse_password(url: str) -> None:
-    """`ros2 launch` logs each command line."""
-    if re.search(r"://[^/@]*:.*@|password=", url):
-        raise SettingsError("sync_url holds a password; put it in ~/.pgpass or PGPASSWORD")
-
-
 def planner_parameters(settings: Settings, namespace: str) -> dict[str, Any]:
     """For Nav2's planner server and its costmap: the static map, and no cost near walls."""
     separator = "/" if os.environ.get("ROS_DISTRO") == "humble" else "::"
@@ -65,7 +57,7 @@ def planner_parameters(settings: Settings, namespace: str) -> dict[str, Any]:
     map_topic = settings.topics.map
     parameters: dict[str, Any] = {
         "planner_plugins": ["GridBased"],
-        "expected_planner_frequency": 0.0,
+        "expected_planner_frequency": 0.2,
         "GridBased": {
             "plugin": f"nav2_theta_star_planner{separator}ThetaStarPlanner",
             "w_traversal_cost": 0.0,

@@ -99,11 +99,3 @@ def test_the_planner_plugin_is_named_as_each_distro_names_it(monkeypatch):
         monkeypatch.setenv("ROS_DISTRO", distro)
         plugin = launching.planner_parameters(Settings(), "")["GridBased"]["plugin"]
         assert plugin == f"nav2_theta_star_planner{separator}ThetaStarPlanner"
-
-
-def test_a_password_never_reaches_a_launch_log():
-    launching.refuse_password("postgresql://robot@db:5432/fleet?sslmode=require")
-    for url in ("postgresql://robot:secret@db/fleet", "postgresql://db/fleet?password=secret"):
-        with pytest.raises(SettingsError) as refusal:
-            launching.refuse_password(url)
-        assert "secret" not in str(refusal.value)

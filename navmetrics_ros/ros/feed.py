@@ -30,7 +30,9 @@ class NodeClock:
         # rclpy would wake for every /clock message. Only the latest is needed, once a tick.
         self._subscriptions = list(node.subscriptions) if self.simulated else []
         for subscription in self._subscriptions:
-            subscription.callback_group = PARKED
+            # Its QoS events too: Fast DDS wakes whoever waits on those at every message.
+            for entity in (subscription, *subscription.event_handlers):
+                entity.callback_group = PARKED
 
     @property
     def started(self) -> bool:

@@ -53,7 +53,7 @@ def _read(source: str | Path, plots: bool) -> Iterator[Run]:
         with Store(source) as store:
             yield from store.runs(plots=plots)
     else:
-        yield from read_runs(Path(source).expanduser())
+        yield from read_runs(Path(source).expanduser(), plots=plots)
 
 
 def load(

@@ -118,6 +118,20 @@ def test_a_wrong_setting_stops_the_launch_with_its_cause(ros2, graph):
     assert "no robot profile 'x'" in launch.output
 
 
+def test_sync_starts_from_the_launch_file_and_a_password_never_reaches_its_log(ros2, graph):
+    def launch(user):
+        url = f"sync_url:=postgresql://{user}@/fleet?host={graph.folder}"  # no server there
+        arguments = ["evaluator.launch.py", "reference_planner:=false", url]
+        return ros2("launch", "navmetrics_ros", *arguments, env=graph.environment())
+
+    refused = launch("robot:secret")
+    assert refused.wait() != 0
+    assert "~/.pgpass" in refused.output and "secret" not in refused.output
+    running = launch("robot")
+    until(lambda: "[navmetrics-2] " in running.output and "/fleet" in running.output)
+    assert "has died" not in running.output
+
+
 def test_ros2_run(ros2, graph):
     ros2(
         "run",

@@ -14,22 +14,22 @@ class ForceTrace:
 
     def __init__(self, sensor: Sensor) -> None:
         self._sensor = sensor
-        self._early: list[tuple[float, float]] = []
+        self._window_s = _RIGID_WINDOW_S if sensor is Sensor.PHYSICS else WINDOW_S
+        self._early: list[float] = []
         self._sum_n = 0.0
 
     def add(self, since_onset_s: float, force_n: float) -> None:
         self._sum_n += force_n
-        if since_onset_s < WINDOW_S and len(self._early) < _MAX_SAMPLES:
-            self._early.append((since_onset_s, force_n))
+        if since_onset_s < self._window_s and len(self._early) < _MAX_SAMPLES:
+            self._early.append(force_n)
 
     def split(self, step_s: float) -> tuple[float, float]:
         """The impact and the pushing, in N·s, for samples that each last `step_s`."""
+        forces = self._early
         if self._sensor is Sensor.PHYSICS:
-            forces = [force for at_s, force in self._early if at_s < _RIGID_WINDOW_S]
             silent_steps = round(_RIGID_WINDOW_S / step_s) - len(forces)
             steady_n = median(forces + [0.0] * silent_steps or [0.0])
         else:
-            forces = [force for _, force in self._early]
             steady_n = _plateau(forces, held=len(forces) * step_s > 0.75 * WINDOW_S)
         impact = sum(max(0.0, force - steady_n) for force in forces) * step_s
         return impact, max(0.0, self._sum_n * step_s - impact)

@@ -41,6 +41,7 @@ class Hit:
     time_s: float
     other: str | None = None
     traces: dict[str, tuple[float, ForceTrace]] = field(default_factory=dict)
+    settled: tuple[float | None, float | None] = (None, None)  # once its traces are let go
 
 
 class ImpactMeter:
@@ -77,6 +78,8 @@ class ImpactMeter:
         self._channels[contact.channel] = channel
         began = contact.touching and not self._in_contact(channel, contact, now_s)
         if began:
+            if self._hit:
+                self._hit.settled, self._hit.traces = self.impulses(self._hit), {}
             self._hit = Hit(now_s)
         if contact.touching or contact.zone in channel.pressed:
             channel.touched_s, channel.touched_stamp_s = now_s, contact.stamp_s
@@ -133,7 +136,7 @@ class ImpactMeter:
             if (step_s := self._step_s(self._channels[name]))
         ]
         if not parts:
-            return None, None
+            return hit.settled
         impact, push = map(sum, zip(*parts, strict=True))
         return impact or None, push  # a force with no peak has missed the impact
 
