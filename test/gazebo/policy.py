@@ -13,13 +13,24 @@ class Policy:
 
     def __init__(self, sim):
         from geometry_msgs.msg import PoseStamped
-        from std_msgs.msg import Empty
 
         self.goals, self.goal, self._sim = [], None, sim
         self.stalls_on = None
         sim.node.create_subscription(PoseStamped, "navmetrics/goal", self._on_goal, 10)
-        sim.node.create_subscription(Empty, "navmetrics/goal/cancel", self._on_cancel, 10)
+        self._cancels = None
+        self.heed_cancels(True)
         sim.on_truth = self._steer
+
+    def heed_cancels(self, heed):
+        from std_msgs.msg import Empty
+
+        node = self._sim.node
+        if heed:
+            self._cancels = node.create_subscription(
+                Empty, "navmetrics/goal/cancel", self._on_cancel, 10
+            )
+        else:
+            node.destroy_subscription(self._cancels)
 
     def _on_goal(self, message):
         self.goal = (message.pose.position.x, message.pose.position.y)

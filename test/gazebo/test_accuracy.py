@@ -120,7 +120,7 @@ def test_impulse_is_within_15_percent_of_the_momentum_lost(session, speed):
     fastest = max((b.x - a.x) / (then - now) for (now, a), (then, b) in steps)
     assert fastest == pytest.approx(speed, rel=0.05)
     for run in hit.runs.values():
-        print("impulse", speed, run["impulse_n_s"] / (MASS_KG * fastest), run["warnings"])
+        print("impulse", speed, run["impulse_n_s"] / (MASS_KG * fastest))
         assert (run["outcome"], run["collisions"], run["impulse_source"]) == (
             "collision",
             1,

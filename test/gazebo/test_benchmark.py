@@ -40,7 +40,8 @@ def benchmark(sim):
         return made[-1]
 
     sim.policy.goals.clear()
-    sim.policy.stalls_on = STALLED
+    sim.policy.goal, sim.policy.stalls_on = None, STALLED
+    sim.come_to_rest()
     yield make
     for one in made:
         one.process.kill()
@@ -108,6 +109,16 @@ def test_without_a_hook_travel_to_a_start_is_driven_and_not_scored(sim, benchmar
         "short",
         "back",
     ]
+
+
+def test_a_policy_that_cannot_be_cancelled_is_held_at_its_start(sim, benchmark, request):
+    sim.policy.heed_cancels(False)
+    request.addfinalizer(lambda: sim.policy.heed_cancels(True))
+    sim.policy.goal = (3, 0)  # left from an earlier run
+    deaf = benchmark([SHORT], *TELEPORT).start()
+    assert verdicts(deaf.finish()["runs"]) == [("short", "arrived")]
+    assert sim.policy.goals[-2:] == [(0, 0), (1, 0)]
+    assert "Ctrl-C will not stop the robot" in deaf.said
 
 
 def test_a_teleport_that_does_nothing_gives_no_run(sim, benchmark):

@@ -44,6 +44,11 @@ class TopicDriver:
     def connect(self) -> None:
         if not self._waiter.until(self._goals.get_subscription_count):
             raise BenchmarkError(f"no policy listens on {self._goals.topic_name}; see --goal-topic")
+        if not self._waiter.until(self._cancels.get_subscription_count, 1.0):
+            self._waiter.node.get_logger().warning(
+                f"nothing listens on {self._cancels.topic_name}: Ctrl-C will not stop the robot",
+                once=True,
+            )
 
     def send(self, goal: Pose, frame: str) -> None:
         self._link.open(planar(goal, frame))
