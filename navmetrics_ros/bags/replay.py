@@ -26,7 +26,7 @@ from navmetrics_ros.reference.grid import OccupancyMap
 from navmetrics_ros.reference.source import MapSource
 
 DAMAGE_WARNING = "the bag is damaged or was cut short; it was read up to the damage"
-_POLL_NS = 200_000_000
+_POLL_NS = 1_000_000_000
 _LATCH_ARRIVES_S = 3.0
 _SAME_CLOCK_S = 6 * 3600.0
 _LAST_DATE_NS = 4 * 10**18
@@ -103,7 +103,8 @@ class _Replay:
                 self._feed(decoded, first=decoders[topic].count == 1)
             if time_ns >= poll_ns:
                 poll_ns = time_ns + _POLL_NS
-                self._poll()
+                if engine.goals_seen:
+                    self._poll()
                 progress(done, total)
         progress(total, total)
         return self._conclude()

@@ -20,7 +20,7 @@ from navmetrics_ros.core.tracking.trips import Trips
 _OVERTAKE_S = 0.1  # a message may overtake one on another topic that was sent just before it
 _GOAL_POSE_S = 2.0
 _LATE_BY_S = 2.0
-_FOLLOW_M = 0.04
+_FOLLOW_M = 0.8
 _MAX_SPEED_M_S = 200.0
 
 
@@ -46,7 +46,7 @@ class Engine:
         self.goals_seen = 0
         self._settings, self._salt, self._is_stored = settings, salt, is_stored
         self._wall_s = 0.0
-        self._followed_m = 0.0
+        self._follow_at_m = 0.0
         self._followers = {Kind.TO_POSE: GoalFollower(), Kind.THROUGH_POSES: GoalFollower()}
         self._context = NO_CONTEXT
         self._goal_pose: tuple[Aim, float] | None = None
@@ -129,10 +129,11 @@ class Engine:
             panel.first_pose_s = clock.sample_s
         self.locator.pose = pose
         trusted = panel.path.feed(pose, clock.sample_s, period_s)
-        if first or (trusted and panel.path.summed_m - self._followed_m > _FOLLOW_M):
-            self._followed_m = panel.path.summed_m
+        if first or (trusted and panel.path.summed_m >= self._follow_at_m):
             for trip in self.trips.open:
                 self._follow(trip)
+            spacings = (trip.course.spacing_m for trip in self.trips.open)
+            self._follow_at_m = panel.path.summed_m + min([_FOLLOW_M, *spacings]) / 2
         if self._settings.run.stop_at_rest:
             self._stop_if_resting()
 

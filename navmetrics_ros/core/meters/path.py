@@ -23,11 +23,12 @@ _SPEED_SPAN_S = 0.1
 
 def _third_difference(a: Point, b: Point, c: Point) -> float:
     """Of three steps in a row, as far as it lengthens the path."""
-    x, y = a[0] - 2 * b[0] + c[0], a[1] - 2 * b[1] + c[1]
-    if a[0] * b[0] + a[1] * b[1] <= 0 or b[0] * c[0] + b[1] * c[1] <= 0:
+    (ax, ay), (bx, by), (cx, cy) = a, b, c
+    x, y = ax - 2 * bx + cx, ay - 2 * by + cy
+    if ax * bx + ay * by <= 0 or bx * cx + by * cy <= 0:
         return hypot(x, y)
     # Uneven steps straight ahead come from uneven timing and add nothing: only sideways counts.
-    ahead_x, ahead_y = a[0] + b[0] + c[0], a[1] + b[1] + c[1]
+    ahead_x, ahead_y = ax + bx + cx, ay + by + cy
     return _BOTH_AXES_PER_ONE * abs(x * ahead_y - y * ahead_x) / hypot(ahead_x, ahead_y)
 
 
@@ -47,7 +48,8 @@ class PathMeter:
         self._anchor = self._still_at = (0.0, 0.0)
         self._deadband_m = 0.0
         self._early: list[tuple[float, float]] | None = []
-        self._steps: deque[tuple[float, float]] = deque(maxlen=_NOISE_WINDOW)
+        self._steps: tuple[Point | None, Point | None] = (None, None)
+        self._thirds: deque[float] = deque(maxlen=_NOISE_WINDOW)
         self._history: deque[tuple[float, Pose]] = deque(maxlen=400)
         self._has_twist = False
 
@@ -58,7 +60,8 @@ class PathMeter:
         if last is None:
             self._restart(pose, time_s)
             return True
-        if not self._plausible(last, pose, time_s - self._last_s, period_s):
+        near = hypot(pose.x - last.x, pose.y - last.y) < _JUMP_SLACK_M
+        if not near and not self._plausible(last, pose, time_s - self._last_s, period_s):
             suspect, self._suspect = self._suspect, (pose, time_s)
             if suspect is None or not self._plausible(
                 suspect[0], pose, time_s - suspect[1], period_s
@@ -78,8 +81,6 @@ class PathMeter:
 
     def _plausible(self, before: Pose, pose: Pose, step_s: float, period_s: float) -> bool:
         step_m = hypot(pose.x - before.x, pose.y - before.y)
-        if step_m < _JUMP_SLACK_M:
-            return True
         if step_s > 5 * period_s and step_m > 0.5 and hypot(pose.x, pose.y) < 0.005:
             return not period_s  # a driver restarted: slow enough to be motion, but it lands on 0
         speed = max(self._max_speed, 2 * min(before.speed_m_s, pose.speed_m_s))
@@ -103,9 +104,7 @@ class PathMeter:
             if step_s > SILENCE_S and hypot(dx, dy) > self._deadband_m + _JUMP_SLACK_M:
                 self.bridged_s += step_s
         elif dx or dy:  # a repeated pose says nothing about noise
-            self._steps.append((dx, dy))
-            if len(self._steps) < _NOISE_EVERY or self.samples % _NOISE_EVERY == 0:
-                self._estimate_noise()
+            self._note_step((dx, dy))
         if self._early is None:
             self._extend(x, y)
         else:
@@ -127,12 +126,14 @@ class PathMeter:
         while self._early:
             self._extend(*self._early.pop(0))
 
-    def _estimate_noise(self) -> None:
-        steps = list(self._steps)
-        if len(steps) < _WARM_UP - 1:
-            return
-        thirds = sorted(map(_third_difference, steps, steps[1:], steps[2:]))
-        self._deadband_m = _DEADBAND_PER_THIRD_DIFFERENCE * thirds[len(thirds) // 2]
+    def _note_step(self, step: Point) -> None:
+        (a, b), thirds = self._steps, self._thirds
+        self._steps = (b, step)
+        if a and b:
+            thirds.append(_third_difference(a, b, step))
+            settling = _WARM_UP - 3 <= len(thirds) < _NOISE_EVERY
+            if settling or (self.samples % _NOISE_EVERY == 0 and len(thirds) >= _NOISE_EVERY):
+                self._deadband_m = _DEADBAND_PER_THIRD_DIFFERENCE * sorted(thirds)[len(thirds) // 2]
 
     def length_m(self) -> float:
         """The length so far, with what is still inside the deadband."""

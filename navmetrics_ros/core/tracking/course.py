@@ -37,7 +37,7 @@ class Course:
         self._aims: dict[str, Aim] = {}
         self._placed: dict[str, Aim] = {}
         self._passed = 0
-        self._spacing_m = 0.08
+        self.spacing_m = 0.08
         self.follow()
 
     def follow(self) -> None:
@@ -53,10 +53,10 @@ class Course:
             return
         self.frame = locator.map_frame if self.on_map else locator.pose.frame
         self.position, self.start = position, self.start or position
-        if not self.track or math.dist(self.track[-1], position) >= self._spacing_m:
+        if not self.track or math.dist(self.track[-1], position) >= self.spacing_m:
             self.track.append(position)
             if len(self.track) >= MAX_TRACK:
-                self.track, self._spacing_m = self.track[::2], self._spacing_m * 2
+                self.track, self.spacing_m = self.track[::2], self.spacing_m * 2
         if self.via[self._passed :] and math.dist(self.via[self._passed], position) < _VIA_PASSED_M:
             self._passed += 1
         if self._placed != self._aims:
