@@ -5,6 +5,8 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import Any
 
+from rclpy.utilities import get_rmw_implementation_identifier
+
 from navmetrics_ros.bags.recorder import Recorder
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.engine import Engine
@@ -67,6 +69,8 @@ class LiveFeed:
         self._started_s = self._discovered_s = time.monotonic()
         self._drained_ns = time.time_ns()
         self._held: list[_Waiting] = []
+        # Cyclone DDS has no time of receipt: it gives 0, or from Jazzy on the time of taking.
+        self._by_sender = "cyclonedds" in get_rmw_implementation_identifier()
         self.discover()
 
     def discover(self) -> None:
@@ -98,11 +102,11 @@ class LiveFeed:
         due, self._held = self._held, []
         for inlet in self._graph.inlets.values():
             for raw, info in inlet.take():
-                sent_ns = info["source_timestamp"]
-                # Cyclone DDS gives no time of receipt, and a sender's clock may be far off ours.
-                at_ns = info["received_timestamp"] or (sent_ns if sent_ns > before_ns else after_ns)
+                sent_ns, at_ns = info["source_timestamp"], info["received_timestamp"]
+                if self._by_sender or not at_ns:
+                    at_ns = max(sent_ns, before_ns)  # a sender's clock may be far behind ours
                 (self._held if at_ns > after_ns else due).append((at_ns, inlet, raw, sent_ns))
-        due.sort(key=itemgetter(0))
+        due.sort(key=itemgetter(0, 3))
 
         engine, rate = self._engine, (after_s - before_s) / max(1, after_ns - before_ns)
         for at_ns, inlet, raw, sent_ns in due:
