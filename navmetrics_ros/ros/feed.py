@@ -5,6 +5,7 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import Any
 
+from rclpy.time import Time
 from rclpy.utilities import get_rmw_implementation_identifier
 
 from navmetrics_ros.bags.recorder import Recorder
@@ -29,8 +30,9 @@ class NodeClock:
         self.now_s = 0.0
         self.simulated = bool(node.get_parameter("use_sim_time").value)
         self._reading_s = None if self.simulated else time.monotonic()
+        self._ros_clock = node.get_clock()
         # rclpy would wake for every /clock message. Only the latest is needed, once a tick.
-        self._subscriptions = list(node.subscriptions) if self.simulated else []
+        self._subscriptions = list(node.subscriptions)
         for subscription in self._subscriptions:
             # Its QoS events too: Fast DDS wakes whoever waits on those at every message.
             for entity in (subscription, *subscription.event_handlers):
@@ -42,10 +44,10 @@ class NodeClock:
 
     def tick(self) -> None:
         reading_s = self._reading_s if self.simulated else time.monotonic()
-        for subscription in self._subscriptions:
+        for subscription in self._subscriptions if self.simulated else ():
             for message, _ in take_all(subscription, raw=False)[-1:]:
-                subscription.callback(message)
                 reading_s = stamp_s(message.clock)
+                self._ros_clock.set_ros_time_override(Time(seconds=max(0.0, reading_s)))
         if reading_s is not None and self._reading_s is not None:
             self.now_s += max(0.0, reading_s - self._reading_s)
         self._reading_s = reading_s
