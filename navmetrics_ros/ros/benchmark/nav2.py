@@ -41,12 +41,22 @@ class Nav2Driver:
             self.connect()
             self._navigator.result_future = None
             with self._waiter.bounded("Nav2 did not answer the goal, and may still act on it"):
-                if self._navigator.goToPose(pose):  # a bool, or from Kilted on a task or None
+                if self._is_accepted(pose):
                     return
             # The action exists before Nav2 is active, and until then it rejects every goal.
             if time.monotonic() > deadline:
                 raise BenchmarkError("Nav2 rejects the goal; is it active?")
             self._waiter.pause(1.0)
+
+    def _is_accepted(self, pose: Any) -> bool:
+        self._navigator.goal_handle = None
+        try:
+            return bool(self._navigator.goToPose(pose))  # from Kilted on, a task or None
+        except AttributeError:  # Kilted's commander reports a rejection by a name that is not there
+            handle = self._navigator.goal_handle
+            if handle is None or handle.accepted:
+                raise
+            return False
 
     def halt(self) -> None:
         result = self._navigator.result_future
