@@ -190,8 +190,9 @@ class Nav2Client:
         )
         points = plan_from_ros(response.result.path).points
         if response.status != GoalState.SUCCEEDED or not points:
-            code = getattr(response.result, "error_code", 0)
-            raise _NoPathError(_ERRORS.get(code, f"the planner failed (error {code})"))
+            code = getattr(response.result, "error_code", 0)  # Humble's has none
+            other = f"the planner failed (error {code})" if code else "the planner gave no path"
+            raise _NoPathError(_ERRORS.get(code, other))
         gaps = (math.dist(points[0], start), math.dist(points[-1], goal))
         if max(gaps) > _END_SLACK_M or not all(is_position(*point) for point in points):
             raise _NoPathError("the planner's path does not join the start to the goal")

@@ -35,6 +35,7 @@ def succeed(navigator, robot, *waypoints):
 
 def test_every_status_sequence_and_no_request_to_the_robots_own_planner(graph):
     from geometry_msgs.msg import PoseStamped
+    from nav2_msgs.action import NavigateToPose
 
     own, reference = Planner(graph, "compute_path_to_pose"), Planner(graph, REFERENCE)
     graph.evaluator()
@@ -76,7 +77,8 @@ def test_every_status_sequence_and_no_request_to_the_robots_own_planner(graph):
 
     listener.run(7)
     listener.run(0, lambda run: run["optimal_source"] == "nav2")
-    listener.run(2, lambda run: run["error_code"] == 208)
+    code = 208 if hasattr(NavigateToPose.Result, "error_code") else None  # Humble's has none
+    listener.run(2, lambda run: run["error_code"] == code)
     runs = sorted(listener.runs, key=lambda run: run["started_at"])
     assert [(run["outcome"], round(run["path_length_m"], 1)) for run in runs] == [
         ("arrived", 4),
