@@ -33,7 +33,8 @@ def planner(context):
             # It needs neither /clock nor tf, and both would cost CPU at every message.
             parameters=[parameters | {"use_sim_time": False}],
             remappings=[("/tf", "unused_tf"), ("/tf_static", "unused_tf_static")],
-            ros_arguments=["--log-level", "warn"],
+            # Its base is the point (0, 0). If that is off the map, the costmap warns without end.
+            ros_arguments=["--log-level", "warn", "--log-level", "nav2_costmap_2d:=error"],
             output="screen",
         )
 
