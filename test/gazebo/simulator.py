@@ -60,11 +60,12 @@ class Simulator(Graph):
         inherited = super().environment(**options)
         return {**inherited, **self._transport, "PATH": f"{self.gz.parent}:{inherited['PATH']}"}
 
-    def world(self, *, real_time_factor, laser=False):
+    def world(self, *, real_time_factor, step_s=0.001, laser=False):
         """The shipped world at another speed. Only the laser needs a renderer."""
         tree = ElementTree.parse(WORLD)
         world = tree.find("world")
         world.find("physics/real_time_factor").text = str(real_time_factor)
+        world.find("physics/max_step_size").text = str(step_s)
         if not laser:
             world.remove(world.find("plugin[@name='gz::sim::systems::Sensors']"))
         tree.write(self.folder / "world.sdf")

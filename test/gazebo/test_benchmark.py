@@ -1,4 +1,4 @@
-"""Whole benchmarks with the topic driver, in Gazebo at up to three times real time."""
+"""Whole benchmarks with the topic driver, in Gazebo at up to twice real time."""
 
 import math
 import signal
@@ -25,7 +25,7 @@ SETTINGS = PROFILE | {
 @pytest.fixture(scope="module")
 def sim(tmp_path_factory):
     with Simulator(tmp_path_factory.mktemp("benchmark")) as sim:
-        sim.run(real_time_factor=3)
+        sim.run(real_time_factor=2, step_s=0.005)  # a fifth of the work; no force is checked
         sim.policy, sim.listener = Policy(sim), sim.listen()
         sim.node_process = sim.evaluator(SETTINGS)
         yield sim

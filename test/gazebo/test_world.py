@@ -73,7 +73,7 @@ def test_the_launch_file(tmp_path):
             "ros_gz_bridge/parameter_bridge": f"{bridge} {config} '{BINDINGS_PYTHON}'",
             "tf2_ros/static_transform_publisher": "true",
         }
-        world = sim.world(real_time_factor=3)
+        world = sim.world(real_time_factor=2, step_s=0.005)
         started = launch(sim, "gazebo.launch.py", programs, gui=False, world=world, store=sim.store)
         sim.wait_until_running(started)
         scenario = {"id": "east", "start": [1, 0], "goal": [2.5, 0]}
