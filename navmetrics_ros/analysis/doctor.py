@@ -48,7 +48,7 @@ class Examination:
 
     def feed(self, decoded: Decoded | None) -> None:
         if isinstance(decoded, obs.Pose):
-            self._locator.pose = decoded
+            self._locator.place(decoded)
             self._stamped = self._stamped or decoded.stamp_s > 0
         elif isinstance(decoded, obs.Transforms):
             self._locator.feed(decoded)

@@ -1,5 +1,6 @@
 """A recording: a folder or a bare file, split or compressed, with or without its metadata."""
 
+import hashlib
 import re
 import tempfile
 from collections.abc import Collection, Iterator
@@ -16,6 +17,7 @@ from navmetrics_ros.errors import BagError
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _PART = re.compile(r"(.*?)(?:_(\d+))?\.(?:mcap|db3|bag)(?:\.zstd?)?", re.IGNORECASE)
+_FINGERPRINT_BYTES = 4 << 20
 _MAX_MESSAGE_BYTES = 128 << 20
 
 
@@ -46,7 +48,8 @@ class Bag:
         self._lost = False
         self._stack = ExitStack()
         try:
-            self._open_parts(_parts(self.path))
+            self._parts = _parts(self.path)
+            self._open_parts(self._parts)
         except BaseException:
             self._stack.close()
             raise
@@ -63,6 +66,17 @@ class Bag:
     @property
     def damaged(self) -> bool:
         return self._lost or any(file.damaged for file in self._files)
+
+    def fingerprint(self) -> str:
+        """The same for the same recording under any name, from both ends of each file."""
+        digest = hashlib.sha256()
+        for part in self._parts:
+            size = part.stat().st_size
+            with part.open("rb") as file:
+                digest.update(b"%d" % size + file.read(_FINGERPRINT_BYTES))
+                file.seek(max(0, size - _FINGERPRINT_BYTES))
+                digest.update(file.read(_FINGERPRINT_BYTES))
+        return digest.hexdigest()
 
     def _open_parts(self, parts: list[Path]) -> None:
         for part in parts:

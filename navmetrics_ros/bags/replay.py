@@ -1,6 +1,5 @@
 """A bag through the engine."""
 
-import hashlib
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -30,7 +29,7 @@ _POLL_NS = 1_000_000_000
 _LATCH_ARRIVES_S = 3.0
 _SAME_CLOCK_S = 6 * 3600.0
 _LAST_DATE_NS = 4 * 10**18
-_FINGERPRINT_MESSAGES = 200
+_WITH_THE_FIRST_S = 0.5
 Progress = Callable[[int, int], None]  # messages read, of how many
 
 
@@ -67,23 +66,18 @@ class _Replay:
         self._source = MapSource(settings)
         self._planned_on: OccupancyMap | None = None
         self._messages = bag.messages(self._decoders)
-        self._head = list(itertools.islice(self._messages, _FINGERPRINT_MESSAGES))
+        self._head = list(itertools.islice(self._messages, 1))
         self._start_ns = self._head[0][0] if self._head else 0
         origin = Origin(
             robot=settings.robot.name or self._namespace[1:] or "robot",
             pose_source=odometry[0].topic,
             simulated="/clock" in bag.topics,
         )
-        self._engine = Engine(settings, origin, sources=(Source.MAP,), salt=self._fingerprint())
+        self._engine = Engine(
+            settings, origin, sources=(Source.MAP,), salt=bag.fingerprint() + self._namespace
+        )
         self._runs: dict[str, Run] = {}
         self._stretch: Trip | None = None
-
-    def _fingerprint(self) -> str:
-        """The same for the same recording under any name, so scoring it again adds no runs."""
-        odometry = self._selection.of(Role.ODOM)[0].topic
-        first = next((message for message in self._head if message[1] == odometry), None)
-        counts = sorted((name, topic.count) for name, topic in self._bag.topics.items())
-        return hashlib.sha256(repr((first, counts)).encode()).hexdigest()
 
     def run(self, progress: Progress) -> Scored:
         engine, decoders, start_ns = self._engine, self._decoders, self._start_ns
@@ -98,7 +92,7 @@ class _Replay:
             engine.advance((time_ns - start_ns) * 1e-9, time_ns * 1e-9)
             decoded = decoders[topic](raw)
             if type(decoded) is obs.Pose and self._stretch:
-                engine.on_pose(decoded)
+                engine.poses.feed(decoded)
             elif decoded is not None:
                 self._feed(decoded, first=decoders[topic].count == 1)
             if time_ns >= poll_ns:
@@ -123,10 +117,13 @@ class _Replay:
 
     def _was_latched(self, statuses: obs.Statuses) -> bool:
         """There as soon as the recorder was, and about goals from before that."""
-        ages_s = [self._start_ns * 1e-9 - goal.stamp_s for goal in statuses.goals]
-        finished = all(goal.state >= obs.GoalState.SUCCEEDED for goal in statuses.goals)
-        older = finished or 0.05 < min(ages_s) < _SAME_CLOCK_S
-        return older and self._engine.panel.node_s < _LATCH_ARRIVES_S
+        panel = self._engine.panel
+        if all(goal.state >= obs.GoalState.SUCCEEDED for goal in statuses.goals):
+            return panel.node_s < _LATCH_ARRIVES_S
+        # The navigator's clock may not be the recorder's, so its feedback gets the last word.
+        stamp_s = max(goal.stamp_s for goal in statuses.goals)
+        older = stamp_s > 0 and 0.05 < self._start_ns * 1e-9 - stamp_s < _SAME_CLOCK_S
+        return (older or panel.moving) and panel.node_s < _WITH_THE_FIRST_S
 
     def _poll(self, *, flush: bool = False) -> None:
         trips = self._engine.trips
@@ -149,7 +146,7 @@ class _Replay:
         if stretch is None:
             problem = self._decoders[engine.origin.pose_source or ""].problem
             raise BagError(f"{self._bag.path} has no usable odometry: {problem or 'no valid pose'}")
-        engine.end_all(Outcome.INTERRUPTED, "the bag ended")
+        engine.trips.end_all(Outcome.INTERRUPTED, "the bag ended")
         notes = [decoder.problem for decoder in self._decoders.values() if decoder.problem]
         notes += [DAMAGE_WARNING] if self._bag.damaged else []
         problems = self._selection.problems.values()

@@ -1,5 +1,6 @@
 """The engine: observations in, runs out. Both feeds drive it in the same way."""
 
+import math
 import uuid
 from collections.abc import Callable, Collection
 from typing import Any
@@ -7,21 +8,20 @@ from typing import Any
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.context import Context
 from navmetrics_ros.core.frames import Locator
-from navmetrics_ros.core.meters.clock import StampSteps
 from navmetrics_ros.core.meters.panel import Panel
 from navmetrics_ros.core.run import Kind, Outcome, Point, Source
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.tracking.course import Aim
 from navmetrics_ros.core.tracking.goals import Began, Ended, GoalFollower
 from navmetrics_ros.core.tracking.measure import Origin
+from navmetrics_ros.core.tracking.plans import SAME_END_M
+from navmetrics_ros.core.tracking.poses import PoseFollower
 from navmetrics_ros.core.tracking.trip import NO_CONTEXT, Trip
 from navmetrics_ros.core.tracking.trips import Trips
 
 _OVERTAKE_S = 0.1  # a message may overtake one on another topic that was sent just before it
 _GOAL_POSE_S = 2.0
-_LATE_BY_S = 2.0
-_FOLLOW_M = 0.8
-_MAX_SPEED_M_S = 200.0
+_LATE_BY_S = 1.0
 
 
 class Engine:
@@ -43,10 +43,10 @@ class Engine:
         self.panel = Panel(settings)
         self.locator = Locator(settings.frames.map)
         self.trips = Trips(settings, origin, self.panel, self.locator, sources)
+        self.poses = PoseFollower(settings.run, self.panel, self.locator, self.trips)
         self.goals_seen = 0
-        self._settings, self._salt, self._is_stored = settings, salt, is_stored
+        self._salt, self._is_stored = salt, is_stored
         self._wall_s = 0.0
-        self._follow_at_m = 0.0
         self._followers = {Kind.TO_POSE: GoalFollower(), Kind.THROUGH_POSES: GoalFollower()}
         self._context = NO_CONTEXT
         self._goal_pose: tuple[Aim, float] | None = None
@@ -54,7 +54,7 @@ class Engine:
         self._plan_end: Point | None = None
         self._given_up_s = float("-inf")
         self._handlers: dict[type, Callable[[Any], None]] = {
-            obs.Pose: self.on_pose,
+            obs.Pose: self.poses.feed,
             obs.Transforms: self.locator.feed,
             obs.Battery: self._on_battery,
             obs.Voltage: lambda v: self.panel.energy.feed_voltage(v.voltage_v, self.panel.now_s),
@@ -80,14 +80,12 @@ class Engine:
         self._handlers[type(observation)](observation)
 
     def use_pose_topic(self, topic: str) -> None:
-        """Another topic has its own stamps and its own origin."""
         self.origin.pose_source = topic
-        self.panel.pose_steps = StampSteps()
-        self.panel.path.forget_place()
+        self.poses.change_topic()
 
     def begin(self, kind: Kind, goal: Aim | None = None) -> Trip:
         """Open a run that has no Nav2 goal."""
-        name = f"{self._salt}/{self.origin.robot}/{kind}/{self.goals_seen}"
+        name = f"{self._salt}/{kind}/{self.goals_seen}"
         trip = self.trips.begin(uuid.uuid5(uuid.NAMESPACE_OID, name).hex, kind, self._wall_s)
         trip.sent_goal = goal
         trip.steer()
@@ -97,62 +95,6 @@ class Engine:
         for trip in [trip for trip in self.trips.open if trip.kind is Kind.START]:
             self.trips.end(trip, ending, note)
 
-    def end_all(self, ending: Outcome, note: str) -> int:
-        """End every run that has a goal, and return how many there were."""
-        count = 0
-        while trip := next((t for t in self.trips.open if t.kind is not Kind.STRETCH), None):
-            self.trips.end(trip, ending, note)
-            count += 1
-        return count
-
-    def on_pose(self, pose: obs.Pose) -> None:
-        panel = self.panel
-        if not (obs.is_position(pose.x, pose.y) and -7 < pose.yaw < 7):
-            panel.path.samples += 1
-            panel.path.dropped += 1
-            return
-        if not pose.speed_m_s < _MAX_SPEED_M_S:
-            pose = pose._replace(speed_m_s=0.0)
-        steps, clock = panel.pose_steps, panel.clock
-        resets = steps.resets
-        step_s = steps.step(pose.stamp_s, panel.node_s)
-        if step_s is None:
-            return
-        if steps.resets != resets:
-            self.end_all(Outcome.INTERRUPTED, "time ran backwards")
-            self.locator.clear()
-            panel.path.forget_place()
-        period_s = clock.period_s
-        clock.advance(step_s, panel.node_s)
-        first = panel.first_pose_s is None
-        if first:
-            panel.first_pose_s = clock.sample_s
-        self.locator.pose = pose
-        trusted = panel.path.feed(pose, clock.sample_s, period_s)
-        if first or (trusted and panel.path.summed_m >= self._follow_at_m):
-            for trip in self.trips.open:
-                self._follow(trip)
-            spacings = (trip.course.spacing_m for trip in self.trips.open)
-            self._follow_at_m = panel.path.summed_m + min([_FOLLOW_M, *spacings]) / 2
-        if self._settings.run.stop_at_rest:
-            self._stop_if_resting()
-
-    def _follow(self, trip: Trip) -> None:
-        course = trip.course
-        before = (course.frame, course.goals)
-        course.follow()
-        if (course.frame, course.goals) != before:
-            trip.steer()
-
-    def _stop_if_resting(self) -> None:
-        rules, panel = self._settings.run, self.panel
-        for trip in [trip for trip in self.trips.open if trip.kind is Kind.START]:
-            if panel.clock.sample_s - max(panel.path.moved_at_s, trip.begin.time_s) >= rules.rest_s:
-                self._follow(trip)
-                distance_m = trip.course.goal_distance_m
-                if distance_m is not None and distance_m <= rules.success_radius_m:
-                    self.trips.end(trip, Outcome.ARRIVED)
-
     def _on_battery(self, battery: obs.Battery) -> None:
         self.panel.energy.feed(battery, self.panel.now_s, moving=self.panel.moving)
 
@@ -161,16 +103,23 @@ class Engine:
 
     def _on_contact(self, contact: obs.Contact) -> None:
         now_s = self.panel.now_s
-        if hit := self.panel.impact.feed(contact, now_s):
+        if hit := self.panel.impact.feed(contact, now_s, self.panel.path.summed_m):
             speed_m_s = self.panel.path.peak_speed_m_s(now_s)
             for trip in self.trips.open:
-                self._follow(trip)
+                trip.follow()
                 trip.note_hit(hit, speed_m_s)
 
     def _just_opened(self) -> Trip | None:
-        trip = self.trips.open[-1] if self.trips.open else None
-        recent = trip and self.panel.node_s - trip.opened_node_s < _OVERTAKE_S
-        return trip if recent and trip and trip.kind is not Kind.STRETCH else None
+        trips = self.trips.with_goals()
+        recent = trips and self.panel.node_s - trips[-1].opened_node_s < _OVERTAKE_S
+        return trips[-1] if recent else None
+
+    def _take_what_came_ahead(self, trip: Trip) -> None:
+        trip.context, self._context = self._context, NO_CONTEXT
+        early, self._early_plan = self._early_plan, None
+        if early and self.panel.node_s - early[1] < _OVERTAKE_S:
+            trip.plans.feed(early[0], 0.0)
+        trip.steer()
 
     def _on_context(self, context: Context) -> None:
         trip = self._just_opened()
@@ -191,9 +140,7 @@ class Engine:
     def _on_start(self, start: obs.Start) -> None:
         self.end_started(Outcome.ABORTED, "the next start came before any stop")
         self.goals_seen += 1
-        trip = self.begin(Kind.START, Aim((start.point,), start.frame))
-        trip.context, self._context = self._context, NO_CONTEXT
-        trip.steer()
+        self._take_what_came_ahead(self.begin(Kind.START, Aim((start.point,), start.frame)))
 
     def _on_statuses(self, statuses: obs.Statuses) -> None:
         for event in self._followers[statuses.kind].feed(statuses):
@@ -216,13 +163,10 @@ class Engine:
         )
         trip.goal_id, trip.nav_status = goal.id, "executing"
         trip.late, trip.maybe_late = goal.late, goal.first
-        trip.context, self._context = self._context, NO_CONTEXT
         if self._goal_pose and kind is Kind.TO_POSE:
             (aim, sent_s), self._goal_pose = self._goal_pose, None
             trip.sent_goal = aim if node_s - sent_s < _GOAL_POSE_S else None
-        if self._early_plan and not taking_over and node_s - self._early_plan[1] < _OVERTAKE_S / 4:
-            trip.plans.feed(self._early_plan[0], 0.0)
-        trip.steer()
+        self._take_what_came_ahead(trip)
 
     def _on_ended(self, goal: Ended) -> None:
         for trip in [trip for trip in self.trips.open if trip.goal_id == goal.id]:
@@ -233,25 +177,30 @@ class Engine:
                 self._given_up_s = self.panel.node_s
 
     def _on_feedback(self, feedback: obs.Feedback) -> None:
+        if feedback.navigation_s > _LATE_BY_S:
+            for goal in self._followers[feedback.kind].adopt(feedback.goal_id):
+                self._on_began(goal, feedback.kind)
         for trip in self.trips.open:
             if trip.goal_id == feedback.goal_id:
                 trip.recoveries[feedback.goal_id] = max(0, feedback.recoveries)
                 self.locator.report(feedback.pose)
                 if not trip.course.on_map:
-                    self._follow(trip)
+                    trip.follow()
                 # Clocks of two machines can disagree on whether a status was old. This cannot.
-                if trip.maybe_late:
-                    seen_s = self.panel.now_s - trip.begin.time_s
-                    trip.late |= feedback.navigation_s > seen_s + _LATE_BY_S
+                if trip.maybe_late and feedback.navigation_s > 0:
+                    unseen_s = feedback.navigation_s - (self.panel.now_s - trip.begin.time_s)
+                    trip.late = unseen_s > (_OVERTAKE_S if trip.late else _LATE_BY_S)
                     trip.maybe_late = False
+                    trip.steer()
 
     def _on_plan(self, plan: obs.Plan) -> None:
         if not plan.points or not all(obs.is_position(*point) for point in plan.points):
             return
         node_s, navigating = self.panel.node_s, self._navigating()
         self.locator.name_map(plan.frame)
+        repeated = self._plan_end and math.dist(self._plan_end, plan.points[-1]) <= SAME_END_M
         self._plan_end = plan.points[-1]
-        self._early_plan = None if navigating else (plan, node_s)
+        self._early_plan = None if self.trips.with_goals() or repeated else (plan, node_s)
         # A goal for the other navigator is refused within milliseconds: the plan is not for it.
         owners = [
             trip

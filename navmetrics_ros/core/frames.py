@@ -18,18 +18,42 @@ class Locator:
         self._links: dict[str, Link] = {}
         self._static: set[str] = set()
         self._reported: tuple[Pose, Pose] | None = None
+        self._pose_at_base: Pose | None = None  # the pose when the base's transform came
+        self._new_base: Link | None = None  # that transform, until the next pose
 
     def name_map(self, frame: str) -> None:
         if frame and not self._chosen:
             self.map_frame = frame
 
+    def place(self, pose: Pose) -> None:
+        self.pose = pose
+        if link := self._new_base:
+            if abs(link.x - pose.x) + abs(link.y - pose.y) < 1e-3:  # it came just ahead of its twin
+                self._pose_at_base = pose
+            self._new_base = None
+
     def feed(self, transforms: Transforms) -> None:
+        pose = self.pose
         for link in transforms.links:
             room = link.child in self._links or len(self._links) < _MAX_FRAMES
-            if room and is_position(link.x, link.y) and abs(link.yaw) < 7:
-                self._links[link.child] = link
-                if transforms.static:
-                    self._static.add(link.child)
+            if not (room and is_position(link.x, link.y) and abs(link.yaw) < 7):
+                continue
+            if transforms.static:
+                self._static.add(link.child)
+            elif pose and self._moves_base(link, pose):
+                if self._new_base:  # one a pose, so that only the pose topic moves the robot
+                    continue
+                self._pose_at_base, self._new_base = pose, link
+            self._links[link.child] = link
+
+    def _moves_base(self, link: Link, pose: Pose) -> bool:
+        """Whether the link leads to the base itself, or to a frame that it is fixed to."""
+        frame = pose.child_frame
+        for _ in range(_MAX_DEPTH):
+            if frame == link.child or frame not in self._static:
+                break
+            frame = self._links[frame].parent
+        return frame == link.child != pose.frame
 
     def report(self, pose: Pose) -> None:
         """The navigator's own word on where the robot is, which serves where there is no tf."""
@@ -39,7 +63,7 @@ class Locator:
     def clear(self) -> None:
         """Forget what a reset of time makes untrue. Static transforms are not sent again."""
         self._links = {child: self._links[child] for child in self._static}
-        self._reported = None
+        self._reported = self._pose_at_base = self._new_base = None
 
     def _from_root(self, frame: str) -> tuple[str, Placement]:
         placement = IDENTITY
@@ -64,8 +88,8 @@ class Locator:
         if pose.frame == self.map_frame:
             return IDENTITY
         # The base comes first: wheel odometry and a filter both say `odom`, and only one feeds tf.
-        if base := self._lookup(self.map_frame, pose.child_frame):
-            return compose(base, inverse(pose[1:4]))
+        if self._pose_at_base and (base := self._lookup(self.map_frame, pose.child_frame)):
+            return compose(base, inverse(self._pose_at_base[1:4]))
         if direct := self._lookup(self.map_frame, pose.frame):
             return direct
         if self._reported:

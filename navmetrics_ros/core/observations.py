@@ -116,6 +116,7 @@ class Feedback(NamedTuple):
     recoveries: int
     navigation_s: float
     pose: Pose
+    kind: Kind = Kind.TO_POSE
 
 
 @dataclass(frozen=True, slots=True)

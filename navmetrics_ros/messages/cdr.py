@@ -10,6 +10,7 @@ from math import hypot
 from struct import Struct
 
 from navmetrics_ros.core import observations as obs
+from navmetrics_ros.core.run import Kind
 from navmetrics_ros.messages.contacts import Touch
 from navmetrics_ros.messages.fields import frame_name, yaw_of
 
@@ -89,14 +90,14 @@ def read_plan(raw: bytes) -> obs.Plan:
     return obs.Plan(tuple(points), _frame(frame))
 
 
-def read_feedback(raw: bytes) -> obs.Feedback:
+def read_feedback(raw: bytes, kind: Kind) -> obs.Feedback:
     """The fields that both of Nav2's navigate actions begin with, in every distro."""
     frame, at = _string(raw, 28)
     at = _align8(at)
     x, y, qx, qy, qz, qw = _POSE(raw, at)
     sec, nanosec, recoveries = _PROGRESS(raw, at + 56)
     pose = obs.Pose(_seconds(*_TIME(raw, 20)), x, y, yaw_of(qx, qy, qz, qw), 0.0, _frame(frame), "")
-    return obs.Feedback(raw[4:20].hex(), recoveries, _seconds(sec, nanosec), pose)
+    return obs.Feedback(raw[4:20].hex(), recoveries, _seconds(sec, nanosec), pose, kind)
 
 
 def _doubles(raw: bytes, at: int, size: int) -> tuple[range, int]:

@@ -84,7 +84,7 @@ def condition(text: str) -> Callable[[Any], bool]:
 
 
 @lru_cache(maxsize=1024)
-def _words(name: str) -> frozenset[str]:
+def words_in(name: str) -> frozenset[str]:
     return frozenset(word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name))
 
 
@@ -122,11 +122,11 @@ class ContactReader:
     def _counts(self, touch: Touch) -> bool:
         """Wheels, the ground and the robot's own parts are no collision."""
         (model, _, part), (other, _, other_part) = (n.partition("::") for n in touch[:2])
-        if (part and model == other) or self._ignored & _words(f"{part or model} {other_part}"):
+        if (part and model == other) or self._ignored & words_in(f"{part or model} {other_part}"):
             return False
         if touch.normals:
             return any(abs(normal[2]) < _GROUND_NORMAL_Z for normal in touch.normals)
-        return not _GROUND_WORDS & _words(f"{touch.first} {touch.second}")
+        return not _GROUND_WORDS & words_in(f"{touch.first} {touch.second}")
 
     def of_touches(self, time_s: float, touches: Iterable[Touch]) -> Contact:
         """One physics step of Gazebo: Σ |force · normal| over the points that count."""

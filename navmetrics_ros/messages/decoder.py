@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from navmetrics_ros.core import observations as obs
@@ -74,7 +75,7 @@ def _readers(
     source: Input, settings: Settings
 ) -> tuple[Callable[[Any], Decoded], Callable[[bytes], Decoded] | None]:
     """The reader of a message object, and the one of raw bytes where there is one."""
-    role = source.role
+    role, kind = source.role, source.kind or Kind.TO_POSE
     if role is Role.CONTACT:
         reader = contacts.ContactReader(source.topic, source.type, settings.contact)
         if source.type == contacts.GZ:
@@ -91,7 +92,7 @@ def _readers(
     if role is Role.PLAN:
         return fields.plan_from_ros, cdr.read_plan
     if role is Role.FEEDBACK:
-        return fields.feedback_from_ros, cdr.read_feedback
+        return partial(fields.feedback_from_ros, kind=kind), partial(cdr.read_feedback, kind=kind)
     plain: dict[Role, Callable[[Any], Decoded]] = {
         Role.BATTERY: fields.battery_from_ros,
         Role.VOLTAGE: lambda message: obs.Voltage(float(message.data)),
@@ -101,6 +102,6 @@ def _readers(
         Role.START: lambda message: obs.Start(*fields.place_from_ros(message)),
         Role.STOP: lambda _: obs.Stop(),
         Role.CONTEXT: lambda message: context_from_json(message.data),
-        Role.STATUS: lambda message: fields.statuses_from_ros(message, source.kind or Kind.TO_POSE),
+        Role.STATUS: lambda message: fields.statuses_from_ros(message, kind),
     }
     return plain[role], None

@@ -89,13 +89,14 @@ def statuses_from_ros(message: Any, kind: Kind) -> obs.Statuses:
     return obs.Statuses(kind, goals)
 
 
-def feedback_from_ros(message: Any) -> obs.Feedback:
+def feedback_from_ros(message: Any, kind: Kind) -> obs.Feedback:
     feedback = message.feedback
     return obs.Feedback(
         bytes(message.goal_id.uuid).hex(),
         feedback.number_of_recoveries,
         stamp_s(feedback.navigation_time),
         pose_from_ros(feedback.current_pose),
+        kind,
     )
 
 

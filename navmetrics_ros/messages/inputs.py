@@ -18,11 +18,13 @@ BATTERY = "sensor_msgs/msg/BatteryState"
 CLOCK = "rosgraph_msgs/msg/Clock"
 TF = "tf2_msgs/msg/TFMessage"
 _POSES = (ODOMETRY, POSE, "geometry_msgs/msg/PoseWithCovarianceStamped")
+_GOAL_NAMES = ("/goal_pose", "/initialpose", "/navmetrics/start")
 _FLOATS = ("std_msgs/msg/Float32", "std_msgs/msg/Float64")
 ACTIONS = {Kind.TO_POSE: "NavigateToPose", Kind.THROUGH_POSES: "NavigateThroughPoses"}
 _ROBOT_TOPIC = re.compile(r"(.*)/(?:navigate_to_pose/_action/status|navmetrics/start|tf)")
 # A Bool is as likely an emergency stop, so only its name can make it a bumper.
-_BUMPER_NAME = re.compile(r"bump|contact|collision(s|_detected)?$", re.IGNORECASE)
+_BUMPER_WORD = re.compile(r"bump(ed|ers?)?|contacts?|collisions?")
+_OTHER_WORD = re.compile(r"(en|dis)abled?|ok|ready|connected|override|monitor|avoidance|ahead|free")
 
 
 class Role(Enum):
@@ -137,6 +139,11 @@ def record_command(selection: Selection, namespace: str, simulated: bool) -> str
     return f"ros2 bag record --include-hidden-topics {flag}{shlex.join(names)}"
 
 
+def _is_bumper_name(topic: str) -> bool:
+    words = contacts.words_in(topic)
+    return any(map(_BUMPER_WORD.fullmatch, words)) and not any(map(_OTHER_WORD.fullmatch, words))
+
+
 class _Picker:
     def __init__(self, topics: Mapping[str, str], namespace: str) -> None:
         self.selection = Selection()
@@ -203,17 +210,18 @@ class _Picker:
         elif exact in self._topics:
             self.named(role, usual, types)
         else:
-            self.selection.problems[role] = f"no {types[0]} topic; see topics.{role.value}"
+            others = self._candidates(lambda type_name: type_name in types[1:])
+            others = [name for name in others if not name.endswith(_GOAL_NAMES)]
+            hint = f" (perhaps {', '.join(others[:8])})" if others else ""
+            self.selection.problems[role] = f"no {types[0]} topic; see topics.{role.value}{hint}"
 
     def find_contacts(self) -> None:
         """Every topic whose type or name says that it is a bumper."""
         found = self._candidates(lambda type_name: type_name in contacts.CONTACT_TYPES)
         vague = [n for n in found if self._topics[n] in (contacts.BOOL, contacts.WRENCH)]
-        sure = [
-            n for n in found if n not in vague or _BUMPER_NAME.search(n[len(self._namespace) :])
-        ]
+        sure = [n for n in found if n not in vague or _is_bumper_name(n[len(self._namespace) :])]
         wrenches = [name for name in vague if self._topics[name] == contacts.WRENCH]
-        for topic in sure or (wrenches if len(wrenches) == 1 else []):
+        for topic in dict.fromkeys(sure + (wrenches if len(wrenches) == 1 else [])):
             self._add(Role.CONTACT, topic, trusted=self._topics[topic] != contacts.TURTLEBOT3)
         chosen = self.selection.of(Role.CONTACT)
         if not any(item.trusted for item in chosen):

@@ -1,5 +1,6 @@
 """`navmetrics doctor` on a live graph. It only listens."""
 
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,7 +15,8 @@ from navmetrics_ros.ros.graph import Graph
 from navmetrics_ros.ros.inlets import Inlet
 from navmetrics_ros.ros.spin import ros_session
 
-_DISCOVERY_S = 2.0
+_DISCOVERY_ROUNDS = 6
+_OWN_TOPICS = ("/rosout", "/parameter_events")
 _SLOW_BATTERY_S = 12.0
 
 
@@ -23,8 +25,10 @@ def examine_graph(settings: Settings, seconds: float, ros_args: Sequence[str]) -
     sent_ns: dict[Inlet, list[int]] = defaultdict(list)
     with ros_session(ros_args) as stop:
         node = rclpy.create_node("navmetrics_doctor", start_parameter_services=False)
-        stop.wait(_DISCOVERY_S)
-        if node.get_namespace() == "/" and (namespace := _namespace(node, settings)):
+        topics = _settled_topics(node, stop)
+        if node.get_namespace() == "/" and (
+            namespace := pick_namespace(topics, settings, "the graph")
+        ):
             node.destroy_node()
             node = rclpy.create_node("navmetrics_doctor", namespace=namespace)
         graph, began_s = Graph(node, settings), time.monotonic()
@@ -38,6 +42,7 @@ def examine_graph(settings: Settings, seconds: float, ros_args: Sequence[str]) -
             if time.monotonic() - began_s > max(seconds, _SLOW_BATTERY_S * awaited):
                 break
         inlets = [inlet for inlet in graph.inlets.values() if inlet.seen_s is not None]
+        inlets.sort(key=lambda inlet: list(Role).index(inlet.input.role))
         traffic = [_traffic(inlet, sent_ns[inlet]) for inlet in inlets]
         node.destroy_node()
     # What cannot be subscribed to here can still be recorded.
@@ -45,9 +50,16 @@ def examine_graph(settings: Settings, seconds: float, ros_args: Sequence[str]) -
     return examination.diagnosis(selection, traffic, graph.namespace, simulated=graph.has_clock)
 
 
-def _namespace(node: Any, settings: Settings) -> str:
-    names = [name for name, _ in node.get_topic_names_and_types() if node.count_publishers(name)]
-    return pick_namespace(names, settings, "the graph")
+def _settled_topics(node: Any, stop: threading.Event) -> list[str]:
+    """The published topics, once discovery has found some and stopped finding more."""
+    names: list[str] = []
+    for _ in range(_DISCOVERY_ROUNDS):
+        stop.wait(1.0)
+        known = [name for name, _ in node.get_topic_names_and_types() if name not in _OWN_TOPICS]
+        before, names = names, [name for name in known if node.count_publishers(name)]
+        if names and names == before:
+            break
+    return names
 
 
 def _traffic(inlet: Inlet, sent_ns: list[int]) -> Traffic:

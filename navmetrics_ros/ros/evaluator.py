@@ -103,7 +103,7 @@ class Evaluator(Node):
     def close(self) -> None:
         self._feed.drain()
         self._references.exchange(self._engine)
-        self._engine.end_all(Outcome.INTERRUPTED, "the node was stopped")
+        self._engine.trips.end_all(Outcome.INTERRUPTED, "the node was stopped")
         self._finish(self._engine.trips.poll(flush=True))
         self._keeper.close()
         if self._keeper.backlog:
@@ -189,7 +189,7 @@ class Evaluator(Node):
     def _on_cancel(self, _: Any, response: Any) -> Any:
         self._feed.drain()
         response.success = (
-            self._engine.end_all(Outcome.CANCELED, "given up by navmetrics/cancel") > 0
+            self._engine.trips.end_all(Outcome.CANCELED, "given up by navmetrics/cancel") > 0
         )
         response.message = "the run is cancelled" if response.success else "no run is under way"
         return response

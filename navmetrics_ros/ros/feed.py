@@ -94,7 +94,8 @@ class LiveFeed:
 
     def drain(self) -> None:
         now_s = time.monotonic()
-        if now_s - self._started_s < _EAGER_S or now_s - self._discovered_s >= _DISCOVER_EVERY_S:
+        eager = self._graph.awaited or now_s - self._started_s < _EAGER_S
+        if eager or now_s - self._discovered_s >= _DISCOVER_EVERY_S:
             self.discover()
         before_s, before_ns = self._clock.now_s, self._drained_ns
         self._clock.tick()
@@ -121,7 +122,9 @@ class LiveFeed:
                 self._maps.feed(decoded)
                 decoded = obs.MapFrame(decoded.frame)
             elif type(decoded) is obs.Statuses and inlet.decoder.count == 1:
-                decoded = replace(decoded, latched=_was_latched(inlet, sent_ns))
+                history = all(goal.state >= obs.GoalState.SUCCEEDED for goal in decoded.goals)
+                latched = _is_prompt(inlet) and (history or sent_ns < inlet.opened_ns)
+                decoded = replace(decoded, latched=latched)
             elif inlet.input.role is Role.CONTEXT and self._was_used(inlet, sent_ns):
                 continue
             if decoded is not None:
@@ -131,10 +134,9 @@ class LiveFeed:
             self._recorder.flush()
 
     def _was_used(self, inlet: Inlet, sent_ns: int) -> bool:
-        return sent_ns < self._used_context_ns and _was_latched(inlet, sent_ns)
+        return sent_ns < min(self._used_context_ns, inlet.opened_ns) and _is_prompt(inlet)
 
 
-def _was_latched(inlet: Inlet, sent_ns: int) -> bool:
-    """Sent before this node listened, and here as soon as its publisher was found."""
-    prompt = inlet.seen_s is None or time.monotonic() - inlet.seen_s < _LATCH_ARRIVES_S
-    return sent_ns < inlet.opened_ns and prompt
+def _is_prompt(inlet: Inlet) -> bool:
+    """A latched message is here as soon as its publisher is found."""
+    return inlet.seen_s is None or time.monotonic() - inlet.seen_s < _LATCH_ARRIVES_S

@@ -33,6 +33,7 @@ class Graph:
         self.unusable: list[Input] = []
         self.topics: dict[str, str] = {}
         self.has_clock = False
+        self.awaited = True  # odometry, or a topic that a setting names, is not there yet
         self._node, self._settings = node, settings
         self._shape: object = None
         self._checked_s = 0.0
@@ -47,6 +48,7 @@ class Graph:
             if name
         ]
         named = (names.odom, names.battery, names.voltage, names.current, *names.contact)
+        self._named = {resolve(n, self.namespace) for n in named if n.lower() not in ("", "none")}
         fixed = [item.topic for item in select_inputs({}, settings, self.namespace).inputs]
         wanted = [*fixed, *(item.topic for item in self._expected), *filter(None, named)]
         try:
@@ -89,6 +91,7 @@ class Graph:
         self.has_clock = "/clock" in self.topics
         selection = select_inputs(self.topics, self._settings, self.namespace)
         self.problems = selection.problems
+        self.awaited = not selection.of(Role.ODOM) or not self._named <= self.topics.keys()
         self._subscribe(self._keep_choices(selection))
         for source, inlet in self.inlets.items():
             infos = offers.get(source.topic, [])

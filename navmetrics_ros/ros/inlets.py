@@ -78,7 +78,10 @@ class Inlet:
         self._subscriptions: dict[tuple[bool, bool], Any] = {}
         self._recent: deque[tuple[int, int]] = deque(maxlen=_DEPTH)
         self._subscribe(reliable=source.role not in _STREAMS, latched=source.role in LATCHED)
-        if source.role is Role.CONTEXT:  # its senders come and go too fast to be discovered first
+        if source.role in (
+            Role.CONTEXT,
+            Role.STATUS,
+        ):  # their first message cannot wait for discovery
             self._subscribe(reliable=True, latched=False)
 
     @property

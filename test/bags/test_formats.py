@@ -164,4 +164,5 @@ def test_scoring_a_bag_into_a_store_twice_adds_nothing(cli, tmp_path, two_runs):
     cli("score", path.rename(tmp_path / "b.mcap"), "--store", store)
     assert store.read_bytes() == before
     cli("score", Recording().drive(1).start(1).drive(1).stop().mcap(path), "--store", store)
-    assert cli.json("summary", store)["runs"] == 3
+    cli("score", Recording().drive(1).start(9).drive(1).stop().mcap(path), "--store", store)
+    assert cli.json("summary", store)["runs"] == 4

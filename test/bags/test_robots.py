@@ -66,6 +66,12 @@ def test_a_turtlebot3_without_bumpers_or_a_current_sensor_reports_neither_as_zer
     assert score(bag, topics__contact="sensor_state").collisions == 0
 
 
+@pytest.mark.parametrize("topic", ["/estop", "/contactor_closed", "/bumper_enabled"])
+def test_not_every_bool_is_a_bumper(score, topic):
+    bag = Recording().drive(1).add(topic, "std_msgs/msg/Bool", data=True).drive(1)
+    assert score(bag).collisions is None
+
+
 def test_a_type_of_ones_own(score):
     bag, kind = Recording().drive(1), "acme_msgs/msg/Skirt"
     for values in ({"bits": 4}, {"bits": 6}, {}, {"pressure": [0.1, 0.9]}, {}):

@@ -89,6 +89,22 @@ def test_a_run_between_two_samples_has_energy():
     assert [run.energy_wh for run in runs] == approx([48 * 2 / 3600] * 4)
 
 
+def test_a_measured_zero_at_rest_is_zero():
+    robot = Script()
+    robot.battery = battery(lambda robot: -4 * robot.speed)
+    robot.start((4, 0))
+    robot.drive((4, 0))
+    robot.wait(10)
+    assert robot.stop().energy_wh == approx(48 * 8 / 3600, rel=0.02)
+
+
+def test_a_reading_from_the_dock_does_not_make_a_drive_free():
+    robot = Script({"energy.discharge_sign": "negative"})
+    robot.battery, robot.battery_period_s = battery(2.0), 5.0
+    robot.wait(0.5)
+    assert robot.trip((2, 0)).energy_wh is None
+
+
 def test_a_battery_that_dies_gives_no_energy():
     robot = Script({"energy.hold_s": 2})
     robot.battery = battery(-2.0)

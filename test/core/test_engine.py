@@ -108,6 +108,44 @@ def test_feedback_tells_a_late_start_that_clocks_did_not():
     assert [(run.outcome, run.recoveries) for run in robot.runs] == [("interrupted", 3)]
 
 
+@pytest.mark.parametrize("feedback", [True, False])
+@pytest.mark.parametrize("states", [["ABORTED"], ["CANCELING", "CANCELED"], ["SUCCEEDED"]])
+def test_a_goal_whose_first_status_is_its_end_was_seen_only_in_part(states, feedback):
+    robot = Script()
+    if feedback:
+        robot.feed(obs.Feedback("a", 0, 30.0, obs.Pose(0, 0, 0, frame="map")))
+    robot.drive((2, 0))
+    for state in states:
+        robot.status(old="SUCCEEDED", a=state)
+    (run,) = robot.runs
+    assert (run.id, run.outcome, run.path_length_m) == ("a", "interrupted", approx(2 * feedback))
+
+
+def test_feedback_clears_a_goal_that_only_a_skewed_clock_called_late():
+    robot = Script()
+    robot.status(a="EXECUTING", latched=True)
+    robot.feed(obs.Feedback("a", 0, 0.01, obs.Pose(0, 0, 0, frame="map")))
+    robot.status(a="SUCCEEDED")
+    assert robot.outcomes == ["arrived"]
+
+
+def test_a_plan_that_overtakes_its_goal_is_kept():
+    robot = Script()
+    robot.plan((0, 1), (1, 1), (1, 0))
+    robot.wait(0.04)
+    assert robot.trip((1, 0)).lengths_m["plan"] == 3
+
+
+def test_a_transform_that_stops_coming_does_not_freeze_the_robot():
+    robot = Script(frame="odom")
+    robot.feed(
+        obs.Transforms((obs.Link("map", "odom", 1, 0, 0), obs.Link("odom", "base", 0, 0, 0)))
+    )
+    robot.start((5, 0), "map")
+    robot.drive((4, 0))
+    assert robot.stop().end == approx((5, 0))
+
+
 def test_a_stored_goal_is_not_counted_again():
     robot = navigating(is_stored=lambda goal: goal == "a")
     robot.status(a="SUCCEEDED")
@@ -335,14 +373,16 @@ def test_any_order_of_any_observations_gives_valid_runs(seed):
     trips, unanswered = robot.engine.trips, []
     for _ in range(500):
         robot.time_s += rng.choice([0, 0.001, 0.05, 0.05, 3])
+        driven_m = robot.engine.panel.path.summed_m
         robot.feed(_anything(rng))
+        assert robot.engine.panel.path.summed_m >= driven_m
         trips.ask_left()
         unanswered += trips.queries()
         while unanswered and rng.random() < 0.5:
             query = unanswered.pop(rng.randrange(len(unanswered)))
             trips.answer(Answer(query.token, rng.choice([None, 0.0, 5.0]), reason="none"))
         robot.records += trips.poll()
-    robot.engine.end_all(Outcome.INTERRUPTED, "the end")
+    robot.engine.trips.end_all(Outcome.INTERRUPTED, "the end")
     assert robot.runs
     for run in robot.records:
         # Reading checks each range: ratios from 0 to 1, no negative amount, nothing infinite.

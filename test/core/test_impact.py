@@ -83,7 +83,7 @@ def test_a_sensor_that_dies_or_falls_silent_vouches_for_nothing():
     robot.feed(ContactWatch("bumper", True))
     assert robot.stop().collisions is None
     robot.start((1, 0))
-    for _ in range(30):
+    for _ in range(250):
         robot.feed(Contact("bumper", False))
         robot.wait(0.1)
     robot.wait(20)
@@ -97,6 +97,29 @@ def test_pushing_a_simulated_wall_is_reported_apart(step_s):
     run = robot.stop()
     assert (run.collisions, run.impulse_source) == (1, "force")
     assert (run.impulse_n_s, run.push_n_s) == approx((4, 90 * 1001 * step_s))
+
+
+def test_two_messages_tell_a_coarse_physics_step():
+    robot = approach()
+    forces(robot, [500.0, 500.0], 0.004, Sensor.PHYSICS)
+    assert robot.stop().impulse_n_s == approx(4)
+
+
+def test_a_busy_spell_does_not_make_an_on_change_bumper_a_stream():
+    robot = approach()
+    for _ in range(40):
+        robot.feed(Contact("bumper", False))
+        robot.wait(0.1)
+    robot.wait(30)
+    assert robot.stop().collisions == 0
+
+
+def test_a_bumper_that_sends_only_presses():
+    robot = approach()
+    robot.feed(Contact("bumper", True))
+    robot.drive((0, 0))
+    robot.feed(Contact("bumper", True))
+    assert robot.stop().collisions == 2
 
 
 def test_a_gap_inside_a_hit_is_no_time_step():
@@ -119,8 +142,9 @@ def test_simulated_contact_without_forces_falls_back_on_momentum():
         ([100.0] * 10, 10),
         ([50.0] * 50, 25),
         ([200 * math.sin(math.pi * i / 20) for i in range(21)], 200 * 0.2 * 2 / math.pi),
-        ([440.0] * 2 + [40.0] * 30, 8),
-        ([440.0] * 2 + [40.0] * 300, 8),
+        ([440.0] * 2 + [40.0] * 30, 8.8),
+        ([440.0] * 2 + [40.0] * 300, 8.8),
+        ([100.0] * 10 + [30.0] * 200, 10),
     ],
 )
 def test_a_force_sensor_at_100_hz(newtons, impulse):

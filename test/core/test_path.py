@@ -138,11 +138,12 @@ def test_stamps_that_are_zero_days_off_or_stuck_give_the_clean_result(stamp):
     assert (run.path_length_m, run.duration_s) == approx((3, 6))
 
 
-def test_a_clock_that_is_set_mid_run_is_no_timeout():
+@pytest.mark.parametrize("step_s", [900, 9e5])
+def test_a_clock_that_is_set_mid_run_is_no_timeout(step_s):
     robot = Script()
     robot.start((2, 0))
     robot.drive((1, 0))
-    robot.stamp = lambda time_s: EPOCH_S + 9e5 + time_s
+    robot.stamp = lambda time_s: EPOCH_S + step_s + time_s
     robot.drive((2, 0))
     assert robot.stop().duration_s == approx(4)
 
@@ -184,9 +185,70 @@ def test_a_path_that_is_mostly_jumps_is_unknown():
 def test_odometry_that_dies_gives_no_length_and_no_false_miss():
     robot = Script()
     robot.start((6, 0))
+    robot.status(a="EXECUTING")
+    robot.feed(obs.GoalPose((6, 0), "map"))
     robot.drive((1, 0))
     robot.silent = True
     robot.drive((6, 0))
+    robot.status(a="SUCCEEDED")
+    robot.stop()
+    assert {run.kind: (run.outcome, run.path_length_m, run.spl) for run in robot.runs} == {
+        "navigate_to_pose": ("arrived", None, None),
+        "start": ("interrupted", None, None),
+    }
+    assert robot.runs[0].duration_s == approx(12)
+
+
+def test_a_robot_that_parks_short_and_goes_quiet_has_missed():
+    robot = Script()
+    robot.start((5, 0))
+    robot.drive((2, 0))
+    robot.wait(0.1)
+    robot.silent = True
+    robot.wait(3)
     run = robot.stop()
-    assert (run.outcome, run.path_length_m, run.spl, run.end) == ("arrived", None, None, None)
-    assert run.duration_s == approx(12)
+    assert (run.outcome, run.path_length_m) == ("missed", approx(2))
+
+
+@pytest.mark.parametrize("pause_s", [0, 3])
+def test_an_episode_whose_first_pose_comes_after_its_start(pause_s):
+    robot = Script(at=(1.0, 1.0))
+    robot.trip((5, 1))
+    robot.silent = True
+    robot.wait(pause_s)
+    robot.start((5, 1))
+    robot.silent, robot.position = False, (1.0, 1.0)
+    robot.wait(0.1)
+    robot.drive((5, 1))
+    run = robot.stop()
+    assert (run.start, run.path_length_m, run.spl) == ((1, 1), approx(4), approx(1))
+
+
+def test_a_wild_sample_at_either_edge_of_a_run_moves_neither():
+    robot = Script()
+    wild = obs.Pose(EPOCH_S + robot.time_s, 50.0, 50.0, frame="map")
+    robot.feed(wild)
+    robot.start((2, 0))
+    robot.drive((2, 0))
+    robot.feed(wild._replace(stamp_s=EPOCH_S + robot.time_s))
+    run = robot.stop()
+    assert (run.outcome, run.optimal_length_m) == ("arrived", 2)
+
+
+def test_a_reset_to_a_stamp_of_exactly_zero_interrupts():
+    robot = Script()
+    robot.start((4, 0))
+    robot.drive((2, 0))
+    zero_s = robot.time_s + robot.step_s
+    robot.stamp = lambda time_s: round(time_s - zero_s, 6)
+    robot.wait(0.1)
+    assert robot.outcomes == ["interrupted"]
+
+
+def test_slow_noisy_poses_are_filtered_too():
+    robot = Script(hz=1)
+    noisy(robot, 0.01, 0)
+    robot.start((5, 0))
+    robot.wait(60)
+    robot.drive((5, 0))
+    assert robot.stop().path_length_m == approx(5, rel=0.02)

@@ -2,7 +2,6 @@
 
 import importlib.util
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -18,6 +17,7 @@ from navmetrics_ros.core.run import Outcome
 from navmetrics_ros.core.scoring import score
 from navmetrics_ros.store.sources import load
 from support.fleet import NAVMETRICS, by_robot, eventually, fill, get, history, running
+from support.graph import own_domain
 from support.needs import need
 from support.postgres import free_port
 
@@ -82,7 +82,7 @@ def graph(tmp_path, monkeypatch):
 
     monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     monkeypatch.setenv("ROS_LOCALHOST_ONLY", "1")
-    monkeypatch.setenv("ROS_DOMAIN_ID", str(1 + os.getpid() % 100))
+    monkeypatch.setenv("ROS_DOMAIN_ID", str(own_domain()))
     rclpy.init()
     with ExitStack() as stack:
         stack.callback(rclpy.shutdown)

@@ -37,6 +37,13 @@ def _load_standins():
     sys.path.append(str(standins.SITE_PACKAGES))
 
 
+def own_domain():
+    """Never 0, which a robot on this computer may use, and never a parallel test worker's."""
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+    return random.SystemRandom().choice(range(1 + worker, 101, workers))
+
+
 def until(condition, what="the condition", deadline_s=DEADLINE_S):
     """The condition's first true value."""
     end_s = time.monotonic() + deadline_s
@@ -143,7 +150,7 @@ class Graph:
         if os.environ.get("ROS_DISTRO") == "humble":
             os.environ["ROS_LOCALHOST_ONLY"] = "1"
         self.folder, self.store, self._quiet = folder, folder / "runs.db", quiet
-        self.domain = domain or random.SystemRandom().randint(1, 100)
+        self.domain = domain or own_domain()
         self.context = rclpy.Context()
         self.context.init(args=[], domain_id=self.domain)
         self.node = rclpy.create_node("peer", context=self.context)

@@ -10,26 +10,31 @@ class StampSteps:
 
     def __init__(self) -> None:
         self.resets = 0
-        self._stamp_s = 0.0
+        self._stamp_s = self._before_s = 0.0  # the last two that were not zero
         self._arrival_s: float | None = None
-        self._running = False
+        self._stamped = self._running = False
 
     def step(self, stamp_s: float, arrival_s: float) -> float | None:
         """None for a message that is out of order. Without usable stamps, arrival time serves."""
         waited = 0.0 if self._arrival_s is None else arrival_s - self._arrival_s
+        if not stamp_s > 0:
+            self._arrival_s, self._stamped = arrival_s, False
+            return waited
         step = stamp_s - self._stamp_s
-        if not (stamp_s > 0 and self._stamp_s > 0) or step > waited + _CLOCK_STEP_S:
+        if step <= -_RESET_S:
+            # Back to where the stamps were before a single wild one is no reset.
+            self.resets += not (self._before_s and 0 < stamp_s - self._before_s < waited + _RESET_S)
+            step = waited
+        elif step < 0:
+            return None
+        elif not self._stamped or step > waited + _CLOCK_STEP_S:
             step = waited
         elif step > 0:
             self._running = True
-        elif step == 0:  # a paused simulator, unless the stamp has never moved at all
-            step = 0.0 if self._running else waited
-        elif step > -_RESET_S:
-            return None
-        else:
-            self.resets += 1
+        elif not self._running:  # stuck from the start. Once it has moved, this is a pause
             step = waited
-        self._stamp_s, self._arrival_s = stamp_s, arrival_s
+        self._before_s, self._stamp_s = self._stamp_s, stamp_s
+        self._arrival_s, self._stamped = arrival_s, True
         return step
 
 

@@ -8,6 +8,7 @@ from navmetrics_ros.core.settings.sections import EnergySettings
 
 _MIN_COVERAGE = 0.8
 _MAX_VOTES = 50
+_DROVE_M = 0.1
 _UNSET_V = 65.535  # a 16-bit register of millivolts that was never written
 _Watts = tuple[float, float]  # if discharge is negative, and if it is positive
 
@@ -73,13 +74,13 @@ class EnergyMeter:
         # No robot charges as it drives, whatever its driver says.
         charging = None if sample.charging and moving else sample.charging
         amps = sample.current_a
-        # A current of exactly 0 is what drivers send when they measure none.
-        if abs(amps) < 5000 and (amps or (charging and self._has_current)):
+        # Drivers that measure no current send exactly 0, and no robot drives on that.
+        if abs(amps) < 5000 and (amps or (self._has_current and not moving)):
             self._has_current = True
-            if charging is False or (moving and not sample.charging):
+            if amps and (charging is False or (moving and not sample.charging)):
                 vote = self._votes + (1 if amps > 0 else -1)
                 self._votes = max(-_MAX_VOTES, min(_MAX_VOTES, vote))
-            self._feed_power(self._watts(volts * amps, charging), now_s)
+            self._feed_power(self._watts(volts * amps, charging), now_s, moving)
         if 0 < sample.charge_ah < 1e5:
             self._feed_charge(sample.charge_ah, volts, moving)
 
@@ -90,7 +91,7 @@ class EnergyMeter:
             return abs(signed_w), abs(signed_w)
         return max(0.0, -signed_w), max(0.0, signed_w)
 
-    def _feed_power(self, watts: _Watts, now_s: float) -> None:
+    def _feed_power(self, watts: _Watts, now_s: float, moving: bool) -> None:
         totals, last, hold_s = self._totals, self._totals.watts, self._settings.hold_s
         if last is None or self._power_at is None:
             # The first reading holds backwards too, so a slow battery can serve the first run.
@@ -99,6 +100,8 @@ class EnergyMeter:
         elif (step_s := self._own_s - self._power_at[0]) > hold_s:
             totals = _added(totals, last, hold_s - self._booked_s)
         else:
+            if moving:  # a reading from the dock says nothing about the drive since
+                last = (last[0] or watts[0], last[1] or watts[1])
             mean = ((last[0] + watts[0]) / 2, (last[1] + watts[1]) / 2)
             totals = _added(totals, mean, step_s - self._booked_s)
         self._totals = replace(totals, watts=watts, samples=totals.samples + 1)
@@ -156,11 +159,12 @@ class EnergyMeter:
         lapse = (begin.watts is None or end.watts is None) or covered_s < duration_s - 2.0
         lapse = lapse and covered_s < 0.98 * duration_s
         if mean is not None and not (lapse and covered_s < _MIN_COVERAGE * duration_s):
-            if (mean_w := self.consumed(mean)) is not None:
+            mean_w = self.consumed(mean)
+            if mean_w or (mean_w == 0 and (path_m or 0.0) < _DROVE_M):
                 return Power(
                     mean_w, "battery", _battery_warning(lapse, end.samples - begin.samples)
                 )
-            why = "the current's sign is not known yet; set energy.discharge_sign"
+            why = "no reading shows a discharge; see energy.discharge_sign"
         elif self._has_current:
             why = "the battery's readings cover too little of the run"
         elif self.messages:

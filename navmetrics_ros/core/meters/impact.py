@@ -2,15 +2,17 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from math import remainder
 
 from navmetrics_ros.core.meters.force import WINDOW_S, ForceTrace
 from navmetrics_ros.core.observations import Contact, Sensor
 from navmetrics_ros.core.settings.sections import ContactSettings
 
-_DEFAULT_STEP_S = 0.001
-_LONGEST_STEP_S = {Sensor.PHYSICS: 0.02, Sensor.FORCE: 0.25}
+_USUAL_STEP_S = {Sensor.PHYSICS: 0.001}
+_LONGEST_STEP_S = {Sensor.PHYSICS: 0.1, Sensor.FORCE: 0.25}
 _MAX_FORCE_N = 1e9
-_STREAM_REPEATS = 20
+_STREAM_S, _STREAM_GAP_S = 20.0, 2.0
+_CLEAR_M = 0.3
 _STREAM_SILENCE_S = 5.0
 
 
@@ -23,14 +25,16 @@ class _Channel:
     touched_s: float = float("-inf")
     touched_stamp_s: float = 0.0
     stamp_s: float = 0.0
-    repeats: int = 0
+    streaming_from_s: float = 0.0
+    releases: bool = False
+    touched_at_m: float = 0.0
     steps: Counter[float] = field(default_factory=Counter)
 
     def blind_from_s(self) -> float:
         """A sensor that has been streaming and stops is dead; one that reports changes is not."""
         if not self.alive:
             return float("-inf")
-        streams = self.repeats >= _STREAM_REPEATS
+        streams = self.heard_s - self.streaming_from_s >= _STREAM_S
         return self.heard_s + _STREAM_SILENCE_S if streams else float("inf")
 
 
@@ -70,12 +74,17 @@ class ImpactMeter:
         self._counted_s = max(now_s, since_s)
         return self._blind_s
 
-    def feed(self, contact: Contact, now_s: float) -> Hit | None:
+    def feed(self, contact: Contact, now_s: float, driven_m: float = 0.0) -> Hit | None:
         """Returns the collision that this message begins, if it begins one."""
         channel = self._channels.get(contact.channel) or _Channel()
         if channel.blind_from_s() <= now_s:
             self.blind_s(now_s)
         self._channels[contact.channel] = channel
+        channel.releases |= not contact.touching
+        # Some send only the presses. Then having driven on is the only sign of a release.
+        driven_on = driven_m - channel.touched_at_m > _CLEAR_M and now_s - channel.heard_s > 1.0
+        if driven_on and not channel.releases:
+            channel.pressed.discard(contact.zone)
         began = contact.touching and not self._in_contact(channel, contact, now_s)
         if began:
             if self._hit:
@@ -83,8 +92,11 @@ class ImpactMeter:
             self._hit = Hit(now_s)
         if contact.touching or contact.zone in channel.pressed:
             channel.touched_s, channel.touched_stamp_s = now_s, contact.stamp_s
-        idle = not contact.touching and not channel.pressed and now_s - channel.heard_s < 1.0
-        channel.repeats += idle and contact.sensor is not Sensor.PHYSICS and not contact.zone
+            channel.touched_at_m = driven_m
+        # A force that is sent only during contact, or a list of hazards, can be busy for a while.
+        idle = not contact.touching and contact.sensor is not Sensor.PHYSICS and not contact.zone
+        if not idle or now_s - channel.heard_s > _STREAM_GAP_S:
+            channel.streaming_from_s = now_s
         channel.alive, channel.heard_s, channel.sensor = True, now_s, contact.sensor
         if contact.sensor is Sensor.SWITCH:
             (channel.pressed.add if contact.touching else channel.pressed.discard)(contact.zone)
@@ -125,15 +137,24 @@ class ImpactMeter:
         steps = sorted(channel.steps.elements())
         if channel.sensor is Sensor.FORCE:
             return steps[len(steps) // 2] if steps else None
-        learned = channel.steps.most_common(1)[0][0] if len(steps) >= 3 else _DEFAULT_STEP_S
-        return self._settings.physics_step_s or learned
+        if self._settings.physics_step_s or len(steps) >= 3:
+            return self._settings.physics_step_s or channel.steps.most_common(1)[0][0]
+        # Of two or three messages the spacing may be a gap. A true step divides the stamps.
+        if steps and (steps[0] <= 0.005 or abs(remainder(channel.stamp_s, steps[0])) < 1e-6):
+            return steps[0]
+        return None
+
+    def guesses_step(self) -> bool:
+        """Whether a simulator's forces have come that do not tell its physics step."""
+        simulated = (c for c in self._channels.values() if c.sensor is Sensor.PHYSICS)
+        return any(self._step_s(channel) is None for channel in simulated)
 
     def impulses(self, hit: Hit) -> tuple[float | None, float | None]:
         """The impact and the pushing, in N·s, as far as forces tell them."""
         parts = [
             trace.split(step_s)
             for name, (_, trace) in hit.traces.items()
-            if (step_s := self._step_s(self._channels[name]))
+            if (step_s := self._step_s(self._channels[name]) or _USUAL_STEP_S.get(trace.sensor))
         ]
         if not parts:
             return hit.settled

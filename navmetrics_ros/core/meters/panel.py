@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from navmetrics_ros.core.meters.clock import SILENCE_S, RunClock, StampSteps
+from navmetrics_ros.core.meters.clock import SILENCE_S, RunClock
 from navmetrics_ros.core.meters.energy import EnergyMeter, EnergyReading
 from navmetrics_ros.core.meters.impact import ImpactMeter
 from navmetrics_ros.core.meters.path import PathMeter
 from navmetrics_ros.core.settings import Settings
 
 _MOVING_S = 0.5
+_PARKED_S = 10.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +29,6 @@ class Panel:
     def __init__(self, settings: Settings) -> None:
         self.node_s = 0.0
         self.first_pose_s: float | None = None
-        self.pose_steps = StampSteps()
         self.clock = RunClock()
         self.path = PathMeter(settings.robot.max_speed_m_s)
         self.energy = EnergyMeter(settings.energy)
@@ -40,7 +40,13 @@ class Panel:
 
     @property
     def moving(self) -> bool:
-        return self.now_s - self.path.moved_at_s < _MOVING_S + self.clock.period_s
+        return self.path.is_moving(self.now_s, _MOVING_S + self.clock.period_s)
+
+    @property
+    def parked(self) -> bool:
+        """Whether the robot stood still when odometry was last heard, and that not long ago."""
+        moving = self.path.is_moving(self.clock.sample_s, _MOVING_S + self.clock.period_s)
+        return not moving and self.clock.silent_s(self.node_s) < _PARKED_S
 
     def read(self, *, mark: bool = False) -> Reading:
         """Every meter now. `mark` makes this the edge of a run."""
@@ -58,7 +64,7 @@ class Panel:
         )
 
     def path_between(
-        self, begin: Reading, end: Reading, *, seen_at_goal: bool
+        self, begin: Reading, end: Reading, *, seen_to_the_end: bool
     ) -> tuple[float | None, str | None]:
         """The length driven and a warning. A length that is surely too short is None."""
         samples, dropped = end.samples - begin.samples, end.dropped - begin.dropped
@@ -67,7 +73,7 @@ class Panel:
             return None, unknown + "no odometry during the run"
         if self.first_pose_s - begin.time_s > SILENCE_S:
             return None, unknown + "odometry began after the run did"
-        if not end.odometry_fresh and not seen_at_goal:
+        if not end.odometry_fresh and not seen_to_the_end:
             return None, unknown + "odometry stopped during the run"
         if dropped > 5 and dropped > 0.2 * samples:
             return None, unknown + f"{dropped} of {samples} poses jump; see robot.max_speed_m_s"

@@ -14,8 +14,9 @@ _BOTH_AXES_PER_ONE = 1.177 / 0.6745  # the medians of a Rayleigh and a half-norm
 _NOISE_WINDOW = 96
 _NOISE_EVERY = 24
 _WARM_UP = 8
-_SPARSE_S = 0.45  # between slower samples, turns would pass for noise
+_SPARSE_S, _SPARSE_STEP_M = 0.45, 0.1  # between poses farther apart, turns would pass for noise
 _JUMP_SLACK_M = 0.05
+_MAX_REFUSED = 3  # past this many in a row, the poses are no longer wild: the robot is that fast
 _STILL_M = 0.02
 _BEFORE_HIT_S = 0.3
 _SPEED_SPAN_S = 0.1
@@ -41,6 +42,7 @@ class PathMeter:
         self.bridged_s = 0.0  # silence across which the robot moved
         self.moved_at_s = float("-inf")
         self.summed_m = 0.0
+        self.anchored: Pose | None = None  # where the path last began anew
         self._max_speed = max_speed_m_s
         self._last: Pose | None = None
         self._last_s = 0.0
@@ -52,9 +54,10 @@ class PathMeter:
         self._thirds: deque[float] = deque(maxlen=_NOISE_WINDOW)
         self._history: deque[tuple[float, Pose]] = deque(maxlen=400)
         self._has_twist = False
+        self._refused = 0
 
     def feed(self, pose: Pose, time_s: float, period_s: float = 0.0) -> bool:
-        """Take a pose at `time_s`. False if it is held back as a possible jump."""
+        """Take a pose at `time_s`. False if its place is in doubt."""
         self.samples += 1
         last = self._last
         if last is None:
@@ -67,10 +70,11 @@ class PathMeter:
                 suspect[0], pose, time_s - suspect[1], period_s
             ):
                 self.dropped += 1
-                return False
+                self._refused += 1
+                return self._refused > _MAX_REFUSED
             self._restart(*suspect)  # two samples agree on the new place: a reset or a teleport
             last = suspect[0]
-        self._suspect = None
+        self._suspect, self._refused = None, 0
         self._accept(last, pose, time_s)
         return True
 
@@ -78,6 +82,12 @@ class PathMeter:
         """The next pose is only an anchor."""
         self.mark()
         self._last = self._suspect = None
+
+    def belies(self, pose: Pose, step_s: float) -> bool:
+        """Whether the robot is driving, yet has gone nowhere near as far as `step_s` implies."""
+        last = self._last or pose
+        speed = min(last.speed_m_s, pose.speed_m_s)
+        return speed > 0.05 and hypot(pose.x - last.x, pose.y - last.y) < 0.02 * speed * step_s
 
     def _plausible(self, before: Pose, pose: Pose, step_s: float, period_s: float) -> bool:
         step_m = hypot(pose.x - before.x, pose.y - before.y)
@@ -88,7 +98,7 @@ class PathMeter:
 
     def _restart(self, pose: Pose, time_s: float) -> None:
         self.mark()
-        self._last, self._last_s = pose, time_s
+        self._last, self._last_s, self.anchored = pose, time_s, pose
         self._anchor = self._still_at = (pose.x, pose.y)
         self._history.clear()
         self._history.append((time_s, pose))
@@ -100,10 +110,10 @@ class PathMeter:
         self._history.append((time_s, pose))
         if pose.speed_m_s:
             self._has_twist = True
-        if step_s > _SPARSE_S:
-            if step_s > SILENCE_S and hypot(dx, dy) > self._deadband_m + _JUMP_SLACK_M:
-                self.bridged_s += step_s
-        elif dx or dy:  # a repeated pose says nothing about noise
+        if step_s > SILENCE_S and hypot(dx, dy) > self._deadband_m + _JUMP_SLACK_M:
+            self.bridged_s += step_s
+        # A repeated pose says nothing about noise.
+        if (dx or dy) and (step_s <= _SPARSE_S or hypot(dx, dy) < _SPARSE_STEP_M):
             self._note_step((dx, dy))
         if self._early is None:
             self._extend(x, y)
@@ -135,10 +145,14 @@ class PathMeter:
             if settling or (self.samples % _NOISE_EVERY == 0 and len(thirds) >= _NOISE_EVERY):
                 self._deadband_m = _DEADBAND_PER_THIRD_DIFFERENCE * sorted(thirds)[len(thirds) // 2]
 
+    def is_moving(self, now_s: float, within_s: float) -> bool:
+        stopped = self._has_twist and self._last is not None and not self._last.speed_m_s
+        return not stopped and now_s - self.moved_at_s < within_s
+
     def length_m(self) -> float:
         """The length so far, with what is still inside the deadband."""
         if self._last is None:
-            return 0.0
+            return self.summed_m
         return self.summed_m + hypot(self._last.x - self._anchor[0], self._last.y - self._anchor[1])
 
     def mark(self) -> float:

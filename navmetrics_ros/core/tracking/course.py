@@ -62,6 +62,11 @@ class Course:
         if self._placed != self._aims:
             self.aim(self._aims)
 
+    def restart(self) -> None:
+        """The robot turned out to be elsewhere before it set off."""
+        self.start, self.track = None, []
+        self.follow()
+
     def aim(self, aims: dict[str, Aim]) -> None:
         """Set the goals: `via`, and the first of the others whose frame can be reached."""
         self._aims = aims

@@ -1,10 +1,12 @@
 """Nav2's status lists, read as goals that begin and end."""
 
+from collections import deque
 from dataclasses import dataclass
 
 from navmetrics_ros.core.observations import GoalState, GoalStatus, Statuses
 from navmetrics_ros.core.run import Outcome
 
+_REMEMBERED = 50
 _ACTIVE = (GoalState.ACCEPTED, GoalState.EXECUTING, GoalState.CANCELING)
 _ENDINGS = {
     GoalState.SUCCEEDED: Outcome.ARRIVED,
@@ -15,7 +17,7 @@ _ENDINGS = {
 
 @dataclass(frozen=True)
 class Began:
-    """`late`: its start was not seen. `first`: it is from the first list, so it may be late."""
+    """`late`: its start was not seen. `first`: that is a guess from the first list heard."""
 
     id: str
     late: bool
@@ -35,26 +37,38 @@ class GoalFollower:
     """Follows one action's goals."""
 
     def __init__(self) -> None:
-        self._known: set[str] | None = None
+        self._listed = False
+        self._known: set[str] = set()
+        self._ended: deque[str] = deque(maxlen=_REMEMBERED)
         self._active: list[str] = []  # oldest first
 
+    def adopt(self, goal_id: str) -> list[Began]:
+        """A goal that only its feedback tells of, as in a bag that was cut in the middle of it."""
+        if self._listed or self._active:
+            return []
+        self._known, self._active = {goal_id}, [goal_id]
+        return [Began(goal_id, late=True, first=False)]
+
     def feed(self, statuses: Statuses) -> list[Began | Ended]:
-        first = self._known is None
+        first, self._listed = not self._listed, True
         goals = {goal.id: goal for goal in statuses.goals if goal.state is not GoalState.UNKNOWN}
-        new = [goal for goal in goals.values() if goal.id not in (self._known or ())]
+        new = [g for g in goals.values() if g.id not in self._known and g.id not in self._ended]
         new.sort(key=lambda goal: goal.stamp_s)
         self._known = set(goals)
-        if statuses.latched or (first and len(new) > 1):  # finished goals are history
-            new = [goal for goal in new if goal.state in _ACTIVE]
+        if first:
+            # Finished goals are history, unless the list was sent because the last of them ended.
+            just_ended = [] if statuses.latched or self._active else new[-1:]
+            new = [goal for goal in new if goal.state in _ACTIVE] or just_ended
 
         events: list[Began | Ended] = []
         order = self._active + [goal.id for goal in new]
         self._active = [i for i in order if i in goals and goals[i].state in _ACTIVE]
         fresh = {goal.id: goal for goal in new}
         for index, goal_id in enumerate(order):
-            if goal_id in fresh:
-                late = statuses.latched or _slipped_by(fresh[goal_id], len(new))
-                events.append(Began(goal_id, late, first))
+            if goal := fresh.get(goal_id):
+                starting = goal is new[-1] and goal.state <= GoalState.EXECUTING
+                late = (statuses.latched or not starting) if first else _slipped_by(goal, len(new))
+                events.append(Began(goal_id, late, first and starting))
             if goal_id not in goals:
                 events.append(Ended(goal_id, Outcome.ABORTED, GoalState.UNKNOWN))
             elif (state := goals[goal_id].state) in _ENDINGS:
@@ -63,6 +77,7 @@ class GoalFollower:
                 preempted = replaced and state is GoalState.ABORTED
                 ending = Outcome.PREEMPTED if preempted else _ENDINGS[state]
                 events.append(Ended(goal_id, ending, state))
+        self._ended.extend(event.id for event in events if isinstance(event, Ended))
         return events
 
 

@@ -14,6 +14,7 @@ from navmetrics_ros.core.tracking.course import MAX_TRACK
 from navmetrics_ros.core.tracking.trip import Trip
 
 _FORCE_OVER_MOMENTUM = (0.05, 3.0)  # beyond a graze and a full rebound
+_STEP_NOTE = "the impulse takes the physics step to be 1 ms; see contact.physics_step_s"
 
 
 @dataclass
@@ -23,27 +24,26 @@ class Origin:
     robot: str
     pose_source: str | None = None
     simulated: bool = False
-    notes: tuple[str, ...] = ()
 
 
 def measure(trip: Trip, panel: Panel, settings: Settings, origin: Origin, *, plots: bool) -> Run:
     """The run as it stands. One that is still under way reads as interrupted."""
     begin, end, course, context = trip.begin, trip.end or panel.read(), trip.course, trip.context
     duration_s = max(0.0, end.time_s - begin.time_s)
-    path_m, path_note = panel.path_between(begin, end, seen_at_goal=trip.seen_at_goal)
+    path_m, path_note = panel.path_between(begin, end, seen_to_the_end=trip.seen_to_the_end)
     power = panel.energy.power(begin.energy, end.energy, duration_s, path_m)
     impacts = tuple(_impacts(trip, panel))
     pushes = [impact.push_n_s for impact in impacts if impact.push_n_s is not None]
     collisions, contact_note = _collisions(trip, begin, end)
-    placed = end.odometry_fresh or trip.seen_at_goal
+    placed = end.odometry_fresh or trip.seen_to_the_end
     notes = [
-        *origin.notes,
         *context.problems,
         *trip.notes,
         *_goal_notes(trip),
         path_note,
         contact_note,
         *_force_notes(impacts, settings.robot.mass_kg),
+        _STEP_NOTE if pushes and panel.impact.guesses_step() else None,
         power.warning,
         *trip.lengths.notes(),
     ]

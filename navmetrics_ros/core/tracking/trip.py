@@ -32,6 +32,7 @@ class Trip:
     sent_goal: Aim | None = None
     late: bool = False
     maybe_late: bool = False
+    jumped: bool = False  # odometry was reset under way, with no map to keep the goal in place
     # The run that this one may turn out to continue, as a goal re-sent to the same place.
     follows: "Trip | None" = None
     collisions: int = 0
@@ -46,7 +47,7 @@ class Trip:
     nav_status: str | None = None
     error_code: int | None = None
     result_token: int | None = None
-    seen_at_goal: bool = False
+    seen_to_the_end: bool = False
 
     unpublished: bool = False
     patience: int = PATIENCE  # polls for which a finished run waits on quick answers
@@ -58,6 +59,14 @@ class Trip:
         if len(self.hits) < MAX_HITS:
             self.hits.append((hit, speed_m_s))
             self.course.hits.append(self.course.position)
+
+    def follow(self) -> None:
+        """Note where the robot is, which may at last place the goal."""
+        course = self.course
+        before = (course.frame, course.goals)
+        course.follow()
+        if (course.frame, course.goals) != before:
+            self.steer()
 
     def steer(self, *, again: bool = False) -> None:
         """Aim at the best-known goal, and ask for its optimal length."""

@@ -63,19 +63,24 @@ class Trips:
     def end(self, trip: Trip, ending: Outcome, note: str | None = None) -> None:
         course, radius_m = trip.course, self._settings.run.success_radius_m
         reading = self._panel.read(mark=True)
-        if reading.odometry_fresh:
-            course.follow()
+        course.follow()
         if ending is Outcome.ARRIVED:
             trip.plans.conclude(course.position if course.on_map else None, radius_m)
         if not course.on_map and trip.plans.first and trip.plans.first.frame != course.frame:
             course.adopt(trip.plans.first)
+            trip.notes.append("no tf or feedback: the start is where the first plan began")
         trip.steer(again=True)
         if self._continues(trip, decide=True) and trip.follows:
             trip.follows.nav_status = trip.nav_status
             self.end(trip.follows, ending, note)
             return
         distance_m = course.goal_distance_m
-        trip.seen_at_goal = distance_m is not None and distance_m <= radius_m
+        at_goal = distance_m is not None and distance_m <= radius_m
+        trip.seen_to_the_end = at_goal or self._panel.parked
+        lost = not (reading.odometry_fresh or trip.seen_to_the_end) or (trip.jumped and not at_goal)
+        # Nav2 checks its own goals. Anyone else's word that they arrived needs a witness.
+        if ending is Outcome.ARRIVED and lost and not trip.goal_id and distance_m is not None:
+            ending, note = Outcome.INTERRUPTED, "odometry was lost, so nothing confirms the arrival"
         trip.end, trip.ending, trip.ended_node_s = reading, ending, self._panel.node_s
         trip.notes += [note] if note else []
         trip.unpublished, trip.follows = True, None
@@ -88,6 +93,17 @@ class Trips:
         self.open.remove(trip)
         self.ended.append(trip)
         self._previous = trip
+
+    def with_goals(self) -> list[Trip]:
+        return [trip for trip in self.open if trip.kind is not Kind.STRETCH]
+
+    def end_all(self, ending: Outcome, note: str) -> int:
+        """End every run that has a goal, and return how many there were."""
+        count = 0
+        while trips := self.with_goals():
+            self.end(trips[0], ending, note)
+            count += 1
+        return count
 
     def _continues(self, trip: Trip, *, decide: bool) -> bool:
         """Fold `trip` into the run before it, if it is that goal sent again. `decide`: now."""

@@ -13,6 +13,8 @@ from typing import Any
 
 import yaml
 
+from support.graph import own_domain
+
 from . import parameters, room
 
 SERVERS = {  # Executable: package, in the order of activation.
@@ -75,14 +77,13 @@ class Nav2Stack:
             start: the robot's first pose.
             keepout: areas to publish on ``keepout_filter_mask`` and to keep the robot out of.
             overrides: parameters to change, as ``{"controller_server": {"a.b": 1.0}}``.
-            domain_id: by default one derived from the process id, and never 0, to stay clear
-                of parallel test runs and of a robot running on this computer.
+            domain_id: by default one of its own.
             timeout: the seconds allowed for the bring-up.
 
         """
         self.folder = Path(folder)
         self.prefix = f"/{namespace.strip('/')}".rstrip("/")
-        self.domain_id = 1 + os.getpid() % 100 if domain_id is None else domain_id
+        self.domain_id = own_domain() if domain_id is None else domain_id
         self.environment = {
             **os.environ,
             "ROS_DOMAIN_ID": str(self.domain_id),

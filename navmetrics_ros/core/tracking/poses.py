@@ -1,0 +1,91 @@
+"""What each pose means for the clock, the path and the runs under way."""
+
+from navmetrics_ros.core import observations as obs
+from navmetrics_ros.core.frames import Locator
+from navmetrics_ros.core.meters.clock import SILENCE_S, StampSteps
+from navmetrics_ros.core.meters.panel import Panel
+from navmetrics_ros.core.run import Kind, Outcome
+from navmetrics_ros.core.settings.sections import RunSettings
+from navmetrics_ros.core.tracking.trips import Trips
+
+_FOLLOW_M = 0.8
+_SET_OFF_M = 0.05
+_QUIET_S = 0.5
+_SUDDEN_S = 5.0
+_MAX_SPEED_M_S = 200.0
+
+
+class PoseFollower:
+    def __init__(self, rules: RunSettings, panel: Panel, locator: Locator, trips: Trips) -> None:
+        self._rules, self._panel, self._locator, self._trips = rules, panel, locator, trips
+        self._steps = StampSteps()
+        self._follow_at_m = 0.0
+
+    def change_topic(self) -> None:
+        """Another topic has its own stamps and its own origin."""
+        self._steps = StampSteps()
+        self._panel.path.forget_place()
+
+    def feed(self, pose: obs.Pose) -> None:
+        panel = self._panel
+        if not (obs.is_position(pose.x, pose.y) and -7 < pose.yaw < 7):
+            panel.path.samples += 1
+            panel.path.dropped += 1
+            return
+        if not pose.speed_m_s < _MAX_SPEED_M_S:
+            pose = pose._replace(speed_m_s=0.0)
+        steps, clock, path = self._steps, panel.clock, panel.path
+        resets, silent_s = steps.resets, clock.silent_s(panel.node_s)
+        step_s = steps.step(pose.stamp_s, panel.node_s)
+        if step_s is None:
+            return
+        if step_s > silent_s + _SUDDEN_S and path.belies(pose, step_s):  # its clock was set
+            step_s = silent_s
+        if steps.resets != resets:
+            self._trips.end_all(Outcome.INTERRUPTED, "time ran backwards")
+            self._locator.clear()
+            path.forget_place()
+        elif silent_s > _QUIET_S and self._began_in_the_dark(silent_s):
+            path.forget_place()
+        period_s, anchored = clock.period_s, path.anchored
+        clock.advance(step_s, panel.node_s)
+        if panel.first_pose_s is None:
+            panel.first_pose_s = clock.sample_s
+        driven_m = path.summed_m
+        if not path.feed(pose, clock.sample_s, period_s):
+            return
+        if path.anchored and path.anchored is not anchored:
+            self._on_new_anchor(path.anchored, driven_m)
+        self._locator.place(pose)
+        if path.summed_m >= self._follow_at_m:
+            for trip in self._trips.open:
+                trip.follow()
+            spacings = (trip.course.spacing_m for trip in self._trips.open)
+            self._follow_at_m = path.summed_m + min([_FOLLOW_M, *spacings]) / 2
+        if self._rules.stop_at_rest:
+            self._stop_if_resting()
+
+    def _began_in_the_dark(self, silent_s: float) -> bool:
+        """Odometry resumes with a new run, so whatever moved the robot meanwhile came before it."""
+        ages_s = [self._panel.node_s - trip.opened_node_s for trip in self._trips.with_goals()]
+        usual_s = 3 * self._panel.clock.period_s
+        return bool(ages_s) and max(ages_s) < min(SILENCE_S, silent_s / 3) and silent_s > usual_s
+
+    def _on_new_anchor(self, anchor: obs.Pose, driven_m: float) -> None:
+        """The first pose, or the first after a reset or a teleport."""
+        self._locator.place(anchor)
+        for trip in self._trips.open:
+            if driven_m - trip.begin.path_m < _SET_OFF_M:
+                trip.course.restart()
+                trip.steer()
+            else:
+                trip.jumped |= not trip.course.on_map
+
+    def _stop_if_resting(self) -> None:
+        rules, panel = self._rules, self._panel
+        for trip in [trip for trip in self._trips.open if trip.kind is Kind.START]:
+            if panel.clock.sample_s - max(panel.path.moved_at_s, trip.begin.time_s) >= rules.rest_s:
+                trip.follow()
+                distance_m = trip.course.goal_distance_m
+                if distance_m is not None and distance_m <= rules.success_radius_m:
+                    self._trips.end(trip, Outcome.ARRIVED)
