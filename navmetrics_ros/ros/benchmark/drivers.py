@@ -38,8 +38,8 @@ class TopicDriver:
 
     def __init__(self, waiter: Waiter, link: EvaluatorLink, topic: str) -> None:
         self._waiter, self._link = waiter, link
-        self._goals = waiter.node.create_publisher(PoseStamped, topic, 10)
-        self._cancels = waiter.node.create_publisher(Empty, f"{topic}/cancel", 10)
+        self._goals = waiter.node.create_publisher(PoseStamped, topic, 1)
+        self._cancels = waiter.node.create_publisher(Empty, f"{topic}/cancel", 1)
 
     def connect(self) -> None:
         if not self._waiter.until(self._goals.get_subscription_count):

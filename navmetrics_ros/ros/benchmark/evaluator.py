@@ -42,9 +42,10 @@ class EvaluatorLink:
         self._token = ""
         self._heard_s = 0.0
         node = waiter.node
+        # At depth 1 Fast DDS asks for an acknowledgement at once, not at its next heartbeat.
         self._context = node.create_publisher(String, "navmetrics/context", latched())
-        self._start = node.create_publisher(PoseStamped, "navmetrics/start", 10)
-        self._stop = node.create_publisher(Empty, "navmetrics/stop", 10)
+        self._start = node.create_publisher(PoseStamped, "navmetrics/start", 1)
+        self._stop = node.create_publisher(Empty, "navmetrics/stop", 1)
         self._cancel = node.create_client(Trigger, "navmetrics/cancel")
         self._runs = node.create_subscription(
             String, "navmetrics/run", self._take, latched(RUN_HISTORY)
@@ -88,9 +89,11 @@ class EvaluatorLink:
             self._context.wait_for_all_acked(Duration(seconds=1))
 
     def open(self, goal: Any) -> None:
-        self._send(self._start, goal)
+        """The run's clock starts now, so the caller must not wait before it sends the goal."""
+        self._start.publish(goal)
 
-    def stop(self) -> None:
+    def open_and_close(self, goal: Any) -> None:
+        self._send(self._start, goal)
         self._send(self._stop, Empty())
 
     def give_up(self) -> None:

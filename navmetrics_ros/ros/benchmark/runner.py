@@ -114,8 +114,7 @@ class Runner:
     def _locate(self, scenario: Scenario) -> Run:
         """An unscored run with no motion, which tells how far the robot is from the start."""
         self._link.announce(self._unscored(scenario, f"check the start of {scenario.id}"))
-        self._link.open(planar(scenario.start, scenario.frame))
-        self._link.stop()
+        self._link.open_and_close(planar(scenario.start, scenario.frame))
         if not self._waiter.until(lambda: self._link.run) or self._link.run is None:
             raise BenchmarkError("the evaluator does not answer; see `navmetrics doctor`")
         return self._link.run
