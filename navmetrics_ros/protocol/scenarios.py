@@ -60,28 +60,9 @@ def checksum(start: Pose, goal: Pose) -> str:
 def read_scenarios(path: Path) -> list[Scenario]:
     document = read_yaml(path)
     try:
-        _refuse_repeated_keys(yaml.compose(path.read_bytes(), yaml.BaseLoader))
         return _scenarios({"scenarios": document} if isinstance(document, list) else document)
     except (ScenarioError, SettingsError) as error:
         raise ScenarioError(f"{path}: {error}") from error
-
-
-def _refuse_repeated_keys(root: yaml.Node | None) -> None:
-    """YAML keeps the last of two equal keys, so a forgotten dash would drop a scenario."""
-    pending, queued = [root], {root}
-    for node in pending:
-        children = node.value if isinstance(node, yaml.CollectionNode) else []
-        if isinstance(node, yaml.MappingNode):
-            seen = set()
-            for key, _ in children:
-                if (name := key.value.strip().lower()) in seen:
-                    line = key.start_mark.line + 1
-                    raise ScenarioError(f"line {line}: {name} is given twice; is a dash missing?")
-                seen.add(name)
-            children = [value for _, value in children]
-        fresh = [child for child in dict.fromkeys(children) if child not in queued]  # aliases
-        pending += fresh
-        queued.update(fresh)
 
 
 def _scenarios(document: Any) -> list[Scenario]:
