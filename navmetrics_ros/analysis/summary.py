@@ -122,6 +122,8 @@ def _score_warnings(tally: Tally) -> Iterable[str]:
     scored = tally.count("arrived")
     if 0 < tally.total("simulated") < tally.count("simulated"):
         yield "this mixes simulated and real runs; pick one kind with --label"
+    if excluded := tally.count("excluded"):
+        yield f"{excluded} of the runs are excluded: they show among the outcomes, and in no score"
     if unknown := round(tally.total("arrived")) - tally.count("ratio"):
         yield f"SPL is unknown for {unknown} of the arrivals"
     if planned := tally.counts("source").get(Source.PLAN):

@@ -10,7 +10,7 @@ from navmetrics_ros.core.scoring import settings_with
 from navmetrics_ros.core.settings import Settings
 
 # Stores keep a tally and rebuild it when this differs: raise it whenever a term changes.
-TALLY_VERSION = 3
+TALLY_VERSION = 4
 Terms = list[tuple[str, float]]
 # It is the hits whose impulse goes unknown, so one mean over all runs would read too low.
 _STRATA = {True: "_hit", False: "_clean", None: "_blind"}
@@ -25,6 +25,7 @@ def terms_of(run: Run) -> Terms:
 def _terms(run: Run) -> Iterator[tuple[str, float | None]]:
     yield f"outcome:{run.outcome}", 1.0
     yield "simulated", run.simulated
+    yield "excluded", 1.0 if run.excluded else None
     if not run.scored:
         return
     rules = settings_with(run.settings)

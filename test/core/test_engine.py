@@ -235,6 +235,7 @@ def test_context_can_give_the_length_a_deadline_or_no_score():
     assert (run.optimal_source, run.spl, run.on_time) == ("context", approx(0.5), False)
     robot.feed(context(score=False))
     assert not robot.trip((3, 0)).scored
+    assert "1 of the runs are excluded" in summarise(robot.runs).warnings[0]
 
 
 @pytest.mark.parametrize("text", ["{", "[1]", '{"fee": -1}', '{"gaol": 1}', '{"goal": [NaN, 1]}'])

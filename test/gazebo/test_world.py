@@ -15,6 +15,7 @@ from navmetrics_ros.config import load_settings
 from navmetrics_ros.reference.map_file import load_map
 from support.benchmarking import Benchmark, launch, verdicts
 from support.graph import until
+from support.needs import need
 
 SDF = ElementTree.parse(WORLD)
 GRID = load_map(MAP)
@@ -48,7 +49,7 @@ def test_the_profile_is_the_worlds_robot():
 
 def test_the_laser_sees_the_map(tmp_path):
     if not any(Path("/usr/share/glvnd/egl_vendor.d").glob("*.json")):
-        pytest.skip("the laser needs an EGL driver, such as Debian's libegl-mesa0")
+        need(False, "the laser needs an EGL driver, such as Debian's libegl-mesa0")
     with Simulator(tmp_path) as sim:
         from sensor_msgs.msg import LaserScan
 

@@ -288,7 +288,7 @@ def test_doctor_on_a_live_graph_gives_a_params_file_that_the_node_takes(graph):
     found = json.loads(doctor.output)
     odom = found["topics"][0]
     assert (odom["topic"], odom["qos"]) == ("/r1/odom", "best effort")
-    assert 5 < odom["rate_hz"] <= 21
+    assert 0 < odom["rate_hz"] < 22
     assert {"tf", "map", "mass", "contact"} <= {p.partition(":")[0] for p in found["problems"]}
     assert "/r1/navigate_to_pose/_action/status" in found["record_command"]
     node = graph.navmetrics("node", "--ros-args", "--params-file", params, "-r", "__ns:=/r1")

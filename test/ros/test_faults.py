@@ -162,7 +162,7 @@ def test_sensors_that_die_and_come_back_mid_run(graph):
     graph.node.destroy_publisher(bumper)
     listener.diagnostic("odom", "lost its publisher")
     listener.diagnostic("contact", "lost its publisher")
-    robot.time_s, robot.position = robot.time_s + 4, (3.0, 0.0)
+    robot.time_s, robot.position = robot.time_s + 10, (3.0, 0.0)
     robot.odom = robot.publisher(Odometry, "odom", qos(200))
     heard(robot.odom)
     driven = listener.floats("current/path_length")
@@ -174,7 +174,7 @@ def test_sensors_that_die_and_come_back_mid_run(graph):
     run = listener.run(0)
     assert (run["path_length_m"], run["mean_power_w"]) == approx((4, 48))
     assert run["collisions"] is None
-    assert "odometry was silent for 4 s" in str(run["warnings"])
+    assert "odometry was silent for 10 s" in str(run["warnings"])
 
 
 def test_nan_infinity_and_absurd_values_in_every_input(graph):

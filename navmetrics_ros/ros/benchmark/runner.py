@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from navmetrics_ros.core.run import Outcome, Run
+from navmetrics_ros.core.tracking.lengths import STILL_ASKING
 from navmetrics_ros.protocol.progress import BenchmarkError, Progress, Trial, was_cut_short
 from navmetrics_ros.protocol.scenarios import Pose, Scenario
 from navmetrics_ros.protocol.teleport import Teleport, TeleportError
@@ -196,4 +197,4 @@ def _has_ended(run: Run | None) -> bool:
 
 
 def _lacks_answer(run: Run | None) -> bool:
-    return run is not None and any("has not answered yet" in note for note in run.warnings)
+    return run is not None and STILL_ASKING in run.warnings
