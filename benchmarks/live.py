@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 from _process import cpu_s, memory_mb, verdict
@@ -41,20 +42,27 @@ except BaseException:
 """
 
 
+def has_gz():
+    return find_spec("ros_gz_interfaces") is not None
+
+
 class Load:
     """A robot under way. `full` adds tf, feedback, plans, /clock and bursts of contacts."""
 
     def __init__(self, graph, full):
         from geometry_msgs.msg import TransformStamped, Vector3
         from rclpy.serialization import serialize_message
-        from ros_gz_interfaces.msg import Contact, JointWrench
         from rosgraph_msgs.msg import Clock
 
         from navmetrics_ros.ros.inlets import message_class
 
         self.full, self.step, self.sent, self.hits = full, 0, 0, 0
         self.navigator = Navigator(graph)
-        self.messages = {topic: message_class(kind)() for topic, kind in TOPICS.items()}
+        self.messages = {
+            topic: message_class(kind)()
+            for topic, kind in TOPICS.items()
+            if topic != "contacts" or has_gz()
+        }
         self.messages["clock"] = Clock()
         self.out = {
             topic: graph.node.create_publisher(type(message), topic, qos(2000))
@@ -65,6 +73,10 @@ class Load:
         self.messages["tf"].transforms = [link]
         self.messages["battery_state"].voltage, self.messages["battery_state"].current = 24.0, -2.0
         self.plan = serialize_message(path_of((x / 20, 0) for x in range(300)))
+        if not full:
+            return
+        from ros_gz_interfaces.msg import Contact, JointWrench
+
         wrench = JointWrench()
         wrench.body_1_wrench.force.x = 50.0
         touch = Contact(normals=[Vector3(x=1.0)] * 2, wrenches=[wrench] * 2)
@@ -142,7 +154,15 @@ def whole_launch(graph, planner):
     graph.node.destroy_publisher(mapper.odom)
     mapper.publish_map(wall_top_m=-3, size_m=50)
     heard(load.out["odom"])
-    (share,), _ = measure(load, [launch])
+    listener = graph.listen()
+    listener.diagnostic("reference", "comes from nav2" if planner else "comes from map")
+    load.run(3)
+    goal = load.navigator.accept((0, 0), (15, 0))  # the map's worker starts at the first goal
+    load.run(3)
+    load.navigator.set(goal, "CANCELED")
+    (share,), goal = measure(load, [launch])
+    load.navigator.set(goal, "CANCELED")
+    print(f"The optimal length came from {listener.run(1)['optimal_source']}")
     size_mb = memory_mb(launch.popen.pid)
     print(f"Whole launch, reference_planner:={planner}: {share:.1%} of a core, {size_mb:.0f} MB")
 
@@ -151,11 +171,13 @@ def main():
     need_ros(nav2_msgs=True)
     prefix = ["ros2", "pkg", "prefix", "navmetrics_ros"]
     sourced = shutil.which("ros2") and subprocess.run(prefix, capture_output=True).returncode == 0
-    cases = [(beside_plain, False), (beside_plain, True)]
+    cases = [(beside_plain, False), (beside_plain, True)] if has_gz() else []
     cases += [(whole_launch, False), (whole_launch, True)] if sourced else []
     for case, option in cases:
         with tempfile.TemporaryDirectory() as folder, Graph(Path(folder), quiet=True) as graph:
             case(graph, option)
+    if not has_gz():
+        print("The node was not measured beside a plain one: that needs ros_gz_interfaces.")
     if not sourced:
         print("The whole launch was not measured: it needs `ros2` and this package sourced.")
 

@@ -1,6 +1,7 @@
 """rosbag2's SQLite files, whole or cut short."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
@@ -33,9 +34,9 @@ class Db3File:
             definitions = dict(self._rows(sql))
             for topic in self.topics.values():
                 topic.definition = definitions.get(topic.type, "")
-        for (topic_id,) in self._rows("SELECT topic_id FROM messages"):
-            if topic_id in self._names:
-                self.topics[self._names[topic_id]].count += 1
+        counts = Counter(self._rows("SELECT topic_id FROM messages"))
+        for topic_id, name in self._names.items():
+            self.topics[name].count += counts[topic_id,]
 
     def close(self) -> None:
         self._db.close()
@@ -51,5 +52,8 @@ class Db3File:
         wanted = ",".join(str(int(topic_id)) for topic_id in names if names[topic_id] in topics)
         order = "id" if self.damaged else "timestamp, id"  # the index may lie beyond the damage
         sql = f"SELECT timestamp, topic_id, data FROM messages WHERE topic_id IN ({wanted})"
-        for time_ns, topic_id, data in self._rows(f"{sql} ORDER BY {order}"):
-            yield time_ns, names[topic_id], data
+        try:
+            for time_ns, topic_id, data in self._db.execute(f"{sql} ORDER BY {order}"):
+                yield time_ns, names[topic_id], data
+        except sqlite3.Error:
+            self.damaged = True

@@ -4,7 +4,7 @@ Building a whole message object costs many times what the engine then does with 
 gives what its twin in `fields` or `contacts` gives, and raises on bytes that are cut short.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from math import hypot
 from struct import Struct
@@ -19,7 +19,6 @@ _U32 = Struct("<I").unpack_from
 _TIME = Struct("<iI").unpack_from
 _POSE = Struct("<2d8x4d").unpack_from  # x, y and a quaternion
 _VECTOR = Struct("<3d").unpack_from
-_ODOMETRY = Struct("<2d8x4d288x2d320x").unpack_from
 _PROGRESS = Struct("<iI8xh").unpack_from
 
 
@@ -47,23 +46,24 @@ def _seconds(sec: int, nanosec: int) -> float:
     return sec + nanosec * 1e-9 if nanosec < 1_000_000_000 else 0.0
 
 
-class OdometryReader:
+def odometry_reader() -> Callable[[bytes], obs.Pose]:
     """One topic's frames never change, so where its numbers lie is worked out once."""
+    names, frame_id, child_id, unpack = b"\xff", "", "", _TIME
+    new, pose_type = tuple.__new__, obs.Pose  # a named tuple's own constructor is slow
 
-    def __init__(self) -> None:
-        self._names = b"\xff"
-        self._layout = (0, "", "")
-
-    def __call__(self, raw: bytes) -> obs.Pose:
-        if not raw.startswith(self._names, 12):
+    def read(raw: bytes) -> obs.Pose:
+        nonlocal names, frame_id, child_id, unpack
+        if not raw.startswith(names, 12):
             frame, at = _string(raw, 12)
             child, at = _string(raw, at)
-            self._layout = (_align8(at), _frame(frame), _frame(child))
-            self._names = raw[12:at]
-        at, frame_id, child_id = self._layout
-        x, y, qx, qy, qz, qw, vx, vy = _ODOMETRY(raw, at)
-        stamp_s = _seconds(*_TIME(raw, 4))
-        return obs.Pose(stamp_s, x, y, yaw_of(qx, qy, qz, qw), hypot(vx, vy), frame_id, child_id)
+            layout = Struct(f"<4xiI{_align8(at) - 12}x2d8x4d288x2d320x")
+            frame_id, child_id = _frame(frame), _frame(child)
+            names, unpack = raw[12:at], layout.unpack_from
+        sec, nanosec, x, y, qx, qy, qz, qw, vx, vy = unpack(raw)
+        stamp_s, yaw = _seconds(sec, nanosec), yaw_of(qx, qy, qz, qw)
+        return new(pose_type, (stamp_s, x, y, yaw, hypot(vx, vy), frame_id, child_id))
+
+    return read
 
 
 def read_links(raw: bytes) -> tuple[obs.Link, ...]:

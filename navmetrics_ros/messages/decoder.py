@@ -82,7 +82,7 @@ def _readers(
             return reader, lambda raw: reader.of_touches(*cdr.read_gz_contacts(raw))
         return reader, None
     if role is Role.ODOM:
-        return fields.pose_from_ros, cdr.OdometryReader() if source.type == ODOMETRY else None
+        return fields.pose_from_ros, cdr.odometry_reader() if source.type == ODOMETRY else None
     if role in (Role.TF, Role.TF_STATIC):
         static = role is Role.TF_STATIC
         return (

@@ -16,11 +16,15 @@ class StampSteps:
 
     def step(self, stamp_s: float, arrival_s: float) -> float | None:
         """None for a message that is out of order. Without usable stamps, arrival time serves."""
+        step = stamp_s - self._stamp_s
+        if 0 < step < _CLOCK_STEP_S and self._stamped:  # the usual case
+            self._before_s, self._stamp_s = self._stamp_s, stamp_s
+            self._arrival_s, self._running = arrival_s, True
+            return step
         waited = 0.0 if self._arrival_s is None else arrival_s - self._arrival_s
         if not stamp_s > 0:
             self._arrival_s, self._stamped = arrival_s, False
             return waited
-        step = stamp_s - self._stamp_s
         if step <= -_RESET_S:
             # Back to where the stamps were before a single wild one is no reset.
             self.resets += not (self._before_s and 0 < stamp_s - self._before_s < waited + _RESET_S)

@@ -13,6 +13,7 @@ _DEADBAND_PER_THIRD_DIFFERENCE = 9 / 5.266
 _BOTH_AXES_PER_ONE = 1.177 / 0.6745  # the medians of a Rayleigh and a half-normal variable
 _NOISE_WINDOW = 96
 _NOISE_EVERY = 24
+_GLANCE_EVERY = 5
 _WARM_UP = 8
 _SPARSE_S, _SPARSE_STEP_M = 0.45, 0.1  # between poses farther apart, turns would pass for noise
 _JUMP_SLACK_M = 0.05
@@ -54,29 +55,63 @@ class PathMeter:
         self._thirds: deque[float] = deque(maxlen=_NOISE_WINDOW)
         self._history: deque[tuple[float, Pose]] = deque(maxlen=400)
         self._has_twist = False
-        self._refused = 0
+        self._refused = self._looks = 0
+        self._settled = False
 
     def feed(self, pose: Pose, time_s: float, period_s: float = 0.0) -> bool:
-        """Take a pose at `time_s`. False if its place is in doubt."""
+        """Take a pose at `time_s`. False if its place is in doubt.
+
+        This runs for every pose of a bag, so the usual case makes no call that it can spare.
+        """
         self.samples += 1
         last = self._last
         if last is None:
             self._restart(pose, time_s)
             return True
-        near = hypot(pose.x - last.x, pose.y - last.y) < _JUMP_SLACK_M
-        if not near and not self._plausible(last, pose, time_s - self._last_s, period_s):
-            suspect, self._suspect = self._suspect, (pose, time_s)
-            if suspect is None or not self._plausible(
-                suspect[0], pose, time_s - suspect[1], period_s
-            ):
-                self.dropped += 1
-                self._refused += 1
+        x, y = pose[1], pose[2]
+        dx, dy = x - last[1], y - last[2]
+        step_m = hypot(dx, dy)
+        if step_m >= _JUMP_SLACK_M:
+            if (last := self._came_from(last, pose, time_s, period_s)) is None:
                 return self._refused > _MAX_REFUSED
-            self._restart(*suspect)  # two samples agree on the new place: a reset or a teleport
-            last = suspect[0]
-        self._suspect, self._refused = None, 0
-        self._accept(last, pose, time_s)
+            dx, dy = x - last.x, y - last.y
+            step_m = hypot(dx, dy)
+        step_s, deadband_m = time_s - self._last_s, self._deadband_m
+        self._last, self._last_s, self._suspect, self._refused = pose, time_s, None, 0
+        self._history.append((time_s, pose))
+        if pose[4]:
+            self._has_twist = True
+        if step_s > SILENCE_S and step_m > deadband_m + _JUMP_SLACK_M:
+            self.bridged_s += step_s
+        # A repeated pose says nothing about noise.
+        if step_m and (step_s <= _SPARSE_S or step_m < _SPARSE_STEP_M):
+            a, b = self._steps
+            self._steps = (b, (dx, dy))
+            # Well clear of the noise and going straight on, a look now and then is enough.
+            clear = self._settled and step_m > 10 * deadband_m and b and dx * b[0] + dy * b[1] > 0
+            if a and b and not (clear and self.samples % _GLANCE_EVERY):
+                self._note_noise(_third_difference(a, b, (dx, dy)))
+        if self._early is None:
+            self._extend(x, y)
+        else:
+            self._warm_up(x, y)
+        still_x, still_y = self._still_at
+        away_m = hypot(x - still_x, y - still_y)
+        if away_m > _STILL_M and away_m > deadband_m:
+            self._still_at, self.moved_at_s = (x, y), time_s
         return True
+
+    def _came_from(self, last: Pose, pose: Pose, time_s: float, period_s: float) -> Pose | None:
+        """The pose that a long step began at, or None while it looks like a jump."""
+        if self._plausible(last, pose, time_s - self._last_s, period_s):
+            return last
+        suspect, self._suspect = self._suspect, (pose, time_s)
+        if suspect and self._plausible(suspect[0], pose, time_s - suspect[1], period_s):
+            self._restart(*suspect)  # two samples agree on the new place: a reset or a teleport
+            return suspect[0]
+        self.dropped += 1
+        self._refused += 1
+        return None
 
     def forget_place(self) -> None:
         """The next pose is only an anchor."""
@@ -103,47 +138,31 @@ class PathMeter:
         self._history.clear()
         self._history.append((time_s, pose))
 
-    def _accept(self, last: Pose, pose: Pose, time_s: float) -> None:
-        x, y = pose.x, pose.y
-        dx, dy, step_s = x - last.x, y - last.y, time_s - self._last_s
-        self._last, self._last_s = pose, time_s
-        self._history.append((time_s, pose))
-        if pose.speed_m_s:
-            self._has_twist = True
-        if step_s > SILENCE_S and hypot(dx, dy) > self._deadband_m + _JUMP_SLACK_M:
-            self.bridged_s += step_s
-        # A repeated pose says nothing about noise.
-        if (dx or dy) and (step_s <= _SPARSE_S or hypot(dx, dy) < _SPARSE_STEP_M):
-            self._note_step((dx, dy))
-        if self._early is None:
-            self._extend(x, y)
-        else:
-            self._early.append((x, y))
-            if len(self._early) >= _WARM_UP:
-                self._end_warm_up()
-                self._early = None
-        away_m = hypot(x - self._still_at[0], y - self._still_at[1])
-        if away_m > _STILL_M and away_m > self._deadband_m:
-            self._still_at, self.moved_at_s = (x, y), time_s
-
     def _extend(self, x: float, y: float) -> None:
-        step_m = hypot(x - self._anchor[0], y - self._anchor[1])
+        anchor_x, anchor_y = self._anchor
+        step_m = hypot(x - anchor_x, y - anchor_y)
         if step_m > self._deadband_m:
             self.summed_m += step_m
             self._anchor = (x, y)
+
+    def _warm_up(self, x: float, y: float) -> None:
+        """The first poses wait until there is an estimate of their noise."""
+        self._early = [*(self._early or ()), (x, y)]
+        if len(self._early) >= _WARM_UP:
+            self._end_warm_up()
+            self._early = None
 
     def _end_warm_up(self) -> None:
         while self._early:
             self._extend(*self._early.pop(0))
 
-    def _note_step(self, step: Point) -> None:
-        (a, b), thirds = self._steps, self._thirds
-        self._steps = (b, step)
-        if a and b:
-            thirds.append(_third_difference(a, b, step))
-            settling = _WARM_UP - 3 <= len(thirds) < _NOISE_EVERY
-            if settling or (self.samples % _NOISE_EVERY == 0 and len(thirds) >= _NOISE_EVERY):
-                self._deadband_m = _DEADBAND_PER_THIRD_DIFFERENCE * sorted(thirds)[len(thirds) // 2]
+    def _note_noise(self, third_difference_m: float) -> None:
+        thirds = self._thirds
+        thirds.append(third_difference_m)
+        self._looks += 1
+        if _WARM_UP - 3 <= self._looks < _NOISE_EVERY or self._looks % _NOISE_EVERY == 0:
+            self._deadband_m = _DEADBAND_PER_THIRD_DIFFERENCE * sorted(thirds)[len(thirds) // 2]
+            self._settled = self._looks >= _NOISE_WINDOW
 
     def is_moving(self, now_s: float, within_s: float) -> bool:
         stopped = self._has_twist and self._last is not None and not self._last.speed_m_s

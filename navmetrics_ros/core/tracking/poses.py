@@ -8,6 +8,7 @@ from navmetrics_ros.core.run import Kind, Outcome
 from navmetrics_ros.core.settings.sections import RunSettings
 from navmetrics_ros.core.tracking.trips import Trips
 
+_FAR_M = obs.MAX_COORDINATE_M
 _FOLLOW_M = 0.8
 _SET_OFF_M = 0.05
 _QUIET_S = 0.5
@@ -20,6 +21,7 @@ class PoseFollower:
         self._rules, self._panel, self._locator, self._trips = rules, panel, locator, trips
         self._steps = StampSteps()
         self._follow_at_m = 0.0
+        self._heard_s = float("-inf")
 
     def change_topic(self) -> None:
         """Another topic has its own stamps and its own origin."""
@@ -27,43 +29,49 @@ class PoseFollower:
         self._panel.path.forget_place()
 
     def feed(self, pose: obs.Pose) -> None:
-        panel = self._panel
-        if not (obs.is_position(pose.x, pose.y) and -7 < pose.yaw < 7):
-            panel.path.samples += 1
-            panel.path.dropped += 1
+        panel, steps = self._panel, self._steps
+        clock, path, node_s = panel.clock, panel.path, panel.node_s
+        stamp_s, x, y, yaw, speed_m_s, _, _ = pose
+        if not (-_FAR_M < x < _FAR_M and -_FAR_M < y < _FAR_M and -7 < yaw < 7):
+            path.samples += 1
+            path.dropped += 1
             return
-        if not pose.speed_m_s < _MAX_SPEED_M_S:
+        if not speed_m_s < _MAX_SPEED_M_S:
             pose = pose._replace(speed_m_s=0.0)
-        steps, clock, path = self._steps, panel.clock, panel.path
-        resets, silent_s = steps.resets, clock.silent_s(panel.node_s)
-        step_s = steps.step(pose.stamp_s, panel.node_s)
+        resets = steps.resets
+        step_s = steps.step(stamp_s, node_s)
         if step_s is None:
             return
-        if step_s > silent_s + _SUDDEN_S and path.belies(pose, step_s):  # its clock was set
-            step_s = silent_s
-        if steps.resets != resets:
-            self._trips.end_all(Outcome.INTERRUPTED, "time ran backwards")
-            self._locator.clear()
-            path.forget_place()
-        elif silent_s > _QUIET_S and self._began_in_the_dark(silent_s):
-            path.forget_place()
-        period_s, anchored = clock.period_s, path.anchored
-        clock.advance(step_s, panel.node_s)
-        if panel.first_pose_s is None:
-            panel.first_pose_s = clock.sample_s
-        driven_m = path.summed_m
+        if steps.resets != resets or step_s > _SUDDEN_S or node_s - self._heard_s > _QUIET_S:
+            step_s = self._after_a_break(pose, step_s, reset=steps.resets != resets)
+        self._heard_s = node_s
+        period_s, anchored, driven_m = clock.period_s, path.anchored, path.summed_m
+        clock.advance(step_s, node_s)
         if not path.feed(pose, clock.sample_s, period_s):
             return
-        if path.anchored and path.anchored is not anchored:
+        if path.anchored is not anchored and path.anchored:
             self._on_new_anchor(path.anchored, driven_m)
         self._locator.place(pose)
         if path.summed_m >= self._follow_at_m:
             for trip in self._trips.open:
                 trip.follow()
-            spacings = (trip.course.spacing_m for trip in self._trips.open)
-            self._follow_at_m = path.summed_m + min([_FOLLOW_M, *spacings]) / 2
+            # No sparser than a via pose can be noticed from, or than the track is kept.
+            spacings = [_FOLLOW_M, *(trip.course.spacing_m for trip in self._trips.open)]
+            self._follow_at_m = path.summed_m + min(spacings) / 2
         if self._rules.stop_at_rest:
             self._stop_if_resting()
+
+    def _after_a_break(self, pose: obs.Pose, step_s: float, *, reset: bool) -> float:
+        """Deal with a silence or a leap in the stamps, and return the time that really passed."""
+        path, silent_s = self._panel.path, self._panel.node_s - self._heard_s
+        if step_s > silent_s + _SUDDEN_S and path.belies(pose, step_s):  # its clock was set
+            step_s = silent_s
+        if reset:
+            self._trips.end_all(Outcome.INTERRUPTED, "time ran backwards")
+            self._locator.clear()
+        if reset or (silent_s > _QUIET_S and self._began_in_the_dark(silent_s)):
+            path.forget_place()
+        return step_s
 
     def _began_in_the_dark(self, silent_s: float) -> bool:
         """Odometry resumes with a new run, so whatever moved the robot meanwhile came before it."""
@@ -73,6 +81,8 @@ class PoseFollower:
 
     def _on_new_anchor(self, anchor: obs.Pose, driven_m: float) -> None:
         """The first pose, or the first after a reset or a teleport."""
+        if self._panel.first_pose_s is None:
+            self._panel.first_pose_s = self._panel.clock.sample_s
         self._locator.place(anchor)
         for trip in self._trips.open:
             if driven_m - trip.begin.path_m < _SET_OFF_M:
