@@ -7,7 +7,6 @@ from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from navmetrics_ros.analysis.summary import spl_of, summary_of
 from navmetrics_ros.core.models import MODELS
@@ -146,6 +145,8 @@ def _percentiles(
     low, high = np.quantile(draws, [1 - tail, tail]).tolist()
     if math.isclose(low, high, rel_tol=1e-12):
         return None
+    from scipy.special import stdtrit  # slow to load, and a single run has no use for it
+
     # Plain percentiles are too narrow on few runs, by just what Student's t makes up for.
     stretch = math.sqrt(n / (n - 1)) * float(stdtrit(n - 1, tail)) / NormalDist().inv_cdf(tail)
     low = max(within[0], value + stretch * (low - value))

@@ -34,9 +34,11 @@ class Db3File:
             definitions = dict(self._rows(sql))
             for topic in self.topics.values():
                 topic.definition = definitions.get(topic.type, "")
-        counts = Counter(self._rows("SELECT topic_id FROM messages"))
+        counts = dict(self._rows("SELECT topic_id, count(*) FROM messages GROUP BY topic_id"))
+        if self.damaged:  # row by row, as far as they go
+            counts = Counter(row[0] for row in self._rows("SELECT topic_id FROM messages"))
         for topic_id, name in self._names.items():
-            self.topics[name].count += counts[topic_id,]
+            self.topics[name].count += counts.get(topic_id, 0)
 
     def close(self) -> None:
         self._db.close()
