@@ -225,5 +225,5 @@ class _Picker:
             self._add(Role.CONTACT, topic, trusted=self._topics[topic] != contacts.TURTLEBOT3)
         chosen = self.selection.of(Role.CONTACT)
         if not any(item.trusted for item in chosen):
-            hint = f" (perhaps {', '.join(found[:8])})" if found else ""
+            hint = f" (not taken for one: {', '.join(found[:8])})" if found else ""
             self.selection.problems[Role.CONTACT] = f"no bumper found; set topics.contact{hint}"

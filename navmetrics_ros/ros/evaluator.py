@@ -143,7 +143,8 @@ class Evaluator(Node):
         for run in saved:
             self._outputs.run(run)
             spl = "unknown" if run.spl is None else f"{run.spl:.3f}"
-            self.get_logger().info(f"Run {run.id[:8]}: {run.outcome}, SPL {spl}")
+            score = f"SPL {spl}" if run.scored else "not scored"
+            self.get_logger().info(f"Run {run.id[:8]}: {run.outcome}, {score}")
         if (tallies := keeper.tallies()) is None:
             return
         overall, recent = (summary_of(t, cost_model=settings.cost.model) for t in tallies)

@@ -1,4 +1,7 @@
+import contextlib
 import math
+import socket
+import urllib.request
 
 import pytest
 from pytest import approx
@@ -144,6 +147,22 @@ def test_ros2_run(ros2, graph):
     )
     listener = graph.listen()
     assert until(lambda: listener.summaries)[0]["label"] == "x"
+
+
+def test_the_fleet_launch_file_serves_its_page(ros2, graph):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    graph.evaluator(namespace="/amr7")
+    ros2("launch", "navmetrics_ros", "fleet.launch.py", f"port:={port}", env=graph.environment())
+
+    def page():
+        with contextlib.suppress(OSError):
+            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            return opener.open(f"http://127.0.0.1:{port}/", timeout=5).read()
+        return b""
+
+    assert until(lambda: b"amr7" in page(), "the robot on the status page")
 
 
 def test_the_demo_launch_file(ros2, graph):

@@ -18,6 +18,8 @@ source install/setup.bash
 prefix=$workspace/install/navmetrics_ros
 [ "$(command -v navmetrics)" = "$prefix/bin/navmetrics" ]
 "$prefix/lib/navmetrics_ros/evaluator" --help >/dev/null
+installed=$(python -c 'import navmetrics_ros; print(navmetrics_ros.__path__[0])')
+diff -rq --exclude __pycache__ "$root/navmetrics_ros" "$installed"  # templates and styles too
 python - "$prefix" <<'PYTHON'
 import sys
 
