@@ -153,7 +153,8 @@ def test_the_fleet_launch_file_serves_its_page(ros2, graph):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    graph.evaluator(namespace="/amr7")
+    robot = ["evaluator", "--ros-args", "-r", "__ns:=/amr7"]
+    ros2("run", "navmetrics_ros", *robot, env=graph.environment())
     ros2("launch", "navmetrics_ros", "fleet.launch.py", f"port:={port}", env=graph.environment())
 
     def page():
