@@ -40,7 +40,7 @@ def ros2(setup_script, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     yield start
     for process in processes:
-        process.stop()
+        process.end()
         print(process.output)
 
 
@@ -57,7 +57,7 @@ def beside_nav2(ros2, tmp_path):
             launch = ros2(
                 "launch", "navmetrics_ros", "evaluator.launch.py", *given, env=nav2.environment
             )
-            stack.callback(launch.stop)
+            stack.callback(launch.end)
             listener = graph.listen(nav2.prefix)
             listener.diagnostic("odom", "Hz")
             nav2.wait_until_active("navmetrics_reference/lifecycle_manager")

@@ -10,7 +10,7 @@ from pytest import approx
 from navmetrics_ros.store.sqlite import Store
 from support import standins
 from support.fake_nav2 import Robot, heard
-from support.graph import qos, until
+from support.graph import call, qos, until
 
 STRAIGHT = {"reference.sources": "[straight]"}
 
@@ -166,14 +166,15 @@ def test_a_paused_simulator_stops_the_clock_and_a_running_one_times_out(graph):
 
 
 def test_cancel_gives_up_the_run_and_reset_deletes_nothing(graph, cli):
+    cancel, reset = map(graph.trigger_client, ("navmetrics/cancel", "navmetrics/reset"))
     graph.evaluator(STRAIGHT)
     listener = graph.listen()
     robot = Robot(graph).ready(listener)
-    assert not graph.trigger("navmetrics/cancel").success
+    assert not call(cancel).success
     robot.start((1, 0))
-    assert graph.trigger("navmetrics/cancel").success
+    assert call(cancel).success
     assert listener.run(0)["outcome"] == "canceled"
-    assert graph.trigger("navmetrics/reset").success
+    assert call(reset).success
     robot.trip((1, 0))
     until(lambda: listener.summaries[-1]["outcomes"] == {"arrived": 1}, "the new tally")
     assert cli.json("summary", graph.store)["runs"] == 2
@@ -218,16 +219,14 @@ def test_ctrl_c_keeps_the_open_run(graph, cli, number):
 def test_parameters_are_declared_with_descriptions_and_ranges(graph):
     from rcl_interfaces.srv import DescribeParameters
 
-    graph.evaluator({"run.timeout_s": 60, "label": 2026})
     client = graph.node.create_client(DescribeParameters, "navmetrics/describe_parameters")
-    until(client.service_is_ready)
-    future = client.call_async(DescribeParameters.Request(names=["run.timeout_s", "robot.mass_kg"]))
-    until(future.done)
-    for descriptor in future.result().descriptors:
-        assert descriptor.description
-        assert descriptor.floating_point_range[0].from_value > 0
+    graph.evaluator({"run.timeout_s": 60, "label": 2026})
     listener = graph.listen()
     assert until(lambda: listener.summaries)[0]["label"] == "2026"
+    listener.diagnostic("store", "saving")
+    for descriptor in call(client, names=["run.timeout_s", "robot.mass_kg"]).descriptors:
+        assert descriptor.description
+        assert descriptor.floating_point_range[0].from_value > 0
 
 
 @pytest.mark.parametrize(

@@ -63,6 +63,13 @@ def qos(depth=10, *, latched=False, reliable=True):
     )
 
 
+def call(client, **fields):
+    until(client.service_is_ready, client.srv_name)
+    future = client.call_async(client.srv_type.Request(**fields))
+    until(future.done, client.srv_name)
+    return future.result()
+
+
 class Process:
     """A child with its output in a file, which is killed if the test itself dies."""
 
@@ -89,6 +96,13 @@ class Process:
         if self.popen.poll() is None:
             os.killpg(self.popen.pid, number)
         return self.wait()
+
+    def end(self):
+        """`ros2 launch` can hang on the second SIGINT that `timeout` passes on."""
+        try:
+            self.stop()
+        except subprocess.TimeoutExpired:
+            self.stop(signal.SIGKILL)
 
 
 class Listener:
@@ -193,24 +207,18 @@ class Graph:
     def listen(self, namespace=""):
         return Listener(self.node, namespace)
 
-    def trigger(self, name):
+    def trigger_client(self, name):
+        """Make it early: Fast DDS can drop the reply to a client that it has only just found."""
         from std_srvs.srv import Trigger
 
-        client = self.node.create_client(Trigger, name)
-        until(client.service_is_ready, name)
-        future = client.call_async(Trigger.Request())
-        until(future.done, name)
-        return future.result()
+        return self.node.create_client(Trigger, name)
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
         for process in self._processes:
-            try:
-                process.stop()
-            except subprocess.TimeoutExpired:
-                process.stop(signal.SIGKILL)
+            process.end()
             if not self._quiet:
                 print(process.output)
         self._closing.set()
