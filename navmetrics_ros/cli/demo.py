@@ -11,7 +11,7 @@ from pathlib import Path
 
 from navmetrics_ros.cli import options
 from navmetrics_ros.cli.main import main
-from navmetrics_ros.cli.score import print_runs
+from navmetrics_ros.cli.summary import print_runs
 from navmetrics_ros.cli.text import figure, money
 from navmetrics_ros.config import shipped
 from navmetrics_ros.errors import NavmetricsError

@@ -1,7 +1,6 @@
 """`navmetrics score`."""
 
 import argparse
-from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -9,10 +8,8 @@ from tqdm import tqdm
 
 from navmetrics_ros.bags.replay import Scored, replay
 from navmetrics_ros.cli import options
-from navmetrics_ros.cli.summary import summary_document, summary_report
-from navmetrics_ros.cli.text import runs_text
+from navmetrics_ros.cli.summary import print_runs
 from navmetrics_ros.core.observations import is_position
-from navmetrics_ros.core.record import run_to_dict
 from navmetrics_ros.core.run import Point, Run
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import NavmetricsError
@@ -63,12 +60,3 @@ def _score(path: str, settings: Settings, goal: Point | None) -> Scored:
             bar.update(done - bar.n)
 
         return replay(path, settings, goal=goal, progress=progress)
-
-
-def print_runs(runs: Sequence[Run], *, as_json: bool) -> None:
-    if as_json:
-        options.print_json(
-            {"runs": list(map(run_to_dict, runs)), "summary": summary_document(runs)}
-        )
-    else:
-        print(f"{runs_text(runs)}\n\n{summary_report(runs)}")

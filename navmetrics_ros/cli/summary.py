@@ -9,7 +9,8 @@ from navmetrics_ros.analysis.details import Details
 from navmetrics_ros.analysis.scores import normalised
 from navmetrics_ros.analysis.summary import GROUPS, Summary, grouped, summarise
 from navmetrics_ros.cli import options
-from navmetrics_ros.cli.text import figure, printable, summary_text, table
+from navmetrics_ros.cli.text import figure, printable, runs_text, summary_text, table
+from navmetrics_ros.core.record import run_to_dict
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.store.imported import unread_columns
@@ -51,6 +52,15 @@ def summary_document(runs: Sequence[Run]) -> dict[str, Any]:
 def summary_report(runs: Sequence[Run]) -> str:
     """The summary as text."""
     return summary_text(_summary(runs), Details.of(runs))
+
+
+def print_runs(runs: Sequence[Run], *, as_json: bool) -> None:
+    if as_json:
+        options.print_json(
+            {"runs": list(map(run_to_dict, runs)), "summary": summary_document(runs)}
+        )
+    else:
+        print(f"{runs_text(runs)}\n\n{summary_report(runs)}")
 
 
 def _summary(runs: Sequence[Run]) -> Summary:

@@ -4,6 +4,8 @@ import sys
 
 from pytest import approx
 
+from navmetrics_ros.cli.main import COMMANDS
+
 
 def demo(graph, *arguments):
     command = [sys.executable, "-m", "navmetrics_ros", "demo", *arguments]
@@ -31,6 +33,15 @@ def test_the_demo_has_a_detour_and_a_collision_and_ends_in_a_report(graph, cli):
     assert cli.json("summary", graph.store)["spl"] == approx(document["summary"]["spl"])
     assert "SPL 0." in result.stderr
     assert "<html" in (graph.folder / "navmetrics-demo.html").read_text(encoding="utf-8")
+
+
+def test_no_command_but_score_loads_what_apt_does_not_install(graph):
+    modules = [f"cli.{name}" for name in COMMANDS if name != "score"]
+    modules += ["ros.evaluator", "ros.doctor", "report", "launching"]
+    imports = "; ".join(f"import navmetrics_ros.{module}" for module in modules)
+    command = [sys.executable, "-c", f"{imports}; import sys; print(*sys.modules)"]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert not {"rosbags", "zstandard", "lz4"} & set(loaded)
 
 
 def test_a_fleet_of_three_has_one_robot_in_breach(graph):
