@@ -9,7 +9,7 @@ from datetime import datetime, timedelta, timezone
 from navmetrics_ros.config import chosen_settings, default_store, load_settings
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.settings import Settings
-from navmetrics_ros.errors import SettingsError
+from navmetrics_ros.errors import NavmetricsError, SettingsError
 from navmetrics_ros.store.dates import moment_from_text
 from navmetrics_ros.store.sources import load
 
@@ -42,6 +42,18 @@ def chosen_from(args: argparse.Namespace) -> dict[str, object]:
 
 def settings_from(args: argparse.Namespace) -> Settings:
     return load_settings(overrides=chosen_from(args))
+
+
+def add_baseline_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--baseline", metavar="LABEL", help="normalise scores: this label is 0")
+    parser.add_argument("--reference", metavar="LABEL", help="and this label is 1")
+
+
+def baselines_from(args: argparse.Namespace) -> tuple[str, str] | None:
+    """The labels that normalised scores take as 0 and 1, if they are asked for."""
+    if (args.baseline is None) != (args.reference is None):
+        raise NavmetricsError("--baseline and --reference go together; give both")
+    return None if args.baseline is None else (args.baseline, args.reference)
 
 
 def add_json_option(parser: argparse.ArgumentParser) -> None:

@@ -27,8 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--map", metavar="MAP.yaml", help="the map of runs whose store kept none")
     sides.add_side_options(parser)
     parser.add_argument("--no-compare", action="store_true", help="take two sources as one set")
-    parser.add_argument("--baseline", metavar="LABEL", help="normalise scores: this label is 0")
-    parser.add_argument("--reference", metavar="LABEL", help="and this label is 1")
+    options.add_baseline_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -38,8 +37,7 @@ def run(args: argparse.Namespace) -> int:
     if output.suffix.lower() not in (".html", ".htm"):
         raise NavmetricsError(f"{output}: the name must end in .html")
     sides.check_output(output, sources)
-    if (args.baseline is None) != (args.reference is None):
-        raise NavmetricsError("--baseline and --reference go together; give both")
+    baselines = options.baselines_from(args)
     compared = _compared(args, sources)
     map_file = args.map or settings.reference.map_file
     grid = load_map(map_file, keep_unknown=settings.reference.keep_unknown) if map_file else None
@@ -67,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
         sources=sides.source_names(sources),
         sides=both,
         pair=not args.unpaired,
-        baselines=None if args.baseline is None else (args.baseline, args.reference),
+        baselines=baselines,
     )
     print(f"Wrote {printable(str(output))}, runs: {len(runs):,}")
     return 0

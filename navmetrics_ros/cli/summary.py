@@ -12,23 +12,20 @@ from navmetrics_ros.cli import options
 from navmetrics_ros.cli.text import figure, printable, runs_text, summary_text, table
 from navmetrics_ros.core.record import run_to_dict
 from navmetrics_ros.core.run import Run
-from navmetrics_ros.errors import NavmetricsError
-from navmetrics_ros.store.imported import unread_columns
+from navmetrics_ros.store.imported import column_hints
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_source_options(parser)
     parser.add_argument("--by", choices=list(GROUPS), help="a summary for each")
-    parser.add_argument("--baseline", metavar="LABEL", help="normalise scores: this label is 0")
-    parser.add_argument("--reference", metavar="LABEL", help="and this label is 1")
+    options.add_baseline_options(parser)
     options.add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    if (args.baseline is None) != (args.reference is None):
-        raise NavmetricsError("--baseline and --reference go together; give both")
+    baselines = options.baselines_from(args)
     runs = options.runs_from(args)
-    scaled = None if args.baseline is None else normalised(runs, args.baseline, args.reference)
+    scaled = normalised(runs, *baselines) if baselines else None
     groups = grouped(runs, args.by) if args.by else {}
     if args.json:
         document = summary_document(runs)
@@ -65,11 +62,7 @@ def print_runs(runs: Sequence[Run], *, as_json: bool) -> None:
 
 def _summary(runs: Sequence[Run]) -> Summary:
     summary = summarise(runs)
-    hints = [
-        f"the column {column} is not scored; if it holds {field}, give it that name"
-        for column, field in unread_columns(runs).items()
-    ]
-    return dataclasses.replace(summary, warnings=(*summary.warnings, *hints))
+    return dataclasses.replace(summary, warnings=(*summary.warnings, *column_hints(runs)))
 
 
 def _normalised_text(scaled: Mapping[str, Mapping[str, float | None]]) -> str:

@@ -25,7 +25,7 @@ from navmetrics_ros.report import breakdown, charts, listing, words
 from navmetrics_ros.report.money import money_of
 from navmetrics_ros.report.pictures import picture
 from navmetrics_ros.report.places import KeptMap, places
-from navmetrics_ros.store.imported import unread_columns
+from navmetrics_ros.store.imported import column_hints
 
 TITLE = "Navigation report"
 _MOST_PLACES = 6
@@ -112,14 +112,10 @@ def _figures(runs: Sequence[Run], sides: Sequence[Side]) -> dict[str, Any]:
     series = dict(zip("AB", (side.runs for side in sides), strict=False)) or {"": runs}
     trend = breakdown.trend(series, summary)
     dates = [run.started_at for run in runs if run.started_at]
-    hints = [
-        f"the column {column} is not scored; if it holds {field}, give it that name"
-        for column, field in unread_columns(runs).items()
-    ]
     return {
         "summary": summary,
         "details": details,
-        "notes": [*summary.warnings, *_estimates(runs), *hints],
+        "notes": [*summary.warnings, *_estimates(runs), *column_hints(runs)],
         "run_notes": Counter(w for run in runs for w in run.warnings).most_common(_MOST_RUN_NOTES),
         "orders": tally.count("on_time"),
         "simulated": round(tally.total("simulated")),

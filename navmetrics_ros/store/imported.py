@@ -102,12 +102,12 @@ def _agrees(scored: Run, given: Run) -> bool:
     return math.isclose(scored.optimal_length_m, given.optimal_length_m, rel_tol=1e-3, abs_tol=0.01)
 
 
-def unread_columns(runs: Iterable[Run]) -> dict[str, str]:
-    """Other tools' columns that look like a measurement which no such row has, and its name."""
+def column_hints(runs: Iterable[Run]) -> list[str]:
+    """A line on each column of another tool that looks like a measurement which no such row has."""
     rows = [run for run in runs if run.ending is None]
     absent = [name for name in _MEASURED if all(getattr(run, name) is None for run in rows)]
-    found = {}
-    for column in sorted({column for run in rows for column in run.extra})[:200]:
-        for name in difflib.get_close_matches(field_name(column)[:100], absent, n=1, cutoff=0.7):
-            found[column] = name
-    return found
+    return [
+        f"the column {column} is not scored; if it holds {name}, give it that name"
+        for column in sorted({column for run in rows for column in run.extra})[:200]
+        for name in difflib.get_close_matches(field_name(column)[:100], absent, n=1, cutoff=0.7)
+    ]
