@@ -20,7 +20,7 @@ from navmetrics_ros.ros.inlets import PARKED, Inlet, take_all
 _EAGER_S = 10.0  # discovery runs at every tick for this long, then at its usual pace
 _DISCOVER_EVERY_S = 1.0
 _LATCH_ARRIVES_S = 3.0
-_Waiting = tuple[int, Inlet, bytes, int]  # received, from where, what, sent
+_Waiting = tuple[int, Inlet, bytes, int, bool]  # received, from where, what, sent, latched only
 
 
 class NodeClock:
@@ -108,11 +108,14 @@ class LiveFeed:
                 sent_ns, at_ns = info["source_timestamp"], info["received_timestamp"]
                 if self._by_sender or not at_ns:
                     at_ns = max(sent_ns, before_ns)  # a sender's clock may be far behind ours
-                (self._held if at_ns > after_ns else due).append((at_ns, inlet, raw, sent_ns))
+                waiting = (at_ns, inlet, raw, sent_ns, "latched_only" in info)
+                (self._held if at_ns > after_ns else due).append(waiting)
         due.sort(key=itemgetter(0, 3))
 
         engine, rate = self._engine, (after_s - before_s) / max(1, after_ns - before_ns)
-        for at_ns, inlet, raw, sent_ns in due:
+        for at_ns, inlet, raw, sent_ns, latched_only in due:
+            if inlet.input.role is Role.CONTEXT and self._was_used(inlet, sent_ns, latched_only):
+                continue
             at_ns = min(at_ns, after_ns)
             engine.advance(after_s - (after_ns - at_ns) * rate, at_ns * 1e-9)
             if self._recorder:
@@ -123,20 +126,25 @@ class LiveFeed:
                 decoded = obs.MapFrame(decoded.frame)
             elif type(decoded) is obs.Statuses and inlet.decoder.count == 1:
                 history = all(goal.state >= obs.GoalState.SUCCEEDED for goal in decoded.goals)
-                latched = _is_prompt(inlet) and (history or sent_ns < inlet.opened_ns)
+                old = history or sent_ns < inlet.opened_ns
+                latched = old and _may_be_latched(inlet, latched_only)
                 decoded = replace(decoded, latched=latched)
-            elif inlet.input.role is Role.CONTEXT and self._was_used(inlet, sent_ns):
-                continue
             if decoded is not None:
                 engine.feed(decoded)  # type: ignore[arg-type]
         engine.advance(after_s, after_ns * 1e-9)
         if self._recorder:
             self._recorder.flush()
 
-    def _was_used(self, inlet: Inlet, sent_ns: int) -> bool:
-        return sent_ns < min(self._used_context_ns, inlet.opened_ns) and _is_prompt(inlet)
+    def _was_used(self, inlet: Inlet, sent_ns: int, latched_only: bool) -> bool:
+        old = sent_ns < min(self._used_context_ns, inlet.opened_ns)
+        return old and _may_be_latched(inlet, latched_only)
 
 
-def _is_prompt(inlet: Inlet) -> bool:
-    """A latched message is here as soon as its publisher is found."""
-    return inlet.seen_s is None or time.monotonic() - inlet.seen_s < _LATCH_ARRIVES_S
+def _may_be_latched(inlet: Inlet, latched_only: bool) -> bool:
+    """An old send time proves nothing alone, because a sender's clock may be far behind ours.
+
+    Most latched messages are here as soon as their publisher is found. On a busy computer Fast DDS
+    sends them with its next heartbeat, 3 s later, and then only the way they came tells.
+    """
+    prompt = inlet.seen_s is None or time.monotonic() - inlet.seen_s < _LATCH_ARRIVES_S
+    return prompt or latched_only

@@ -122,11 +122,14 @@ class Inlet:
                 self._subscribe(reliable=reliable, latched=False)
 
     def take(self) -> list[tuple[bytes, dict[str, int]]]:
-        taken = []
-        for subscription in self._subscriptions.values():
+        """Each waiting message once. Its `latched_only` is set if it did not also come live."""
+        kept: list[tuple[bytes, dict[str, int]]] = []
+        taken: list[tuple[bytes, dict[str, int]]] = []
+        for (_, latched), subscription in self._subscriptions.items():
             batch = take_all(subscription)
             self.overflows += len(batch) == subscription.qos_profile.depth > 1
-            taken += batch
+            (kept if latched else taken).extend(batch)
+        taken += [(raw, {**info, "latched_only": True}) for raw, info in kept]
         if len(self._subscriptions) > 1:  # one publisher may reach both
             taken = [item for item in taken if self._is_new(*item)]
         if taken:

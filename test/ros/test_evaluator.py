@@ -195,9 +195,8 @@ def test_a_restart_carries_the_tally_on_and_brings_back_the_open_run(graph, cli)
     with Store(graph.store) as store:
         sql = "SELECT 1 FROM open_runs WHERE json_extract(record, '$.path_length_m') > 1.99"
         until(lambda: robot.step() or store.query(sql), "the open run to be saved")
-    node.stop(signal.SIGKILL)
 
-    graph.evaluator(STRAIGHT)
+    graph.restart(node, STRAIGHT)
     run = listener.run(1)
     assert (run["outcome"], run["path_length_m"]) == ("interrupted", approx(2))
     until(lambda: listener.summaries[-1]["outcomes"] == {"arrived": 1, "interrupted": 1})

@@ -1,7 +1,6 @@
 """The evaluator beside a stand-in for Nav2."""
 
 import math
-import signal
 
 import pytest
 from pytest import approx
@@ -168,8 +167,7 @@ def test_a_late_start_and_a_restart_count_no_goal_twice(graph, cli):
     goal = navigator.accept((2, 0), (9, 0))
     live = listener.floats("current/path_length")
     until(lambda: robot.step() or len(live) > 3, "the third run")
-    node.stop(signal.SIGKILL)
-    graph.evaluator()
+    graph.restart(node)
     listener.run(2)
     robot.ready(listener)
     navigator.ready().set(goal, "SUCCEEDED")

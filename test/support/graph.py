@@ -204,6 +204,21 @@ class Graph:
             until(lambda: "Scoring" in process.output, lambda: f"the node: {process.output}")
         return process
 
+    def restart(self, process, parameters=None):
+        """Kill an evaluator and start another. The dead one's subscriptions linger for a while,
+        so a publisher's count of them does not say that the new one can hear it."""
+
+        def subscriptions(topic):
+            found = self.node.get_subscriptions_info_by_topic(topic)
+            return {bytes(s.endpoint_gid) for s in found if s.node_name != self.node.get_name()}
+
+        dead = {p.topic_name: subscriptions(p.topic_name) for p in self.node.publishers}
+        process.stop(signal.SIGKILL)
+        process = self.evaluator(parameters)
+        for topic, old in dead.items():
+            until(lambda: not old or subscriptions(topic) - old, topic)  # noqa: B023
+        return process
+
     def listen(self, namespace=""):
         return Listener(self.node, namespace)
 
