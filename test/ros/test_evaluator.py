@@ -200,7 +200,12 @@ def test_a_restart_carries_the_tally_on_and_brings_back_the_open_run(graph, cli)
     run = listener.run(1)
     assert (run["outcome"], run["path_length_m"]) == ("interrupted", approx(2))
     until(lambda: listener.summaries[-1]["outcomes"] == {"arrived": 1, "interrupted": 1})
-    robot.ready(listener).trip((4, 0))
+    live = listener.floats("current/path_length")
+    # Fast DDS can hold an old publisher's next message for seconds, so a stop could overtake it.
+    robot.ready(listener).start((4, 0))
+    until(lambda: robot.step() or len(live) > 2, "the third run")
+    robot.drive((4, 0))
+    robot.stop()
     assert listener.run(2)["scenario"] is None
     assert cli.json("summary", graph.store)["runs"] == 3
 
