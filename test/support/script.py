@@ -1,14 +1,20 @@
 """A scripted robot that talks straight to the engine."""
 
+import json
 import math
 
 from navmetrics_ros.core import observations as obs
+from navmetrics_ros.core.context import context_from_json
 from navmetrics_ros.core.engine import Engine
 from navmetrics_ros.core.run import Kind
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.tracking.measure import Origin
 
 EPOCH_S = 1.8e9
+
+
+def context(**fields):
+    return context_from_json(json.dumps(fields))
 
 
 class Script:

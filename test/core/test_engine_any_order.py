@@ -1,0 +1,80 @@
+"""The engine on seeded random observations, in any order and with absurd values."""
+
+import math
+import random
+
+import pytest
+
+from navmetrics_ros.analysis.summary import summarise
+from navmetrics_ros.core import observations as obs
+from navmetrics_ros.core.record import run_from_json, run_to_json
+from navmetrics_ros.core.run import Kind, Outcome, Source
+from navmetrics_ros.core.tracking.queries import Answer
+from support.script import Script, context
+
+
+def _anything(rng):
+    def number():
+        wild = [math.nan, math.inf, -math.inf, 1e300, -1e30, 0.0, 1e-300, 9e7]
+        return rng.choice(wild) if rng.random() < 0.1 else rng.uniform(-3, 30)
+
+    def point():
+        return number(), number()
+
+    def frame():
+        return rng.choice(["map", "odom", "base", ""])
+
+    def pose():
+        return obs.Pose(abs(rng.gauss(50, 1)), *point(), rng.gauss(0, 3), abs(number()), frame())
+
+    def goal():
+        return obs.GoalStatus(f"g{rng.randrange(6)}", rng.choice(list(obs.GoalState)), rng.random())
+
+    def contact():
+        forces = tuple(number() for _ in range(rng.randrange(3)))
+        sensor = rng.choice(list(obs.Sensor))
+        return obs.Contact(sensor.value, rng.random() < 0.5, rng.random() / 50, sensor, forces)
+
+    makers = [
+        *[pose] * 5,
+        contact,
+        obs.Stop,
+        lambda: obs.Transforms((obs.Link(frame(), frame(), *point(), rng.gauss(0, 3)),)),
+        lambda: obs.Battery(rng.random(), number(), number(), number(), rng.choice([None, True])),
+        lambda: obs.Voltage(number()),
+        lambda: obs.ContactWatch("switch", rng.random() < 0.5),
+        lambda: obs.Statuses(
+            rng.choice([Kind.TO_POSE, Kind.THROUGH_POSES]), (goal(), goal(), goal())
+        ),
+        lambda: obs.Feedback(goal().id, rng.randrange(-1, 4), rng.random() * 9, pose()),
+        lambda: obs.Plan(tuple(point() for _ in range(rng.randrange(3))), frame()),
+        lambda: obs.GoalPose(point(), frame()),
+        lambda: obs.Start(point(), frame()),
+        lambda: context(goal=point(), via=[point()], optimal_length_m=number(), job="j"),
+    ]
+    return rng.choice(makers)()
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_any_order_of_any_observations_gives_valid_runs(seed):
+    rng = random.Random(seed)
+    settings = {"robot.mass_kg": 5, "run.timeout_s": 20, "run.stop_at_rest": seed % 3 == 0}
+    robot = Script(settings | {"run.resend_continues": seed % 2}, sources=list(Source))
+    trips, unanswered = robot.engine.trips, []
+    for _ in range(500):
+        robot.time_s += rng.choice([0, 0.001, 0.05, 0.05, 3])
+        driven_m = robot.engine.panel.path.summed_m
+        robot.feed(_anything(rng))
+        assert robot.engine.panel.path.summed_m >= driven_m
+        trips.ask_left()
+        unanswered += trips.queries()
+        while unanswered and rng.random() < 0.5:
+            query = unanswered.pop(rng.randrange(len(unanswered)))
+            trips.answer(Answer(query.token, rng.choice([None, 0.0, 5.0]), reason="none"))
+        robot.records += trips.poll()
+    robot.engine.trips.end_all(Outcome.INTERRUPTED, "the end")
+    assert robot.runs
+    for run in robot.records:
+        # Reading checks each range: ratios from 0 to 1, no negative amount, nothing infinite.
+        assert run_from_json(run_to_json(run)).outcome is run.outcome
+    assert 0 <= (summarise(robot.runs).spl or 0) <= 1
