@@ -10,9 +10,7 @@ from pytest import approx
 from navmetrics_ros.store.sqlite import Store
 from support import standins
 from support.fake_nav2 import Robot, heard
-from support.graph import call, qos, until
-
-STRAIGHT = {"reference.sources": "[straight]"}
+from support.graph import STRAIGHT, call, qos, until
 
 
 def last(values):

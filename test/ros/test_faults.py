@@ -19,10 +19,9 @@ from pytest import approx
 from navmetrics_ros import load_runs, summarise
 from navmetrics_ros.store.sqlite import Store
 from support.fake_nav2 import Robot, heard, path_of, pose_stamped
-from support.graph import need_ros, qos, until
+from support.graph import STRAIGHT, need_ros, qos, until
 from support.needs import need
 
-STRAIGHT = {"reference.sources": "[straight]"}
 # Forks a fresh evaluator whenever the last one dies, which saves importing it a hundred times.
 RESPAWNER = """
     import os, sys

@@ -5,9 +5,8 @@ import signal
 import sys
 
 from support.fake_nav2 import Navigator, Robot
-from support.graph import need_ros, qos, until
+from support.graph import STRAIGHT, need_ros, qos, until
 
-STRAIGHT = {"reference.sources": "[straight]"}
 FROZEN_SENDER = """
 import os, signal, sys, time
 import rclpy

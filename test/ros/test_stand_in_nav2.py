@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from support.fake_nav2 import Navigator, Planner, Robot, heard, pose_stamped
-from support.graph import need_ros, qos, until
+from support.graph import STRAIGHT, need_ros, qos, until
 
 REFERENCE = "navmetrics_reference/compute_path_to_pose"
 
@@ -195,7 +195,7 @@ def test_tf_in_a_namespace_or_with_prefixed_frames(graph, tf, prefix):
     publisher = graph.node.create_publisher(TFMessage, tf, 10)
     static = graph.node.create_publisher(TFMessage, f"{tf}_static", qos(1, latched=True))
     static.publish(transform("map", f"{prefix}world", 7))
-    graph.evaluator({"reference.sources": "[straight]"}, namespace="/r1")
+    graph.evaluator(STRAIGHT, namespace="/r1")
     listener = graph.listen("/r1")
     robot = Robot(graph, "/r1", frame=f"{prefix}odom")
     robot.on_step = lambda: publisher.publish(transform(f"{prefix}world", f"{prefix}odom", 3))

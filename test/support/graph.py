@@ -16,6 +16,7 @@ from support import standins
 from support.needs import need
 
 DEADLINE_S = 40.0
+STRAIGHT = {"reference.sources": "[straight]"}
 
 
 def need_ros(*, nav2_msgs=False):
