@@ -21,13 +21,13 @@ from psycopg2.extras import execute_values
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
-from navmetrics_ros.analysis.sla_monitor import Monitor
-from navmetrics_ros.analysis.sla_rules import read_rules
 from navmetrics_ros.config import shipped
+from navmetrics_ros.replication.sync import PAGE_RUNS, forward
+from navmetrics_ros.sla.monitor import Monitor
+from navmetrics_ros.sla.rules import read_rules
 from navmetrics_ros.store.feed import Feed
 from navmetrics_ros.store.postgres import Database
 from navmetrics_ros.store.sqlite import Store
-from navmetrics_ros.store.sync import PAGE_RUNS, forward
 from support.postgres import Postgres
 from support.runs import make_run
 

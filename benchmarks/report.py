@@ -11,8 +11,8 @@ import uuid
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
-from navmetrics_ros.analysis.compare import compare
-from navmetrics_ros.analysis.summary import summarise
+from navmetrics_ros.analysis.compare.comparison import compare
+from navmetrics_ros.analysis.summary.figures import summarise
 from navmetrics_ros.core.run import Impact, Outcome, Run
 from navmetrics_ros.core.scoring import score
 from navmetrics_ros.report import write_report

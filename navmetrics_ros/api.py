@@ -6,9 +6,9 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import SupportsFloat
 
-from navmetrics_ros.analysis.summary import Summary, summarise
+from navmetrics_ros.analysis.summary.figures import Summary, summarise
 from navmetrics_ros.config import load_settings
-from navmetrics_ros.core.cost import CostSummary
+from navmetrics_ros.core.cost.bill import CostSummary
 from navmetrics_ros.core.record import run_from_dict, run_to_dict
 from navmetrics_ros.core.run import Outcome, Run
 from navmetrics_ros.core.scoring import score

@@ -76,8 +76,8 @@ jobs:
           options=(
             -n 2 --dist loadfile
             --ignore test/gazebo
-            --ignore test/report/test_page.py
-            --deselect test/fleet/test_site.py::test_the_page
+            --ignore test/present/report/test_page.py
+            --deselect test/present/test_site.py::test_the_page
           )
           if [ "$DISTRO" != jazzy ]; then  # test/support/real_nav2 sets up Jazzy's navigation stack
             options+=(

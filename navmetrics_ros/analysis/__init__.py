@@ -1,1 +1,1 @@
-"""Summaries, comparisons and SLA rules over runs."""
+"""Summaries and comparisons of runs."""

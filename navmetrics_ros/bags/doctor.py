@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from navmetrics_ros.analysis.doctor import Diagnosis, Examination, Traffic
 from navmetrics_ros.bags.bag import Bag
 from navmetrics_ros.bags.inputs import decoders_for, select
 from navmetrics_ros.bags.replay import DAMAGE_WARNING
 from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.inputs.doctor import Diagnosis, Examination, Traffic
 
 
 def examine_bag(path: str | Path, settings: Settings) -> Diagnosis:

@@ -4,9 +4,9 @@ from navmetrics_ros.bags.bag import Bag
 from navmetrics_ros.bags.types import Deserializer
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import BagError
-from navmetrics_ros.messages.contacts import CONTACT_TYPES
-from navmetrics_ros.messages.decoder import Decoder
-from navmetrics_ros.messages.inputs import Selection, pick_namespace, resolve, select_inputs
+from navmetrics_ros.inputs.contacts import CONTACT_TYPES
+from navmetrics_ros.inputs.decoder import Decoder
+from navmetrics_ros.inputs.selection import Selection, pick_namespace, resolve, select_inputs
 
 
 def select(bag: Bag, settings: Settings) -> tuple[str, Selection]:

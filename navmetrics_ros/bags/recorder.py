@@ -10,7 +10,7 @@ import yaml
 
 from navmetrics_ros.core.settings.sections import RecordSettings
 from navmetrics_ros.errors import SettingsError
-from navmetrics_ros.messages.inputs import CLOCK, LATCHED, Input
+from navmetrics_ros.inputs.selection import CLOCK, LATCHED, Input
 
 _TABLES = """
     PRAGMA journal_mode = WAL;

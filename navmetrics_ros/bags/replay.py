@@ -18,9 +18,9 @@ from navmetrics_ros.core.tracking.measure import Origin
 from navmetrics_ros.core.tracking.queries import Answer, RouteQuery
 from navmetrics_ros.core.tracking.trip import Trip
 from navmetrics_ros.errors import BagError
-from navmetrics_ros.messages.fields import MapMessage
-from navmetrics_ros.messages.inputs import Role, record_command
-from navmetrics_ros.messages.maps import LatestMap
+from navmetrics_ros.inputs.fields import MapMessage
+from navmetrics_ros.inputs.maps import LatestMap
+from navmetrics_ros.inputs.selection import Role, record_command
 from navmetrics_ros.reference.grid import OccupancyMap
 from navmetrics_ros.reference.source import MapSource
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from navmetrics_ros.bags.storage import Topic
 from navmetrics_ros.errors import SettingsError
-from navmetrics_ros.messages.decoder import MessageError
+from navmetrics_ros.inputs.decoder import MessageError
 
 _HEADER = "std_msgs/Header header; "
 # Humble's db3 bags hold no definitions. Trailing fields matter: a decoder checks the length.

@@ -10,16 +10,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from navmetrics_ros.analysis.summary import summarise
-from navmetrics_ros.cli import options
-from navmetrics_ros.cli.numbers import add_number
-from navmetrics_ros.cli.text import figure, printable, runs_text, summary_text
-from navmetrics_ros.core.record import RUN_CHECKS, checked, run_to_dict
-from navmetrics_ros.core.run import Run
-from navmetrics_ros.core.settings import SPECS
-from navmetrics_ros.core.settings.schema import Spec
-from navmetrics_ros.errors import NavmetricsError
-from navmetrics_ros.protocol.progress import (
+from navmetrics_ros.analysis.summary.figures import summarise
+from navmetrics_ros.benchmark.progress import (
     BenchmarkError,
     Progress,
     Trial,
@@ -27,8 +19,16 @@ from navmetrics_ros.protocol.progress import (
     trials_of,
     was_cut_short,
 )
-from navmetrics_ros.protocol.scenarios import read_scenarios
-from navmetrics_ros.protocol.teleport import Teleport
+from navmetrics_ros.benchmark.scenarios import read_scenarios
+from navmetrics_ros.benchmark.teleport import Teleport
+from navmetrics_ros.cli import options
+from navmetrics_ros.cli.numbers import add_number
+from navmetrics_ros.core.record import RUN_CHECKS, checked, run_to_dict
+from navmetrics_ros.core.run import Run
+from navmetrics_ros.core.settings import SPECS
+from navmetrics_ros.core.settings.schema import Spec
+from navmetrics_ros.errors import NavmetricsError
+from navmetrics_ros.present.text import figure, printable, runs_text, summary_text
 
 _MAX_TRIALS = 20_000
 _TIMEOUT = replace(

@@ -5,11 +5,17 @@ import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
-from navmetrics_ros.analysis import gates
-from navmetrics_ros.analysis.compare import CONFIDENCE, RANKED, CompareError, Comparison, compare
-from navmetrics_ros.analysis.compare_measures import MEASURES
+from navmetrics_ros.analysis.compare import gates
+from navmetrics_ros.analysis.compare.columns import MEASURES
+from navmetrics_ros.analysis.compare.comparison import (
+    CONFIDENCE,
+    RANKED,
+    CompareError,
+    Comparison,
+    compare,
+)
 from navmetrics_ros.cli import options, sides
-from navmetrics_ros.cli.text import figure, printable, table
+from navmetrics_ros.present.text import figure, printable, table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

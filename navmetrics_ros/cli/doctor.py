@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from navmetrics_ros.analysis.doctor import Diagnosis, Traffic
 from navmetrics_ros.cli import options
-from navmetrics_ros.cli.text import printable, table
 from navmetrics_ros.errors import NavmetricsError
+from navmetrics_ros.inputs.doctor import Diagnosis, Traffic
+from navmetrics_ros.present.text import printable, table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

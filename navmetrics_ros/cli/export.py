@@ -5,7 +5,7 @@ from pathlib import Path
 
 from navmetrics_ros.cli import options
 from navmetrics_ros.errors import StoreError
-from navmetrics_ros.store.files import check_output, write_runs
+from navmetrics_ros.exchange.files import check_output, write_runs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,15 +4,15 @@ import argparse
 import contextlib
 import time
 
-from navmetrics_ros.analysis.sla_monitor import Monitor
-from navmetrics_ros.analysis.sla_rules import Rules
 from navmetrics_ros.cli import options
 from navmetrics_ros.cli.service import period, until_stopped
 from navmetrics_ros.cli.sla import add_watch_options, watch_from
 from navmetrics_ros.errors import SettingsError
-from navmetrics_ros.fleet.server import Server
-from navmetrics_ros.fleet.service import REFRESH_S, Service
-from navmetrics_ros.fleet.site import Site
+from navmetrics_ros.present.site.pages import Site
+from navmetrics_ros.present.site.server import Server
+from navmetrics_ros.sla.monitor import Monitor
+from navmetrics_ros.sla.rules import Rules
+from navmetrics_ros.sla.service import REFRESH_S, Service
 
 DEFAULT_PORT = 8642
 

@@ -10,7 +10,7 @@ from navmetrics_ros.config import chosen_settings, default_store, load_settings
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import NavmetricsError, SettingsError
-from navmetrics_ros.store.dates import moment_from_text
+from navmetrics_ros.exchange.dates import moment_from_text
 from navmetrics_ros.store.sources import load
 
 SOURCE_HELP = "a store, a postgresql:// URL, or a CSV or JSON Lines file of runs"

@@ -5,8 +5,8 @@ import dataclasses
 import math
 
 from navmetrics_ros.cli import options
-from navmetrics_ros.cli.text import printable
 from navmetrics_ros.errors import SettingsError
+from navmetrics_ros.present.text import printable
 from navmetrics_ros.store.housekeeping import Pruned, forget_target, prune_database, prune_store
 from navmetrics_ros.store.sources import opened
 from navmetrics_ros.store.sqlite import Store

@@ -6,15 +6,15 @@ from functools import cache
 from pathlib import Path
 
 from navmetrics_ros.cli import options, sides
-from navmetrics_ros.cli.text import printable
 from navmetrics_ros.config import default_store
 from navmetrics_ros.core.jobs import settle_jobs
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import NavmetricsError
+from navmetrics_ros.present.report.page import TITLE, Side, write_report
+from navmetrics_ros.present.report.places import KeptMap
+from navmetrics_ros.present.text import printable
 from navmetrics_ros.reference.grid import OccupancyMap
 from navmetrics_ros.reference.map_file import load_map
-from navmetrics_ros.report.page import TITLE, Side, write_report
-from navmetrics_ros.report.places import KeptMap
 from navmetrics_ros.store.maps import stored_map
 
 

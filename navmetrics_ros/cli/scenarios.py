@@ -5,17 +5,17 @@ import re
 import sys
 from pathlib import Path
 
-from navmetrics_ros.cli import options
-from navmetrics_ros.cli.numbers import add_number
-from navmetrics_ros.cli.text import printable
-from navmetrics_ros.core.settings.schema import Spec
-from navmetrics_ros.protocol.draw import Floor, Limits, draw
-from navmetrics_ros.protocol.scenarios import (
+from navmetrics_ros.benchmark.draw import Floor, Limits, draw
+from navmetrics_ros.benchmark.scenarios import (
     MAX_SCENARIOS,
     ScenarioError,
     pose_from,
     scenarios_text,
 )
+from navmetrics_ros.cli import options
+from navmetrics_ros.cli.numbers import add_number
+from navmetrics_ros.core.settings.schema import Spec
+from navmetrics_ros.present.text import printable
 from navmetrics_ros.reference.map_file import load_map
 
 

@@ -14,10 +14,10 @@ from navmetrics_ros.cli.options import (
     settings_from,
 )
 from navmetrics_ros.errors import NavmetricsError
+from navmetrics_ros.exchange.table import Row, TableError, read_table
 from navmetrics_ros.reference.map_file import load_map
 from navmetrics_ros.reference.planner import Planner, Route
 from navmetrics_ros.reference.plot import plot_routes
-from navmetrics_ros.store.table import Row, TableError, read_table
 
 _COLUMNS = ("start_x", "start_y", "goal_x", "goal_y")
 

@@ -2,15 +2,15 @@
 
 import argparse
 
-from navmetrics_ros.analysis.sla import State
-from navmetrics_ros.analysis.sla_monitor import Monitor
-from navmetrics_ros.analysis.sla_rules import Rules, read_rules
-from navmetrics_ros.analysis.sla_status import FleetStatus
 from navmetrics_ros.cli import options
-from navmetrics_ros.cli.text import printable, table
 from navmetrics_ros.config import default_store
 from navmetrics_ros.errors import SettingsError
-from navmetrics_ros.fleet import words
+from navmetrics_ros.present import sla_text as words
+from navmetrics_ros.present.text import printable, table
+from navmetrics_ros.sla.monitor import Monitor
+from navmetrics_ros.sla.objectives import SlaState
+from navmetrics_ros.sla.rules import Rules, read_rules
+from navmetrics_ros.sla.status import FleetStatus
 from navmetrics_ros.store.feed import Feed
 
 
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
         options.print_json(status.to_dict())
     else:
         print(status_text(status))
-    return int(status.state is State.BREACHED)
+    return int(status.state is SlaState.BREACHED)
 
 
 def status_text(status: FleetStatus) -> str:

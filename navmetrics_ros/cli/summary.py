@@ -5,14 +5,14 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from navmetrics_ros.analysis.details import Details
-from navmetrics_ros.analysis.scores import normalised
-from navmetrics_ros.analysis.summary import GROUPS, Summary, grouped, summarise
+from navmetrics_ros.analysis.summary.details import Details
+from navmetrics_ros.analysis.summary.figures import GROUPS, Summary, grouped, summarise
+from navmetrics_ros.analysis.summary.scores import normalised
 from navmetrics_ros.cli import options
-from navmetrics_ros.cli.text import figure, printable, runs_text, summary_text, table
 from navmetrics_ros.core.record import run_to_dict
 from navmetrics_ros.core.run import Run
-from navmetrics_ros.store.imported import column_hints
+from navmetrics_ros.exchange.imported import column_hints
+from navmetrics_ros.present.text import figure, printable, runs_text, summary_text, table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

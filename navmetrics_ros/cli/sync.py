@@ -11,10 +11,10 @@ from navmetrics_ros.cli import options
 from navmetrics_ros.cli.service import period, until_stopped
 from navmetrics_ros.config import default_store
 from navmetrics_ros.errors import StoreError
+from navmetrics_ros.replication.sync import announce, forward, keep_forwarding
 from navmetrics_ros.store.postgres import Database, name_of
 from navmetrics_ros.store.sources import is_postgres
 from navmetrics_ros.store.sqlite import Store
-from navmetrics_ros.store.sync import announce, forward, keep_forwarding
 
 _LAST_TRY_S = 3.0
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from navmetrics_ros.core.cost import bill
+from navmetrics_ros.core.cost.bill import bill
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.scoring import deadline, score, settings_with
 

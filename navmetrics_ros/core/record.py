@@ -80,7 +80,7 @@ _IMPACT = (
     | _each("source other", check.text)
 )
 RUN_CHECKS: Checks = (
-    _each("id robot label scenario job nav_status frame excluded", check.text)
+    _each("id robot label scenario job nav_status frame map_id excluded", check.text)
     | _each("optimal_source impulse_source energy_source pose_source", check.text)
     | _each("schema error_code recoveries collisions odom_samples odom_dropped", check.count)
     | _each("duration_s deadline_s goal_distance_m remaining_m path_length_m", check.amount)
@@ -99,6 +99,7 @@ RUN_CHECKS: Checks = (
         "cost": lambda v: Bill(**checked(check.mapping(v), _BILL)),
         "warnings": check.listed(check.text),
         "extra": check.plain,
+        "tags": lambda v: {check.text(k): check.text(tag) for k, tag in check.mapping(v).items()},
         "settings": _scoring_settings,
         "impacts": check.listed(lambda v: Impact(**checked(check.mapping(v), _IMPACT))),
     }

@@ -81,6 +81,7 @@ class Run:
     label: str = ""
     scenario: str | None = None
     job: str | None = None
+    tags: Mapping[str, str] = field(default_factory=dict)
     kind: Kind | None = None
     outcome: Outcome
     scored: bool = False
@@ -95,6 +96,8 @@ class Run:
     # None where unscored, and on every run of a job but its last.
     on_time: bool | None = None
     frame: str | None = None
+    # Names the content of the map that it ran on.
+    map_id: str | None = None
     start: Point | None = None
     via: tuple[Point, ...] = ()
     goal: Point | None = None

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from navmetrics_ros.core import metrics
-from navmetrics_ros.core.cost import bill, energy_cost, wear_cost
+from navmetrics_ros.core import ratios
+from navmetrics_ros.core.cost.bill import bill, energy_cost, wear_cost
 from navmetrics_ros.core.run import Bill, Impact, Kind, Outcome, Run, Source
 from navmetrics_ros.core.settings import Settings
 
@@ -43,10 +43,10 @@ def score(run: Run, overrides: Mapping[str, Any] | None = None) -> Run:
 
     spl = soft = efficiency = None
     if optimal_m is not None and run.path_length_m is not None:
-        spl = metrics.path_ratio(optimal_m, run.path_length_m)
+        spl = ratios.path_ratio(optimal_m, run.path_length_m)
         if run.remaining_m is not None and run.ending is not Outcome.INTERRUPTED:
-            soft = metrics.soft_spl(optimal_m, run.path_length_m, run.remaining_m)
-            efficiency = metrics.efficiency(optimal_m, run.path_length_m, run.remaining_m)
+            soft = ratios.soft_spl(optimal_m, run.path_length_m, run.remaining_m)
+            efficiency = ratios.efficiency(optimal_m, run.path_length_m, run.remaining_m)
     if run.ending is None:  # another tool's figures stand where they cannot be worked out
         spl = run.spl if spl is None else spl
         soft = run.soft_spl if soft is None else soft

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-from navmetrics_ros.core.cost import billed_hours, energy_cost
-from navmetrics_ros.core.itemised import itemise
+from navmetrics_ros.core.cost.bill import billed_hours, energy_cost
+from navmetrics_ros.core.cost.itemised import itemise
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.scoring import settings_with
 from navmetrics_ros.core.settings import Settings

@@ -1,8 +1,9 @@
 """Checks on the values of JSON that came from outside. Each raises ValueError with the reason."""
 
+import difflib
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from navmetrics_ros.core.run import Point
@@ -81,3 +82,8 @@ def listed(check: Callable[[Any], T]) -> Callable[[Any], tuple[T, ...]]:
         return tuple(map(check, value))
 
     return check_all
+
+
+def nearest(typed: str, known: Iterable[str]) -> str:
+    """The known key that a mistyped one is most like."""
+    return difflib.get_close_matches(typed[:100], known, n=1, cutoff=0.0)[0]

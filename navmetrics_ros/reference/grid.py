@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,6 +38,18 @@ class OccupancyMap:
     resolution_m: float
     origin: tuple[float, float]
     warnings: tuple[str, ...] = ()
+
+    @cached_property
+    def id(self) -> str:
+        """Names the map's content. It is the same from a file and from a topic, which rounds."""
+        place = (
+            self.cells.shape,
+            f"{self.resolution_m:.6f}",
+            *(round(x * 1e3) for x in self.origin),
+        )
+        return hashlib.blake2b(
+            repr(place).encode() + self.cells.tobytes(), digest_size=8
+        ).hexdigest()
 
 
 def check_size(width: int, height: int) -> None:

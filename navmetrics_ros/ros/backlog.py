@@ -10,9 +10,9 @@ from std_msgs.msg import String
 from navmetrics_ros.core import values as check
 from navmetrics_ros.core.record import checked, json_from_text, to_json
 from navmetrics_ros.errors import NavmetricsError
-from navmetrics_ros.store import outbox
-from navmetrics_ros.store.inbox import change_number, page_to_dict
-from navmetrics_ros.store.keeper import Keeper
+from navmetrics_ros.replication import outbox
+from navmetrics_ros.replication.inbox import change_number, page_to_dict
+from navmetrics_ros.store.buffered import BufferedStore
 
 REQUEST_TOPIC = "navmetrics/backlog/request"
 PAGE_TOPIC = "navmetrics/backlog"
@@ -31,7 +31,7 @@ _PAGE_BYTES = 200_000
 class Backlog:
     """Answers monitors for as long as the node lives, in the thread that spins it."""
 
-    def __init__(self, node: Node, keeper: Keeper) -> None:
+    def __init__(self, node: Node, keeper: BufferedStore) -> None:
         self._keeper, self._log = keeper, node.get_logger()
         self._pages = node.create_publisher(String, PAGE_TOPIC, 4)
         node.create_subscription(String, REQUEST_TOPIC, self._answer, 4)

@@ -8,7 +8,7 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
-from navmetrics_ros.messages.inputs import Input, Role
+from navmetrics_ros.inputs.selection import Input, Role
 from navmetrics_ros.ros.graph import Graph
 from navmetrics_ros.ros.inlets import PARKED, Inlet
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import rclpy
 
-from navmetrics_ros.analysis.doctor import Diagnosis, Examination, Traffic
 from navmetrics_ros.core.settings import Settings
-from navmetrics_ros.messages.inputs import Role, Selection, pick_namespace
+from navmetrics_ros.inputs.doctor import Diagnosis, Examination, Traffic
+from navmetrics_ros.inputs.selection import Role, Selection, pick_namespace
 from navmetrics_ros.ros.graph import Graph
 from navmetrics_ros.ros.inlets import Inlet
 from navmetrics_ros.ros.spin import ros_session

@@ -9,12 +9,12 @@ from rclpy.node import Node
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
-from navmetrics_ros.analysis.summary import summary_of
+from navmetrics_ros.analysis.summary.figures import summary_of
 from navmetrics_ros.bags.recorder import Recorder
 from navmetrics_ros.core.engine import Engine
 from navmetrics_ros.core.run import Outcome, Run, Source
 from navmetrics_ros.core.tracking.measure import Origin
-from navmetrics_ros.messages.contacts import condition
+from navmetrics_ros.inputs.contacts import condition
 from navmetrics_ros.ros.backlog import Backlog
 from navmetrics_ros.ros.diagnostics import ERROR, OK, WARN, Check, Diagnostics, InputHealth
 from navmetrics_ros.ros.feed import LiveFeed, NodeClock
@@ -25,10 +25,10 @@ from navmetrics_ros.ros.outputs import Outputs, latched
 from navmetrics_ros.ros.parameters import NODE_OPTIONS, settings_of
 from navmetrics_ros.ros.references import References
 from navmetrics_ros.ros.spin import Spinner, ros_session
-from navmetrics_ros.store.keeper import Keeper
+from navmetrics_ros.store.buffered import BufferedStore
 
 if TYPE_CHECKING:
-    from navmetrics_ros.fleet.watch import RobotWatch
+    from navmetrics_ros.present.robot_watch import RobotWatch
 
 TICK_S = 0.2
 _QUICK_TICK_S = 0.04
@@ -52,7 +52,7 @@ class Evaluator(Node):
         self._time = NodeClock(self)
         self._references = References(self, settings)
         graph = Graph(self, settings)
-        keeper = self._keeper = Keeper(settings, settings.robot.name or graph.namespace[1:])
+        keeper = self._keeper = BufferedStore(settings, settings.robot.name or graph.namespace[1:])
         self._engine = Engine(
             settings,
             Origin(keeper.robot),
@@ -62,7 +62,7 @@ class Evaluator(Node):
         )
         self._watch: RobotWatch | None = None
         if keeper.store and (settings.sla.rules_file or settings.metrics.port):
-            from navmetrics_ros.fleet import watch
+            from navmetrics_ros.present import robot_watch as watch
 
             self._watch = watch.RobotWatch(settings, keeper.store, keeper.robot)
         self._recorder = Recorder(settings.record, keeper.robot) if settings.record.folder else None

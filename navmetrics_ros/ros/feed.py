@@ -11,9 +11,9 @@ from rclpy.utilities import get_rmw_implementation_identifier
 from navmetrics_ros.bags.recorder import Recorder
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.engine import Engine
-from navmetrics_ros.messages.fields import MapMessage, stamp_s
-from navmetrics_ros.messages.inputs import Role
-from navmetrics_ros.messages.maps import LatestMap
+from navmetrics_ros.inputs.fields import MapMessage, stamp_s
+from navmetrics_ros.inputs.maps import LatestMap
+from navmetrics_ros.inputs.selection import Role
 from navmetrics_ros.ros.graph import Graph
 from navmetrics_ros.ros.inlets import PARKED, Inlet, take_all
 

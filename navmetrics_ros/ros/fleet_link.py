@@ -13,10 +13,10 @@ from std_msgs.msg import String
 from navmetrics_ros.core import values as check
 from navmetrics_ros.core.record import MAX_RECORD_BYTES, checked, json_from_text, to_json
 from navmetrics_ros.errors import RecordError
+from navmetrics_ros.replication.inbox import receive_page, receive_run
 from navmetrics_ros.ros.backlog import PAGE_TOPIC, REQUEST, REQUEST_TOPIC
 from navmetrics_ros.ros.inlets import PARKED, take_all
 from navmetrics_ros.ros.outputs import latched
-from navmetrics_ros.store.inbox import receive_page, receive_run
 from navmetrics_ros.store.sqlite import Store
 
 RUN_TOPIC = "navmetrics/run"

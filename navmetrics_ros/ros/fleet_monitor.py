@@ -10,23 +10,23 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from std_msgs.msg import Float64, String
 
-from navmetrics_ros.analysis.sla_monitor import Monitor
-from navmetrics_ros.analysis.sla_rules import Rules, read_rules
 from navmetrics_ros.config import default_store
 from navmetrics_ros.core.record import to_json
 from navmetrics_ros.core.values import MAX_TEXT
 from navmetrics_ros.errors import SettingsError, StoreError
-from navmetrics_ros.fleet import words
-from navmetrics_ros.fleet.server import Server
-from navmetrics_ros.fleet.service import Service, Snapshot
-from navmetrics_ros.fleet.site import Site
+from navmetrics_ros.present import sla_text as words
+from navmetrics_ros.present.site.pages import Site
+from navmetrics_ros.present.site.server import Server
+from navmetrics_ros.replication.inbox import note_alive
 from navmetrics_ros.ros.diagnostics import ERROR, OK, Check, Diagnostics
 from navmetrics_ros.ros.fleet_link import RUN_TOPIC, Link, messages, parked
 from navmetrics_ros.ros.outputs import latched
 from navmetrics_ros.ros.parameters import NODE_OPTIONS, settings_of
 from navmetrics_ros.ros.spin import Spinner, ros_session
+from navmetrics_ros.sla.monitor import Monitor
+from navmetrics_ros.sla.rules import Rules, read_rules
+from navmetrics_ros.sla.service import Service, Snapshot
 from navmetrics_ros.store.feed import Feed
-from navmetrics_ros.store.inbox import note_alive
 from navmetrics_ros.store.sources import is_postgres
 from navmetrics_ros.store.sqlite import Store
 

@@ -7,9 +7,9 @@ from rclpy.exceptions import InvalidTopicNameException
 
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import SettingsError
-from navmetrics_ros.messages import contacts
-from navmetrics_ros.messages.decoder import MessageError
-from navmetrics_ros.messages.inputs import (
+from navmetrics_ros.inputs import contacts
+from navmetrics_ros.inputs.decoder import MessageError
+from navmetrics_ros.inputs.selection import (
     BATTERY,
     ODOMETRY,
     Input,

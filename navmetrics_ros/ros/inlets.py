@@ -15,8 +15,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 
 from navmetrics_ros.core.settings import Settings
-from navmetrics_ros.messages.decoder import Decoder, MessageError
-from navmetrics_ros.messages.inputs import LATCHED, Input, Role
+from navmetrics_ros.inputs.decoder import Decoder, MessageError
+from navmetrics_ros.inputs.selection import LATCHED, Input, Role
 
 _STREAMS = (Role.ODOM, Role.BATTERY)
 _DEPTHS = {Role.ODOM: 4000, Role.CONTACT: 4000, Role.TF: 2000, Role.MAP: 1, Role.PLAN: 20}

@@ -18,9 +18,9 @@ from navmetrics_ros.core.run import Point
 from navmetrics_ros.core.settings.sections import ReferenceSettings
 from navmetrics_ros.core.tracking.queries import Answer, ResultQuery, RouteQuery
 from navmetrics_ros.errors import SettingsError
-from navmetrics_ros.messages.decoder import MessageError
-from navmetrics_ros.messages.fields import plan_from_ros
-from navmetrics_ros.messages.inputs import ACTIONS
+from navmetrics_ros.inputs.decoder import MessageError
+from navmetrics_ros.inputs.fields import plan_from_ros
+from navmetrics_ros.inputs.selection import ACTIONS
 from navmetrics_ros.ros.inlets import message_class
 
 _RESULT_WAIT_S = 3.0

@@ -7,8 +7,8 @@ from typing import Any
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Float64, String
 
-from navmetrics_ros.analysis.summary import Summary
-from navmetrics_ros.core import metrics
+from navmetrics_ros.analysis.summary.figures import Summary
+from navmetrics_ros.core import ratios
 from navmetrics_ros.core.record import run_to_json, to_json
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.ros.inlets import PARKED
@@ -37,7 +37,7 @@ def spl_in_reach(run: Run) -> float | None:
     """The efficiency of a run under way."""
     if run.optimal_length_m is None or run.path_length_m is None or run.remaining_m is None:
         return None
-    return metrics.efficiency(run.optimal_length_m, run.path_length_m, run.remaining_m)
+    return ratios.efficiency(run.optimal_length_m, run.path_length_m, run.remaining_m)
 
 
 def _figure(summary: Summary, name: str) -> float | None:

@@ -8,7 +8,7 @@ from navmetrics_ros.core.engine import Engine
 from navmetrics_ros.core.run import Source
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.tracking.queries import Answer, Query, RouteQuery
-from navmetrics_ros.messages.maps import LatestMap
+from navmetrics_ros.inputs.maps import LatestMap
 from navmetrics_ros.reference.grid import OccupancyMap
 from navmetrics_ros.reference.worker import MapWorker
 from navmetrics_ros.ros.diagnostics import OK, WARN, Check

@@ -1,1 +1,1 @@
-"""Where runs are kept: SQLite, PostgreSQL, CSV and JSON Lines."""
+"""Where runs are kept: SQLite and PostgreSQL, behind one query interface."""

@@ -10,7 +10,7 @@ from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.scoring import score
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import StoreError
-from navmetrics_ros.store.files import read_runs
+from navmetrics_ros.exchange.files import read_runs
 from navmetrics_ros.store.sqlite import MAGIC, Store
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 import pytest
 
 from navmetrics_ros.cli.sides import source_names
-from navmetrics_ros.store.files import write_runs
+from navmetrics_ros.exchange.files import write_runs
 from support.runs import make_run
 
 SIM = [787, 857, 710, 567, 27, 170]

@@ -3,7 +3,7 @@
 import pytest
 from pytest import approx
 
-from navmetrics_ros.analysis.summary import summarise
+from navmetrics_ros.analysis.summary.figures import summarise
 from navmetrics_ros.core.run import Impact
 from navmetrics_ros.core.scoring import score
 from support.runs import make_run

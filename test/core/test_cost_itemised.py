@@ -3,8 +3,8 @@ import json
 import pytest
 from pytest import approx
 
-from navmetrics_ros.analysis.summary import summarise
-from navmetrics_ros.core.itemised import classify, injury_cost
+from navmetrics_ros.analysis.summary.figures import summarise
+from navmetrics_ros.core.cost.itemised import classify, injury_cost
 from navmetrics_ros.core.run import Impact
 from navmetrics_ros.core.scoring import score
 from navmetrics_ros.core.settings import Settings

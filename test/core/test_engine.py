@@ -3,7 +3,7 @@ import math
 import pytest
 from pytest import approx
 
-from navmetrics_ros.analysis.summary import summarise
+from navmetrics_ros.analysis.summary.figures import summarise
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.context import context_from_json
 from navmetrics_ros.core.run import Kind, Source

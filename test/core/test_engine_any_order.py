@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from navmetrics_ros.analysis.summary import summarise
+from navmetrics_ros.analysis.summary.figures import summarise
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.record import run_from_json, run_to_json
 from navmetrics_ros.core.run import Kind, Outcome, Source

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from navmetrics_ros.analysis.summary import summarise
+from navmetrics_ros.analysis.summary.figures import summarise
 from navmetrics_ros.core.jobs import settle_jobs
 from support.runs import EPOCH, make_run
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from navmetrics_ros.analysis.summary import summary_of
+from navmetrics_ros.analysis.summary.figures import summary_of
 from navmetrics_ros.core.tally import Tally
 from support.mixed_runs import mixed_runs
 
@@ -28,7 +28,7 @@ def test_a_tally_survives_json():
 
 def test_a_summary_loads_neither_numpy_nor_scipy():
     code = (
-        "import sys, navmetrics_ros.cli.text, navmetrics_ros.analysis.summary as s;"
+        "import sys, navmetrics_ros.present.text, navmetrics_ros.analysis.summary.figures as s;"
         "s.summarise([]); sys.exit('numpy' in sys.modules or 'scipy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -13,8 +13,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from xml.etree import ElementTree
 
+from navmetrics_ros.benchmark.scenarios import Pose
 from navmetrics_ros.config import shipped
-from navmetrics_ros.protocol.scenarios import Pose
 from support.benchmarking import script
 from support.graph import Graph, need_ros, until
 from support.needs import need

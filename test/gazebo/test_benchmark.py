@@ -7,7 +7,7 @@ import pytest
 from gazebo.policy import Policy
 from gazebo.simulator import MAP, PROFILE, Simulator
 
-from navmetrics_ros.protocol.scenarios import read_scenarios
+from navmetrics_ros.benchmark.scenarios import read_scenarios
 from support.benchmarking import Benchmark, verdicts
 from support.graph import until
 

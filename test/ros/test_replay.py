@@ -8,7 +8,7 @@ from navmetrics_ros import run_to_dict, score_bag
 from navmetrics_ros.bags.bag import Bag
 from navmetrics_ros.bags.inputs import select
 from navmetrics_ros.core.settings import Settings
-from navmetrics_ros.messages.inputs import LATCHED
+from navmetrics_ros.inputs.selection import LATCHED
 from support.fake_nav2 import heard
 from support.graph import need_ros, qos
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from navmetrics_ros.analysis.summary import summary_of
+from navmetrics_ros.analysis.summary.figures import summary_of
 from navmetrics_ros.core.run import Outcome
 from navmetrics_ros.core.scoring import score
 from navmetrics_ros.errors import StoreError

@@ -7,8 +7,8 @@ from geometry_msgs.msg import PoseStamped
 from rclpy.duration import Duration
 from std_msgs.msg import Empty
 
-from navmetrics_ros.protocol.progress import BenchmarkError
-from navmetrics_ros.protocol.scenarios import Pose
+from navmetrics_ros.benchmark.progress import BenchmarkError
+from navmetrics_ros.benchmark.scenarios import Pose
 from navmetrics_ros.ros.benchmark.evaluator import EvaluatorLink, stamped
 from navmetrics_ros.ros.benchmark.waiting import Waiter
 

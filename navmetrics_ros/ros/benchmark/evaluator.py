@@ -10,11 +10,11 @@ from rclpy.duration import Duration
 from std_msgs.msg import Empty, Float64, String
 from std_srvs.srv import Trigger
 
+from navmetrics_ros.benchmark.progress import BenchmarkError
+from navmetrics_ros.benchmark.scenarios import Pose
 from navmetrics_ros.core.record import run_from_json, to_json
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import RecordError
-from navmetrics_ros.protocol.progress import BenchmarkError
-from navmetrics_ros.protocol.scenarios import Pose
 from navmetrics_ros.ros.benchmark.waiting import Waiter
 from navmetrics_ros.ros.outputs import RUN_HISTORY, latched
 

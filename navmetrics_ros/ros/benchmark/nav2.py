@@ -7,8 +7,8 @@ from nav2_simple_commander.robot_navigator import BasicNavigator
 from rclpy.logging import LoggingSeverity
 from tf_transformations import quaternion_from_euler
 
-from navmetrics_ros.protocol.progress import BenchmarkError
-from navmetrics_ros.protocol.scenarios import Pose
+from navmetrics_ros.benchmark.progress import BenchmarkError
+from navmetrics_ros.benchmark.scenarios import Pose
 from navmetrics_ros.ros.benchmark.evaluator import stamped
 from navmetrics_ros.ros.benchmark.waiting import Waiter
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from navmetrics_ros.benchmark.progress import BenchmarkError, Progress, Trial, was_cut_short
+from navmetrics_ros.benchmark.scenarios import Pose, Scenario
+from navmetrics_ros.benchmark.teleport import Teleport, TeleportError
 from navmetrics_ros.core.run import Outcome, Run
 from navmetrics_ros.core.tracking.lengths import STILL_ASKING
-from navmetrics_ros.protocol.progress import BenchmarkError, Progress, Trial, was_cut_short
-from navmetrics_ros.protocol.scenarios import Pose, Scenario
-from navmetrics_ros.protocol.teleport import Teleport, TeleportError
 from navmetrics_ros.ros.benchmark.drivers import Driver, planar
 from navmetrics_ros.ros.benchmark.evaluator import EvaluatorLink
 from navmetrics_ros.ros.benchmark.waiting import Waiter

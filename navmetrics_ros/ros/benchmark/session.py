@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import rclpy
 from rclpy.exceptions import InvalidTopicNameException
 
-from navmetrics_ros.protocol.progress import BenchmarkError, Progress
+from navmetrics_ros.benchmark.progress import BenchmarkError, Progress
 from navmetrics_ros.ros.benchmark.drivers import Driver, TopicDriver
 from navmetrics_ros.ros.benchmark.evaluator import EvaluatorLink
 from navmetrics_ros.ros.benchmark.runner import Conduct, Runner

@@ -10,7 +10,7 @@ from typing import Any
 import rclpy
 from rclpy.clock import Clock, ClockType
 
-from navmetrics_ros.protocol.progress import BenchmarkError
+from navmetrics_ros.benchmark.progress import BenchmarkError
 
 _TICK_S = 0.05
 

@@ -1,0 +1,1 @@
+"""One set of runs against another."""

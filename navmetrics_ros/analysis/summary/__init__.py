@@ -1,0 +1,1 @@
+"""The figures of one set of runs."""

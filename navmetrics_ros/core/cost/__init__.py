@@ -1,0 +1,1 @@
+"""What a run costs, and the cost models over many runs."""

@@ -1,0 +1,1 @@
+"""Runs in CSV and JSON Lines, and other tools' tables."""

@@ -1,0 +1,117 @@
+"""Runs as CSV: a column for each field, with lists and objects as JSON in their cell."""
+
+import csv
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+from navmetrics_ros.core import values as check
+from navmetrics_ros.core.cost.itemised import INPUTS
+from navmetrics_ros.core.record import (
+    MAX_RECORD_BYTES,
+    PLOT_FIELDS,
+    RUN_CHECKS,
+    RUN_FIELDS,
+    json_from_text,
+    run_to_dict,
+)
+from navmetrics_ros.core.run import Run
+from navmetrics_ros.errors import RecordError
+from navmetrics_ros.exchange.imported import COORDINATES, COST_LINES, field_name, run_from_row
+from navmetrics_ros.exchange.table import Row, TableError, read_table
+
+# The lines of the plots are left out: they outgrow a spreadsheet's cell.
+COLUMNS = tuple(
+    column
+    for name in RUN_FIELDS
+    if name not in PLOT_FIELDS
+    for column in ([f"cost.{line}" for line in COST_LINES] if name == "cost" else [name])
+)
+_FLAGS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
+_JSON = "start goal end via lengths_m warnings tags extra settings impacts cost_missing"
+
+# Where a spreadsheet would see a formula start: at the cell's start, or after a separator of
+# another country. An apostrophe goes there, and also shields spaces at either end from trimming.
+_PLACES = (r"\A{}(?='*[\s=+\-@])", r"(?<=[;\t\r\n]){}(?='* *[=+\-@])", r"(?<=\s){}(?='*\Z)")
+_UNSHIELDED = re.compile("|".join(place.format("") for place in _PLACES))
+_SHIELDS = re.compile("|".join(place.format("'") for place in _PLACES))
+
+
+def write_csv(runs: Iterable[Run], file: TextIO) -> None:
+    writer = csv.writer(file)
+    writer.writerow(COLUMNS)
+    for run in runs:
+        record = run_to_dict(run)
+        record |= {f"cost.{line}": value for line, value in record["cost"].items()}
+        writer.writerow(_cell(record[column]) for column in COLUMNS)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, list | dict):
+        value = json.dumps(value, separators=(",", ":")) if value else ""
+    return _UNSHIELDED.sub("'", value) if isinstance(value, str) else value
+
+
+def _text(row: Row, column: str) -> str:
+    text = row.text(column) or ""
+    return _SHIELDS.sub("", text) if "'" in text else text
+
+
+def _flag(row: Row, column: str) -> float | None:
+    word = _text(row, column).lower()
+    return _FLAGS[word] if word in _FLAGS else row.number(column)
+
+
+def _json(row: Row, column: str) -> Any:
+    try:
+        return json_from_text(_text(row, column))
+    except RecordError as error:
+        raise row.error(
+            column, f"takes JSON, such as [1.5, 2] for a point, or another name ({error})"
+        ) from error
+
+
+def _other(row: Row, column: str) -> Any:
+    """A column of the user's own is kept as it is typed; `cost` may be a whole bill."""
+    text = _text(row, column)
+    return _json(row, column) if column == "cost" and text.startswith("{") else text
+
+
+def _reader(name: str) -> Callable[[Row, str], Any]:
+    rule = RUN_CHECKS.get(name)
+    if name in _JSON.split() or name in PLOT_FIELDS:
+        return _json
+    if rule is check.flag or name in ("spoiled", "assisted"):
+        return _flag
+    if rule in (check.amount, check.count, check.share) or name in (*INPUTS, *COORDINATES):
+        return Row.number
+    if name.startswith("cost_") and name.removeprefix("cost_") in COST_LINES:
+        return Row.number
+    return _text if rule and name != "cost" else _other
+
+
+def read_csv(path: Path) -> Iterator[Run]:
+    csv.field_size_limit(MAX_RECORD_BYTES)  # the impacts of a long run pass csv's own limit
+    origin = path.resolve()
+    readers: dict[str, Callable[[Row, str], Any]] = {}
+    for row in read_table(path, required=["outcome"]):
+        readers = readers or {column: _reader(field_name(column)) for column in row.columns}
+        if not row.text("outcome"):
+            raise row.error("outcome", "it is empty")
+        values = {c: read(row, c) for c, read in readers.items() if row.text(c)}
+        try:
+            yield run_from_row(values, f"{origin}:{row.line}")
+        except RecordError as error:
+            raise _located(error, row) from error
+
+
+def _located(error: RecordError, row: Row) -> TableError:
+    """A record's error starts with the name of its field."""
+    name, _, why = str(error).partition(" ")
+    whole = [column for column in row.columns if field_name(column) == field_name(name)]
+    parts = [column for column in row.columns if field_name(column).startswith(f"{name}_")]
+    return row.error(" or ".join(whole or parts) or name, why)

@@ -1,0 +1,133 @@
+"""Runs in CSV and JSON Lines files."""
+
+import json
+import os
+import re
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+from navmetrics_ros.core.record import PLOT_FIELDS, run_to_json
+from navmetrics_ros.core.run import Run
+from navmetrics_ros.errors import RecordError, StoreError
+from navmetrics_ros.exchange.csv_runs import read_csv, write_csv
+from navmetrics_ros.exchange.imported import run_from_row
+
+MAGIC = b"SQLite format 3\0"
+# Of one line, or of one document that spans lines. A JSON Lines file may be any size.
+MAX_JSON_CHARACTERS = 64 << 20
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_JSON_START = re.compile(r"\s*(\[\s*)?\{")
+# Python's own json module writes NaN for what is unknown.
+_DECODER = json.JSONDecoder(parse_constant=lambda _: None)
+
+
+def read_runs(path: Path, *, plots: bool = True) -> Iterator[Run]:
+    """The scored runs of a CSV, a JSON Lines file, or what `--json` printed."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            if path.suffix.lower() in _JSON_SUFFIXES or _JSON_START.match(file.read(4096)):
+                file.seek(0)
+                yield from _read_json(file, path, plots)
+                return
+    except OSError as error:
+        raise StoreError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise StoreError(
+            f"{path} is neither a store nor UTF-8 text; save it as CSV or JSON Lines in UTF-8"
+        ) from error
+    yield from read_csv(path)
+
+
+def _read_json(file: TextIO, path: Path, plots: bool) -> Iterator[Run]:
+    origin = path.resolve()
+    for line, document in _documents(file, path):
+        for place, row in _rows(document, f"line {line}"):
+            try:
+                if not isinstance(row, dict):
+                    raise RecordError("a run must be a JSON object")
+                if "outcomes" in row and "outcome" not in row:
+                    raise RecordError("this is a summary, not runs; navmetrics export writes runs")
+                kept = row if plots else {k: v for k, v in row.items() if k not in PLOT_FIELDS}
+                yield run_from_row(kept, f"{origin}:{place}")
+            except (RecordError, RecursionError) as error:
+                raise StoreError(f"{path}, {place}: {error}") from error
+
+
+def _documents(file: TextIO, path: Path) -> Iterator[tuple[int, Any]]:
+    """Each line's JSON, or the whole file's if its first line is unfinished."""
+    first = True
+    for number, line in enumerate(iter(lambda: file.readline(MAX_JSON_CHARACTERS + 1), ""), 1):
+        if not line.strip():
+            continue
+        unfinished = first and line.rstrip().endswith(("{", "[", ","))
+        text = line + file.read(MAX_JSON_CHARACTERS) if unfinished else line
+        yield number, _decode(text, path, number)
+        first = False
+
+
+def _decode(text: str, path: Path, line: int) -> Any:
+    if len(text) > MAX_JSON_CHARACTERS:
+        raise StoreError(
+            f"{path}, line {line}: JSON of over {MAX_JSON_CHARACTERS >> 20} MiB; write a run a line"
+        )
+    try:
+        return _DECODER.decode(text.rstrip())
+    except json.JSONDecodeError as error:
+        where = f"line {line + error.lineno - 1}, column {error.colno}"
+        raise StoreError(f"{path}, {where}: not JSON: {error.msg}") from error
+    except (ValueError, RecursionError) as error:
+        raise StoreError(f"{path}, line {line}: not JSON: {error}") from error
+
+
+def _rows(document: Any, place: str) -> Iterable[tuple[str, Any]]:
+    if isinstance(document, dict) and "outcome" not in document:
+        runs = document.get("runs")
+        document = runs if isinstance(runs, list) else document
+    if isinstance(document, list):
+        return ((f"{place}, run {number}", row) for number, row in enumerate(document, 1))
+    return [(place, document)]
+
+
+def _write_lines(runs: Iterable[Run], file: TextIO) -> None:
+    file.writelines(run_to_json(run) + "\n" for run in runs)
+
+
+_WRITERS: dict[str, Callable[[Iterable[Run], TextIO], None]] = {
+    ".csv": write_csv,
+    ".jsonl": _write_lines,
+    ".ndjson": _write_lines,
+}
+
+
+def check_output(path: Path) -> None:
+    """Refuse a path that runs must not be written to."""
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(len(MAGIC)) == MAGIC:
+                raise StoreError(f"{path} is a store; write to another file")
+    elif path.exists():
+        raise StoreError(f"{path} is not a file")
+    if path.suffix.lower() not in _WRITERS:
+        raise StoreError(f"{path}: the name must end in .csv or .jsonl")
+
+
+def write_runs(runs: Iterable[Run], path: Path) -> None:
+    """Write the format that the name ends in. A write that fails leaves the old file whole."""
+    target = path.resolve()
+    draft = target.with_name(f".navmetrics-{uuid.uuid4().hex}.tmp")
+    try:
+        check_output(path)
+        try:
+            with draft.open("x", encoding="utf-8", newline="") as file:
+                if target.exists():
+                    draft.chmod(target.stat().st_mode)
+                _WRITERS[path.suffix.lower()](runs, file)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise StoreError(f"cannot write {path}: {error.strerror}") from error

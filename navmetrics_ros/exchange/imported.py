@@ -1,0 +1,113 @@
+"""A row of a file as a scored run, whether this program wrote it or another."""
+
+import difflib
+import hashlib
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from navmetrics_ros.core.cost.itemised import INPUTS
+from navmetrics_ros.core.record import RUN_CHECKS, checked, run_from_dict
+from navmetrics_ros.core.run import Run
+from navmetrics_ros.core.scoring import score
+from navmetrics_ros.errors import RecordError
+from navmetrics_ros.exchange.dates import moment_from_text
+
+COST_LINES = ("energy", "maintenance", "total", "revenue", "profit", "missing")
+COORDINATES = tuple(f"{point}_{axis}" for point in ("start", "goal", "end") for axis in "xy")
+_MEASURED = (
+    *("duration_s", "path_length_m", "optimal_length_m", "collisions"),
+    *("impulse_n_s", "energy_wh", "mean_power_w"),
+)
+_NOTHING = frozenset({"", "-", "nan", "null", "none", "na", "n/a", "#n/a", "false", "no"})
+
+
+@lru_cache(maxsize=1024)
+def field_name(column: str) -> str:
+    """`Path length (m)` is path_length_m, and `cost.total` is cost_total."""
+    return re.sub(r"[\W_]+", "_", column.lower()).strip("_")
+
+
+def run_from_row(row: Mapping[str, Any], place: str) -> Run:
+    """The run of a row's values by column. `place` tells this row from every other."""
+    fields = _fields(row)
+    foreign = "schema" not in fields and "ending" not in fields
+    if foreign:
+        _adopt(fields)
+    if foreign or "id" not in fields:
+        fields["id"] = _unique_id(fields, place)
+    given = run_from_dict(fields)
+    # A cell was edited or a column deleted if the measurements no longer give the row's result.
+    # Then what the row says stands, as it does for any other tool's.
+    if given.ending is not None:
+        for run in (given, replace(given, ending=given.outcome)):
+            if _agrees(scored := score(run), given):
+                return scored
+    scored = score(replace(given, ending=None) if given.ending else given)
+    if foreign and scored.scored and not fields.get("scored", True):
+        return score(replace(given, excluded="its row says that it is not scored"))
+    return scored
+
+
+def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    nested: dict[str, dict[str, Any]] = {}
+    for column, value in row.items():
+        name = field_name(column)
+        owner, _, part = name.partition("_")
+        if value is None or value == "":
+            continue
+        if name in COORDINATES or (owner == "cost" and part in COST_LINES):
+            nested.setdefault(owner, {})[part] = value
+        elif name in INPUTS:
+            nested.setdefault("extra", {}).update(checked({name: value}, INPUTS))
+        elif name not in RUN_CHECKS or (name == "cost" and not isinstance(value, dict)):
+            nested.setdefault("extra", {})[column] = value
+        elif fields.setdefault(name, value) != value:
+            raise RecordError(f"{name} is given twice")
+    for owner, parts in nested.items():
+        whole = fields.get(owner, {})
+        fields[owner] = whole | parts if isinstance(whole, dict) else whole
+    if isinstance(started := fields.get("started_at"), str):
+        fields |= checked({"started_at": started}, {"started_at": moment_from_text})
+    return fields
+
+
+def _adopt(fields: dict[str, Any]) -> None:
+    """Read another tool's row as that tool meant it."""
+    for name in ("job", "excluded"):  # as text, these would join runs or leave them out
+        word = str(fields.get(name)).lower()
+        if word in _NOTHING or (name, word) == ("excluded", "0"):
+            fields.pop(name, None)
+    if "deadline_s" in fields and "settings" not in fields:
+        deadline = checked({"deadline_s": fields["deadline_s"]}, RUN_CHECKS)["deadline_s"]
+        fields["settings"] = {"run.deadline_s": deadline}
+
+
+def _unique_id(fields: Mapping[str, Any], place: str) -> str:
+    """Other tools number their runs 1, 2, 3, and runs that share an id would be merged."""
+    digest = hashlib.blake2b(ascii((place, fields)).encode(), digest_size=10).hexdigest()
+    return f"{str(fields.get('id', 'row'))[:100]}~{digest}"
+
+
+def _agrees(scored: Run, given: Run) -> bool:
+    if scored.outcome is not given.outcome or (scored.spl is None and given.spl):
+        return False
+    if given.optimal_length_m is None or scored.optimal_length_m is None:
+        return given.optimal_length_m is None
+    # Spreadsheets round what they save.
+    return math.isclose(scored.optimal_length_m, given.optimal_length_m, rel_tol=1e-3, abs_tol=0.01)
+
+
+def column_hints(runs: Iterable[Run]) -> list[str]:
+    """A line on each column of another tool that looks like a measurement which no such row has."""
+    rows = [run for run in runs if run.ending is None]
+    absent = [name for name in _MEASURED if all(getattr(run, name) is None for run in rows)]
+    return [
+        f"the column {column} is not scored; if it holds {name}, give it that name"
+        for column in sorted({column for run in rows for column in run.extra})[:200]
+        for name in difflib.get_close_matches(field_name(column)[:100], absent, n=1, cutoff=0.7)
+    ]

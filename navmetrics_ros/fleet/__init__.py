@@ -1,1 +1,0 @@
-"""Live SLA monitoring: the status page, Prometheus metrics and diagnostics."""

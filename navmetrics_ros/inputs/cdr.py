@@ -1,0 +1,131 @@
+"""The busiest messages, read straight from little-endian CDR.
+
+Building a whole message object costs many times what the engine then does with it. Each reader
+gives what its twin in `fields` or `contacts` gives, and raises on bytes that are cut short.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from math import hypot
+from struct import Struct
+
+from navmetrics_ros.core import observations as obs
+from navmetrics_ros.core.run import Kind
+from navmetrics_ros.inputs.contacts import Touch
+from navmetrics_ros.inputs.fields import frame_name, yaw_of
+
+LITTLE_ENDIAN = b"\x00\x01"
+_U32 = Struct("<I").unpack_from
+_TIME = Struct("<iI").unpack_from
+_POSE = Struct("<2d8x4d").unpack_from  # x, y and a quaternion
+_VECTOR = Struct("<3d").unpack_from
+_PROGRESS = Struct("<iI8xh").unpack_from
+
+
+def _align8(at: int) -> int:
+    return at + (4 - at) % 8  # offsets count from after the 4-byte encapsulation header
+
+
+def _string(raw: bytes, at: int) -> tuple[bytes, int]:
+    at += -at % 4
+    end = at + 4 + _U32(raw, at)[0]
+    return raw[at + 4 : end - 1], end
+
+
+@lru_cache(maxsize=1024)
+def _frame(name: bytes) -> str:
+    return frame_name(name.decode())
+
+
+def _count(raw: bytes, at: int) -> tuple[int, int]:
+    at += -at % 4
+    return _U32(raw, at)[0], at + 4
+
+
+def _seconds(sec: int, nanosec: int) -> float:
+    return sec + nanosec * 1e-9 if nanosec < 1_000_000_000 else 0.0
+
+
+def odometry_reader() -> Callable[[bytes], obs.Pose]:
+    """One topic's frames never change, so where its numbers lie is worked out once."""
+    names, frame_id, child_id, unpack = b"\xff", "", "", _TIME
+    new, pose_type = tuple.__new__, obs.Pose  # a named tuple's own constructor is slow
+
+    def read(raw: bytes) -> obs.Pose:
+        nonlocal names, frame_id, child_id, unpack
+        if not raw.startswith(names, 12):
+            frame, at = _string(raw, 12)
+            child, at = _string(raw, at)
+            layout = Struct(f"<4xiI{_align8(at) - 12}x2d8x4d288x2d320x")
+            frame_id, child_id = _frame(frame), _frame(child)
+            names, unpack = raw[12:at], layout.unpack_from
+        sec, nanosec, x, y, qx, qy, qz, qw, vx, vy = unpack(raw)
+        stamp_s, yaw = _seconds(sec, nanosec), yaw_of(qx, qy, qz, qw)
+        return new(pose_type, (stamp_s, x, y, yaw, hypot(vx, vy), frame_id, child_id))
+
+    return read
+
+
+def read_links(raw: bytes) -> tuple[obs.Link, ...]:
+    count, at = _count(raw, 4)
+    links = []
+    for _ in range(count):
+        parent, at = _string(raw, at + 8)
+        child, at = _string(raw, at)
+        at = _align8(at)
+        x, y, qx, qy, qz, qw = _POSE(raw, at)
+        links.append(obs.Link(_frame(parent), _frame(child), x, y, yaw_of(qx, qy, qz, qw)))
+        at += 56
+    return tuple(links)
+
+
+def read_plan(raw: bytes) -> obs.Plan:
+    frame, at = _string(raw, 12)
+    count, at = _count(raw, at)
+    points = []
+    for _ in range(count):
+        at = _align8(at + 12 + _U32(raw, at + 8)[0])
+        points.append(_POSE(raw, at)[:2])
+        at += 56
+    return obs.Plan(tuple(points), _frame(frame))
+
+
+def read_feedback(raw: bytes, kind: Kind) -> obs.Feedback:
+    """The fields that both of Nav2's navigate actions begin with, in every distro."""
+    frame, at = _string(raw, 28)
+    at = _align8(at)
+    x, y, qx, qy, qz, qw = _POSE(raw, at)
+    sec, nanosec, recoveries = _PROGRESS(raw, at + 56)
+    pose = obs.Pose(_seconds(*_TIME(raw, 20)), x, y, yaw_of(qx, qy, qz, qw), 0.0, _frame(frame), "")
+    return obs.Feedback(raw[4:20].hex(), recoveries, _seconds(sec, nanosec), pose, kind)
+
+
+def _doubles(raw: bytes, at: int, size: int) -> tuple[range, int]:
+    """Where each item of a sequence of `size` bytes of float64 lies, and where it ends."""
+    count, at = _count(raw, at)
+    at = _align8(at) if count else at
+    return range(at, at + count * size, size), at + count * size
+
+
+def _gz_touches(raw: bytes) -> Iterator[Touch]:
+    count, at = _count(raw, _string(raw, 12)[1])
+    for _ in range(count):
+        first, at = _string(raw, _align8(at) + 8)
+        second, at = _string(raw, _align8(at + 1) + 8)
+        _, at = _doubles(raw, at + 1, 24)
+        normals, at = _doubles(raw, at, 24)
+        _, at = _doubles(raw, at, 8)
+        wrenches, at = _count(raw, at)
+        forces = []
+        for _ in range(wrenches):
+            _, at = _string(raw, at + 8)
+            for _body in range(2):
+                at = _count(raw, _string(raw, at)[1])[1]
+            at = _align8(at)
+            forces.append(_VECTOR(raw, at))
+            at += 96
+        yield Touch(first.decode(), second.decode(), [_VECTOR(raw, n) for n in normals], forces)
+
+
+def read_gz_contacts(raw: bytes) -> tuple[float, list[Touch]]:
+    return _seconds(*_TIME(raw, 4)), list(_gz_touches(raw))

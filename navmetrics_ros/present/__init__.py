@@ -1,0 +1,1 @@
+"""Results for people and for Prometheus: text, the report and the status site."""

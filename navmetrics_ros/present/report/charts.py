@@ -1,0 +1,171 @@
+"""Charts, each an SVG image in a data URL, so that nothing in one can act on the page."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec
+
+import numpy as np
+from matplotlib import rc_context, rcParamsDefault
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from navmetrics_ros.present.report import words
+from navmetrics_ros.present.report.breakdown import Trend
+
+P = ParamSpec("P")
+BLUE, ORANGE, GREEN, RED, GREY = "#1f6fb5", "#d9822b", "#1a7f5a", "#c5372c", "#66717e"
+_STYLE: Any = {
+    **{key: value for key, value in rcParamsDefault.items() if key.startswith(("text", "axes"))},
+    "svg.fonttype": "none",
+    "svg.hashsalt": "navmetrics",
+    "font.size": 10,
+    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#c3cad2",
+    "axes.labelcolor": GREY,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#edf0f3",
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "legend.frameon": False,
+}
+_MOST_NAMED = 12
+_MOST_BARS = 100
+_MARKERS = "osD^vPX<>*"
+
+
+def _chart(height_in: float) -> Callable[[Callable[Concatenate[Any, P], None]], Callable[P, str]]:
+    """Turn a function that draws on axes into one that returns the image."""
+
+    def decorate(draw: Callable[Concatenate[Any, P], None]) -> Callable[P, str]:
+        @wraps(draw)
+        def image(*args: P.args, **kwargs: P.kwargs) -> str:
+            with rc_context(_STYLE), warnings.catch_warnings():
+                # The browser sets the text, in fonts that have every letter.
+                warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+                figure = Figure(figsize=(4.8, height_in), layout="constrained")
+                draw(figure.subplots(), *args, **kwargs)
+                svg = io.BytesIO()
+                figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator")))
+            return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+        return image
+
+    return decorate
+
+
+def _text(name: str, longest: int = 18) -> str:
+    """Matplotlib would read what stands between two dollar signs as a formula."""
+    return words.name(name, longest).replace("$", r"\$")
+
+
+def _plain_numbers(axis: Any, most: int = 5) -> None:
+    def short(value: float, _: int) -> str:
+        size, unit = (1e6, "M") if abs(value) >= 1e6 else (1, "")
+        return words.plain(round(value / size, 12)) + unit
+
+    axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(FuncFormatter(short))
+
+
+@_chart(2.3)
+def trend(axes: Any, data: Trend, key: str) -> None:
+    for (side, points), colour in zip(data.series.items(), (BLUE, ORANGE), strict=False):
+        xs = [point.x for point in points]
+        value, low, high = np.array([p.figures[key] for p in points], dtype=float).reshape(-1, 3).T
+        axes.fill_between(xs, low, high, color=colour, alpha=0.13, linewidth=0)
+        axes.plot(xs, value, "o-", color=colour, markersize=3.5, label=side, clip_on=False)
+    axes.set_xticks(list(data.ticks), list(data.ticks.values()))
+    axes.set_ylim(0, 1 if key in ("spl", "success_rate") else 1.05 * axes.get_ylim()[1])
+    if key.endswith("rate"):
+        axes.set_ylim(0, min(1, axes.get_ylim()[1]))
+        axes.yaxis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
+    else:
+        _plain_numbers(axes.yaxis)
+    if len(data.series) > 1:
+        axes.legend(ncol=2)
+
+
+@_chart(2.9)
+def break_even(
+    axes: Any, outlay: float, profit: float, spread: tuple[float, float] | None, currency: str
+) -> None:
+    paid_at = outlay / profit if profit > 1e-12 else None
+    runs = np.array([0, max(10, 1.6 * paid_at if paid_at else 1000)])
+    colour = RED if paid_at is None else GREEN
+    if spread:
+        low, high = (each * runs - outlay for each in spread)
+        axes.fill_between(runs, low, high, color=colour, alpha=0.13, linewidth=0)
+    balance = profit * runs - outlay
+    axes.plot(runs, balance, color=colour, linewidth=2)
+    axes.axhline(0, color=GREY, linewidth=1)
+    if paid_at is not None:
+        axes.plot([paid_at], [0], "o", color=colour)
+        reach = 1.3 * max(outlay, balance[1])
+        axes.set_ylim(-reach, reach)
+    axes.set(xlim=runs, xlabel="Runs", ylabel=f"Balance, {_text(currency)}")
+    _plain_numbers(axes.xaxis)
+    _plain_numbers(axes.yaxis)
+
+
+@_chart(2.9)
+def shock(axes: Any, models: Mapping[str, tuple[float, float]], currency: str) -> None:
+    """`models` holds each one's profit and maintenance, which goes with the coefficient."""
+    zero_at = min(1 + profit / wear for profit, wear in models.values())
+    times = np.array([0, 1.2 * zero_at if 2 < zero_at < 100 else 2.5])
+    for (model, (profit, wear)), colour in zip(models.items(), (BLUE, ORANGE), strict=False):
+        axes.plot(times, profit + wear * (1 - times), color=colour, linewidth=2, label=model)
+        axes.plot([1], [profit], "o", color=colour)
+    axes.axhline(0, color=GREY, linewidth=1)
+    axes.set(xlim=times, ylabel=f"Profit per run, {_text(currency)}")
+    axes.set_xlabel("Shock coefficient, as a multiple of the one in use")
+    _plain_numbers(axes.xaxis)
+    _plain_numbers(axes.yaxis)
+    axes.legend()
+
+
+@_chart(3.2)
+def differences(axes: Any, changes: Sequence[tuple[str, float]], better: int, title: str) -> None:
+    """A bar for each scenario, by name where they are few."""
+    names, values = zip(*sorted(changes, key=lambda change: change[1]), strict=True)
+    colours = np.where(np.array(values) * better > 0, GREEN, RED)
+    if len(values) <= _MOST_NAMED:
+        axes.barh(range(len(values)), values, color=colours, height=0.6)
+        axes.set_yticks(range(len(values)), [_text(name) for name in names])
+        axes.axvline(0, color=GREY, linewidth=1)
+        axes.set_xlabel(f"{_text(title, 40)}: B − A")
+        _plain_numbers(axes.xaxis)
+        return
+    picks = np.unique(np.linspace(0, len(values) - 1, _MOST_BARS).round().astype(int))
+    width = 0.8 * len(values) / len(picks)
+    axes.bar(picks + 1, np.array(values)[picks], width, color=colours[picks])
+    axes.axhline(0, color=GREY, linewidth=1)
+    axes.set(xlabel="Scenarios, in order of their difference", ylabel=f"{_text(title, 40)}: B − A")
+    _plain_numbers(axes.xaxis)
+    _plain_numbers(axes.yaxis)
+
+
+@_chart(3.2)
+def scatter(axes: Any, points: Mapping[str, tuple[float, float]], title: str, named: bool) -> None:
+    """B against A, for a score from 0 to 1."""
+    xy = np.array(list(points.values()))
+    pad = 0.03 + 0.08 * np.ptp(xy)
+    ends = max(-0.03, xy.min() - pad), min(1.03, xy.max() + pad)
+    axes.plot(ends, ends, "--", color=GREY, linewidth=1)
+    if named and len(points) <= len(_MARKERS):
+        marks = [
+            axes.plot(x, y, marker, markersize=7, alpha=0.9)[0]
+            for (x, y), marker in zip(xy, _MARKERS, strict=False)
+        ]
+        # A leading space, since a legend leaves out names that start with an underscore.
+        names = [f" {_text(name)}" for name in points]
+        axes.legend(marks, names, loc="upper left", bbox_to_anchor=(1, 1), handletextpad=0)
+    else:  # points that would hide each other are drawn once
+        distinct = np.unique(np.round(xy / np.ptp(ends) * 70), axis=0) * np.ptp(ends) / 70
+        axes.plot(*(xy if len(xy) < 500 else distinct).T, "o", color=BLUE, markersize=5, alpha=0.6)
+    axes.set(xlim=ends, ylim=ends, xlabel=f"{title} on A", ylabel=f"{title} on B")

@@ -1,0 +1,1 @@
+"""Gets runs from a robot to a monitor or a database, each exactly once."""

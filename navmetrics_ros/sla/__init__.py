@@ -1,0 +1,1 @@
+"""Service-level rules, and the monitor that judges runs by them."""

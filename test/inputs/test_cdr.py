@@ -1,0 +1,71 @@
+"""The fast readers, fuzzed against the library's decoder."""
+
+import math
+import random
+
+import pytest
+
+from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.inputs.decoder import MAX_MESSAGE_BYTES, Decoder, MessageError
+from navmetrics_ros.inputs.selection import Input, Role
+from support.bags import TYPES, message
+
+FAST = {
+    Role.ODOM: "nav_msgs/msg/Odometry",
+    Role.TF: "tf2_msgs/msg/TFMessage",
+    Role.PLAN: "nav_msgs/msg/Path",
+    Role.FEEDBACK: "nav2_msgs/msg/ProgressMessage",
+    Role.CONTACT: "ros_gz_interfaces/msg/Contacts",
+}
+
+
+def samples(kind, count=300):
+    rng = random.Random(kind)
+
+    def fill(base):
+        if base == "string":
+            return "".join(rng.choices("/abé", k=rng.randrange(10)))
+        if base.startswith("float"):
+            return rng.choice([rng.uniform(-1, 1)] * 20 + [math.nan, math.inf, 0.0])
+        return rng.randrange({"length": 4, "uint8": 256, "int16": 999}.get(base, 2 * 10**9))
+
+    return (message(kind, fill=fill) for _ in range(count))
+
+
+def decoder(role, *, fast):
+    def deserialize(raw):
+        try:
+            return TYPES.deserialize_cdr(raw, FAST[role])
+        except Exception as error:
+            raise MessageError(str(error)) from error
+
+    return Decoder(Input(role, "/topic", FAST[role]), Settings(), deserialize, is_cdr=fast)
+
+
+@pytest.mark.parametrize("role", FAST)
+def test_fast_readers_agree_with_the_library(role):
+    fast, slow = decoder(role, fast=True), decoder(role, fast=False)
+    for index, sample in enumerate(samples(FAST[role])):
+        raw = bytes(TYPES.serialize_cdr(sample, FAST[role], little_endian=index % 10 > 0))
+        assert repr(fast(raw)) == repr(slow(raw))
+    assert fast.unreadable == slow.unreadable == 0
+
+
+@pytest.mark.parametrize("role", FAST)
+def test_damaged_bytes_are_counted_or_read_as_the_library_reads_them(role):
+    fast, slow, rng = decoder(role, fast=True), decoder(role, fast=False), random.Random(0)
+    for sample in samples(FAST[role]):
+        raw = bytearray(TYPES.serialize_cdr(sample, FAST[role]))
+        raw[rng.randrange(4, len(raw))] = rng.randrange(256)
+        raw = bytes(raw[: rng.choice([len(raw), rng.randrange(len(raw))])])
+        # Either may refuse: rosbags 0.10 reads a count over 2³¹ as an empty list.
+        refused = slow.unreadable + fast.unreadable
+        ours, theirs = fast(raw), slow(raw)
+        assert slow.unreadable + fast.unreadable > refused or repr(ours) == repr(theirs)
+    assert fast.unreadable > 50
+
+
+def test_an_oversized_message_is_refused_unread():
+    reader = decoder(Role.PLAN, fast=True)
+    assert reader(b"\0\1" + bytes(MAX_MESSAGE_BYTES)) is None
+    assert "larger than 4 MB" in reader.problem
