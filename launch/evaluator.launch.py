@@ -55,7 +55,7 @@ def evaluator(context):
             )
         )
     if url := given["sync_url"]:
-        from navmetrics_ros.store.postgres import options_of
+        from navmetrics_ros.store.postgres.database import options_of
 
         options_of(url)  # refuses a password before `ros2 launch` can log it
         actions.append(

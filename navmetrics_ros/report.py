@@ -1,5 +1,60 @@
-"""The report, under the import path of the first release."""
+"""The report on runs that are in memory."""
 
-from navmetrics_ros.present.report.page import Side, write_report
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
-__all__ = ["Side", "write_report"]
+from navmetrics_ros.core.run import Run
+from navmetrics_ros.present.report.page import TITLE, write_page
+from navmetrics_ros.reference.grid import OccupancyMap
+from navmetrics_ros.store.history import History
+
+KeptMap = Callable[[Run], OccupancyMap | None]
+
+
+@dataclass(frozen=True)
+class Side:
+    """One side of a comparison."""
+
+    name: str
+    runs: Sequence[Run]
+
+
+class _RunsWithMaps(History):
+    """Runs in memory, whose maps a function gives."""
+
+    def __init__(self, runs: Sequence[Run], kept_map: KeptMap) -> None:
+        super().__init__(runs)
+        self._kept_map = kept_map
+
+    def map_key(self, run: Run) -> Hashable:
+        return self._kept_map(run)
+
+    def map_for(self, key: Any) -> OccupancyMap | None:
+        return key if isinstance(key, OccupancyMap) else None
+
+
+def write_report(
+    runs: Sequence[Run],
+    path: str | Path,
+    *,
+    title: str = TITLE,
+    grid: OccupancyMap | None = None,
+    kept_map: KeptMap | None = None,
+    sources: Sequence[str] = (),
+    sides: Sequence[Side] = (),
+    pair: bool = True,
+    baselines: tuple[str, str] | None = None,
+) -> None:
+    """Write the HTML report. `grid` is the map of the runs for which `kept_map` gives none."""
+    write_page(
+        _RunsWithMaps(runs, kept_map) if kept_map else History(runs),
+        Path(path),
+        title=title,
+        grid=grid,
+        sources=sources,
+        sides=[(side.name, History(side.runs)) for side in sides],
+        pair=pair,
+        baselines=baselines,
+    )

@@ -7,6 +7,7 @@ import pytest
 
 from navmetrics_ros.cli.main import main
 from support import standins
+from support.first_release import FirstRelease
 from support.graph import Graph, need_ros
 from support.needs import need
 from support.postgres import Postgres, binaries
@@ -101,3 +102,25 @@ def central(request, cli, db):
         return lambda: db
     url = request.getfixturevalue("url")
     return lambda: cli("sync", db, url, "--once") and url
+
+
+@pytest.fixture(scope="session")
+def first_release(tmp_path_factory):
+    return FirstRelease(tmp_path_factory.mktemp("first_release"))
+
+
+@pytest.fixture
+def add_roles(url, postgres, monkeypatch):
+    """Makes r1 and r2 robots and viewer a reader, and returns what gives a role's URL."""
+
+    def add():
+        for role in ("r1", "r2", "viewer"):
+            create = f"CREATE ROLE {role} LOGIN PASSWORD 'hunter2'"
+            postgres.sql(url, f"DROP ROLE IF EXISTS {role}; {create}")
+        postgres.sql(url, "CALL navmetrics.allow_robot('r1', 'r1')")
+        postgres.sql(url, "CALL navmetrics.allow_robot('r2', 'r2')")
+        postgres.sql(url, "CALL navmetrics.allow_reader('viewer')")
+        monkeypatch.setenv("PGPASSWORD", "hunter2")
+        return lambda role: postgres.url("postgres", role)
+
+    return add

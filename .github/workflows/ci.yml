@@ -42,6 +42,7 @@ jobs:
         with:
           path: src/navmetrics_ros
           persist-credentials: false
+          fetch-depth: 0  # the upgrade tests run the first release
 
       - name: Install what package.xml asks for
         run: |
@@ -100,6 +101,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          fetch-depth: 0  # the upgrade tests run the first release
       - uses: mamba-org/setup-micromamba@v2  # installs Gazebo for the tests
         with:
           init-shell: none

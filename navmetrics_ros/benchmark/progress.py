@@ -73,7 +73,7 @@ class Progress:
         try:
             self.id = self._claim()
             self.require_same(conditions)
-            for run in list(self._store.runs()):
+            for run in list(self._store.history().runs(plots=True)):
                 self.add(run)
         except NavmetricsError:
             self.close()
@@ -81,16 +81,13 @@ class Progress:
 
     def _claim(self) -> str:
         if not self._store.meta("benchmark"):
-            if self._has_runs():
+            if self._store.has_runs():
                 raise BenchmarkError(f"{self.path} holds other runs; choose another --store")
             self._store.set_meta("benchmark", uuid.uuid4().hex)
         return self._store.meta("benchmark") or ""
 
-    def _has_runs(self) -> bool:
-        return bool(self._store.query("SELECT 1 FROM runs LIMIT 1"))
-
     def close(self) -> None:
-        unused = self._new and not self.begun and not self._has_runs()
+        unused = self._new and not self.begun and not self._store.has_runs()
         self._store.close()
         if unused:
             self.path.unlink()
@@ -143,7 +140,7 @@ class Progress:
         """Refuse to add runs to ones that were made under other conditions."""
         for name, value in conditions.items():
             now, before = to_json(value), self._store.meta(f"benchmark.{name}")
-            if before not in (None, now) and self._has_runs():
+            if before not in (None, now) and self._store.has_runs():
                 raise BenchmarkError(
                     f"{self.path} was begun with {name} {before}, not {now}; "
                     "choose another --store, or --restart"

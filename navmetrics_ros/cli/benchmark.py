@@ -28,7 +28,8 @@ from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.settings import SPECS
 from navmetrics_ros.core.settings.schema import Spec
 from navmetrics_ros.errors import NavmetricsError
-from navmetrics_ros.present.text import figure, printable, runs_text, summary_text
+from navmetrics_ros.present.formats import figure, printable
+from navmetrics_ros.present.text import runs_text, summary_text
 
 _MAX_TRIALS = 20_000
 _TIMEOUT = replace(

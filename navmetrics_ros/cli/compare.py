@@ -2,20 +2,14 @@
 
 import argparse
 import dataclasses
-from collections.abc import Sequence
 from pathlib import Path
 
 from navmetrics_ros.analysis.compare import gates
-from navmetrics_ros.analysis.compare.columns import MEASURES
-from navmetrics_ros.analysis.compare.comparison import (
-    CONFIDENCE,
-    RANKED,
-    CompareError,
-    Comparison,
-    compare,
-)
+from navmetrics_ros.analysis.compare.columns import RunTable
+from navmetrics_ros.analysis.compare.comparison import CONFIDENCE, CompareError, Comparison, compare
 from navmetrics_ros.cli import options, sides
-from navmetrics_ros.present.text import figure, printable, table
+from navmetrics_ros.present.compare_text import comparison_text
+from navmetrics_ros.present.formats import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,10 +48,11 @@ def run(args: argparse.Namespace) -> int:
     sources = args.a, args.b or args.a
     if args.junit:
         sides.check_output(args.junit, sources)
-    a, b = sides.load_sides(args, *sources)
+    with sides.open_sides(args, *sources) as histories:
+        a, b = (RunTable.of(history.runs()) for history in histories)
     names = sides.side_names(args, *sources)
     for name, runs in zip(names, (a, b), strict=True):
-        if not any(run.scored for run in runs):
+        if not runs:
             raise CompareError(f"{printable(name)} has no scored runs to compare")
 
     def at(confidence: float) -> Comparison:
@@ -75,67 +70,3 @@ def run(args: argparse.Namespace) -> int:
         lines = [f"{'FAIL' if r.failed else 'ok  '}  fail if {r.rule}: {r.reason}" for r in results]
         print("\n\n".join([text, "\n".join(lines)]).rstrip())
     return int(any(result.failed for result in results))
-
-
-def comparison_text(comparison: Comparison, names: Sequence[str]) -> str:
-    counts = comparison.scored_a, comparison.scored_b
-    head = [
-        f"{side}: {printable(name)}, scored runs: {count:,}"
-        for side, name, count in zip("AB", names, counts, strict=True)
-    ]
-    blocks = [
-        "\n".join([*head, f"{comparison.method}."]),
-        _verdicts(comparison),
-        _scenarios(comparison),
-        _ranking(comparison),
-        "\n".join(f"Warning: {printable(warning)}" for warning in comparison.warnings),
-    ]
-    return "\n\n".join(filter(None, blocks))
-
-
-def _verdicts(comparison: Comparison) -> str:
-    rows = [["", "A", "B", "B − A", f"{100 * comparison.confidence:g}% interval"]]
-    verdicts = ["B is"]
-    for measure in MEASURES:
-        change = comparison.measures[measure.key]
-        low, high = (measure.text(end, change=True) for end in (change.low, change.high))
-        cells = [
-            *map(measure.text, (change.a, change.b)),
-            measure.text(change.difference, change=True),
-            "-" if change.low is None else f"{low} to {high}",
-        ]
-        rows.append([comparison.title(measure), *(c.replace("unknown", "-") for c in cells)])
-        verdicts.append(change.words)
-    return "\n".join(map("  ".join, zip(table(rows).splitlines(), verdicts, strict=True)))
-
-
-def _scenarios(comparison: Comparison) -> str:
-    lines = [
-        f"  {comparison.title(measure)}: "
-        + ", ".join(
-            f"{pair.scenario[:40]} ({measure.text(pair.a)} → {measure.text(pair.b)})"
-            for pair in pairs
-        )
-        for measure in MEASURES
-        if (pairs := comparison.measures[measure.key].most_different[:3])
-    ]
-    return "\n".join(["Scenarios that differ most:", *map(printable, lines)]) if lines else ""
-
-
-def _ranking(comparison: Comparison) -> str:
-    if not any(comparison.scores.values()):
-        return ""
-    sim = "B" if comparison.real_side == "A" else "A"
-    rows = [[f"Does {sim} predict {comparison.real_side}?", "labels", "SRCC", "interval", "MMRV"]]
-    for measure in (measure for measure in MEASURES if measure.key in RANKED):
-        r = comparison.srcc[measure.key]
-        rows.append(
-            [
-                measure.title,
-                str(len(comparison.scores[measure.key])),
-                f"{r.value:.3f}" if r else "undefined",
-                f"{r.low:.2f} to {r.high:.2f}" if r else "-",
-                figure(comparison.mmrv[measure.key]),
-            ]
-        )
-    return table(rows)

@@ -14,7 +14,7 @@ from navmetrics_ros.cli.main import main
 from navmetrics_ros.cli.summary import print_runs
 from navmetrics_ros.config import shipped
 from navmetrics_ros.errors import NavmetricsError
-from navmetrics_ros.present.text import figure, money
+from navmetrics_ros.present.formats import figure, money
 from navmetrics_ros.ros.demo.robot import DemoRobot
 from navmetrics_ros.ros.demo.session import run_demo
 from navmetrics_ros.ros.demo.world import room

@@ -6,7 +6,8 @@ from pathlib import Path
 from navmetrics_ros.cli import options
 from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.inputs.doctor import Diagnosis, Traffic
-from navmetrics_ros.present.text import printable, table
+from navmetrics_ros.present.formats import printable
+from navmetrics_ros.present.text import table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,9 +4,7 @@ import argparse
 
 from navmetrics_ros.core.record import RUN_CHECKS, checked
 from navmetrics_ros.errors import SettingsError
-from navmetrics_ros.store.housekeeping import exclude_in_database, exclude_in_store
-from navmetrics_ros.store.sources import opened
-from navmetrics_ros.store.sqlite import Store
+from navmetrics_ros.store.sources import exclude
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,10 +21,6 @@ def run(args: argparse.Namespace) -> int:
         raise SettingsError("--reason must say why")
     for fields in ({"excluded": reason}, *({"id": run_id} for run_id in args.ids)):
         checked(fields, RUN_CHECKS)
-    with opened(args.source) as source:
-        if isinstance(source, Store):
-            exclude_in_store(source, args.ids, reason)
-        else:
-            exclude_in_database(source, args.ids, reason)
+    exclude(args.source, args.ids, reason)
     print(f"Runs {'counted again' if args.undo else 'excluded'}: {len(set(args.ids))}")
     return 0

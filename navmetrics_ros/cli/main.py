@@ -17,7 +17,7 @@ COMMANDS = {
     "score": "score recorded bags",
     "doctor": "check a live graph or a bag, and suggest settings",
     "summary": "summarise runs",
-    "export": "write runs to CSV or JSON Lines",
+    "export": "write runs to CSV, JSON Lines or a store",
     "report": "write an HTML report",
     "compare": "compare two sets of runs",
     "shortest": "the shortest path on a map",

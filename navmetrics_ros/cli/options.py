@@ -2,19 +2,18 @@
 
 import argparse
 import json
-import re
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from datetime import datetime, timedelta, timezone
 
 from navmetrics_ros.config import chosen_settings, default_store, load_settings
-from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import NavmetricsError, SettingsError
-from navmetrics_ros.exchange.dates import moment_from_text
-from navmetrics_ros.store.sources import load
+from navmetrics_ros.exchange.dates import moment_from_text, seconds_from_text
+from navmetrics_ros.store.history import History, RunFilter
+from navmetrics_ros.store.sources import open_history
 
 SOURCE_HELP = "a store, a postgresql:// URL, or a CSV or JSON Lines file of runs"
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 def add_settings_options(parser: argparse.ArgumentParser) -> None:
@@ -67,8 +66,8 @@ def print_json(document: object) -> None:
 def moment(text: str) -> datetime:
     """A date, a time, or an age such as 12h or 7d."""
     try:
-        if age := re.fullmatch(r"(\d+(?:\.\d+)?)\s*([smhdw])", text.strip()):
-            return datetime.now(timezone.utc) - timedelta(**{_UNITS[age[2]]: float(age[1])})
+        if (age_s := seconds_from_text(text)) is not None:
+            return datetime.now(timezone.utc) - timedelta(seconds=age_s)
         return moment_from_text(text)
     except (ValueError, OverflowError) as error:
         raise argparse.ArgumentTypeError(f"{text!r}: {error}") from error
@@ -90,16 +89,17 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
     add_filter_options(parser)
 
 
-def runs_from(
-    args: argparse.Namespace, sources: Iterable[str] | None = None, *, plots: bool = False
-) -> list[Run]:
+def filter_from(args: argparse.Namespace) -> RunFilter:
+    return RunFilter(args.since, args.until, args.label or None)
+
+
+def sources_from(args: argparse.Namespace) -> list[str]:
+    return args.sources or [settings_from(args).store.path or str(default_store())]
+
+
+def history_from(
+    args: argparse.Namespace, sources: Iterable[str] = (), *, plots: bool = False
+) -> AbstractContextManager[History]:
     """The filtered runs of `sources`, by default those on the command line."""
-    settings = settings_from(args)
-    return load(
-        sources or args.sources or [settings.store.path or default_store()],
-        settings=settings,
-        since=args.since,
-        until=args.until,
-        labels=args.label,
-        plots=plots,
-    )
+    chosen = sources or sources_from(args)
+    return open_history(chosen, filter_from(args), settings_from(args), plots=plots)

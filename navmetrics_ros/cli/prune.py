@@ -6,10 +6,9 @@ import math
 
 from navmetrics_ros.cli import options
 from navmetrics_ros.errors import SettingsError
-from navmetrics_ros.present.text import printable
-from navmetrics_ros.store.housekeeping import Pruned, forget_target, prune_database, prune_store
-from navmetrics_ros.store.sources import opened
-from navmetrics_ros.store.sqlite import Store
+from navmetrics_ros.present.formats import printable
+from navmetrics_ros.store.pruning import Pruned
+from navmetrics_ros.store.sources import prune
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,19 +38,14 @@ def run(args: argparse.Namespace) -> int:
     if args.forget and args.dry_run:
         raise SettingsError("--forget has no dry run")
     runs_s, tracks_s = (moment.timestamp() if moment else -math.inf for moment in moments)
-    with opened(args.source) as source:
-        if isinstance(source, Store):
-            if args.forget:
-                forget_target(source, args.forget)
-            pruned = prune_store(
-                source,
-                runs_s=runs_s,
-                tracks_s=tracks_s,
-                standalone=args.standalone,
-                dry_run=args.dry_run,
-            )
-        else:
-            pruned = prune_database(source, runs_s=runs_s, tracks_s=tracks_s, dry_run=args.dry_run)
+    pruned = prune(
+        args.source,
+        runs_s=runs_s,
+        tracks_s=tracks_s,
+        dry_run=args.dry_run,
+        standalone=args.standalone,
+        forget=args.forget,
+    )
     if args.json:
         options.print_json(dataclasses.asdict(pruned))
     else:
@@ -62,6 +56,8 @@ def run(args: argparse.Namespace) -> int:
 def _text(pruned: Pruned, dry_run: bool) -> str:
     verb = "Would delete" if dry_run else "Deleted"
     text = f"{verb} {pruned.runs} runs, and the tracks of {pruned.tracks} more."
+    for run_id, reason in pruned.unreadable.items():
+        text += "\n" + printable(f"Kept the unreadable run {run_id!r}: {reason}")
     if not pruned.unsynced:
         return text
     why = "this store has not been synced. If it never will be, add --standalone."

@@ -1,21 +1,16 @@
 """`navmetrics report`."""
 
 import argparse
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from navmetrics_ros.cli import options, sides
-from navmetrics_ros.config import default_store
-from navmetrics_ros.core.jobs import settle_jobs
-from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import NavmetricsError
-from navmetrics_ros.present.report.page import TITLE, Side, write_report
-from navmetrics_ros.present.report.places import KeptMap
-from navmetrics_ros.present.text import printable
-from navmetrics_ros.reference.grid import OccupancyMap
+from navmetrics_ros.present.formats import printable
+from navmetrics_ros.present.report.page import TITLE, write_page
 from navmetrics_ros.reference.map_file import load_map
-from navmetrics_ros.store.maps import stored_map
+from navmetrics_ros.store.spool import joined
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings = options.settings_from(args)
-    sources = args.sources or [settings.store.path or str(default_store())]
+    sources = options.sources_from(args)
     output = args.output.expanduser()
     if output.suffix.lower() not in (".html", ".htm"):
         raise NavmetricsError(f"{output}: the name must end in .html")
@@ -42,32 +37,25 @@ def run(args: argparse.Namespace) -> int:
     map_file = args.map or settings.reference.map_file
     grid = load_map(map_file, keep_unknown=settings.reference.keep_unknown) if map_file else None
 
-    both: list[Side] = []
-    if compared:
-        loaded = sides.load_sides(args, *compared, plots=True)
-        both = list(map(Side, sides.side_names(args, *compared), loaded))
-    else:
-        loaded = [options.runs_from(args, [source], plots=True) for source in sources]
-    latest = {
-        run.id: (run, source)
-        for source, runs in zip(compared or sources, loaded, strict=True)
-        for run in runs
-    }
-    runs = [run for run, _ in latest.values()]
-    if len(sources) > 1 and not compared:  # the legs of one job may lie in several sources
-        runs = settle_jobs(runs)
-    write_report(
-        runs,
-        output,
-        title=args.title,
-        grid=grid,
-        kept_map=_kept_maps({key: source for key, (_, source) in latest.items()}),
-        sources=sides.source_names(sources),
-        sides=both,
-        pair=not args.unpaired,
-        baselines=baselines,
-    )
-    print(f"Wrote {printable(str(output))}, runs: {len(runs):,}")
+    with ExitStack() as stack:
+        both = []
+        if compared:
+            histories = stack.enter_context(sides.open_sides(args, *compared, plots=True))
+            both = list(zip(sides.side_names(args, *compared), histories, strict=True))
+            history = stack.enter_context(joined(histories))
+        else:
+            history = stack.enter_context(options.history_from(args, plots=True))
+        count = write_page(
+            history,
+            output,
+            title=args.title,
+            grid=grid,
+            sources=sides.source_names(sources),
+            sides=both,
+            pair=not args.unpaired,
+            baselines=baselines,
+        )
+    print(f"Wrote {printable(str(output))}, runs: {count:,}")
     return 0
 
 
@@ -80,16 +68,3 @@ def _compared(args: argparse.Namespace, sources: Sequence[str]) -> tuple[str, st
     if args.label_a or args.label_b:
         raise NavmetricsError("a comparison takes two sources, or one with --label-a and --label-b")
     return None
-
-
-def _kept_maps(source_of: Mapping[str, str]) -> KeptMap:
-    """Each run's map comes from its own store: another store's may be of another site."""
-
-    @cache
-    def kept(source: str, robot: str, label: str) -> OccupancyMap | None:
-        return stored_map([source], robot, label)
-
-    def of(run: Run) -> OccupancyMap | None:
-        return kept(source_of[run.id], run.robot, run.label)
-
-    return of

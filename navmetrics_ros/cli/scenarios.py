@@ -15,7 +15,7 @@ from navmetrics_ros.benchmark.scenarios import (
 from navmetrics_ros.cli import options
 from navmetrics_ros.cli.numbers import add_number
 from navmetrics_ros.core.settings.schema import Spec
-from navmetrics_ros.present.text import printable
+from navmetrics_ros.present.formats import printable
 from navmetrics_ros.reference.map_file import load_map
 
 

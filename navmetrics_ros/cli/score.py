@@ -13,7 +13,6 @@ from navmetrics_ros.core.observations import is_position
 from navmetrics_ros.core.run import Point, Run
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import NavmetricsError
-from navmetrics_ros.store.maps import save_map
 from navmetrics_ros.store.sqlite import Store
 
 
@@ -43,9 +42,6 @@ def run(args: argparse.Namespace) -> int:
             runs |= {run.id: run for run in scored.runs}
             if store:
                 store.save(scored.runs)
-            if store and scored.grid:
-                for robot, label in {(run.robot, run.label) for run in scored.runs}:
-                    save_map(store, robot, label, scored.grid)
     print_runs(list(runs.values()), as_json=args.json)
     return 0
 

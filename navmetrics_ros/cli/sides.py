@@ -1,12 +1,13 @@
 """The two sides of a comparison, as `compare` and `report` take them."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from navmetrics_ros.cli import options
-from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import NavmetricsError
+from navmetrics_ros.store.history import History
 from navmetrics_ros.store.sources import is_postgres
 
 
@@ -39,13 +40,17 @@ def side_names(args: argparse.Namespace, a: str, b: str) -> list[str]:
     ]
 
 
-def load_sides(args: argparse.Namespace, a: str, b: str, *, plots: bool = False) -> list[list[Run]]:
+@contextmanager
+def open_sides(
+    args: argparse.Namespace, a: str, b: str, *, plots: bool = False
+) -> Iterator[list[History]]:
     """Each side's runs. The sources are read apart, since two files may use the same ids."""
-    runs = {source: options.runs_from(args, [source], plots=plots) for source in {a: 0, b: 0}}
-    return [
-        [run for run in runs[source] if not labels or run.label in labels]
-        for source, labels in ((a, args.label_a), (b, args.label_b))
-    ]
+    with ExitStack() as stack:
+        found = {
+            source: stack.enter_context(options.history_from(args, [source], plots=plots))
+            for source in dict.fromkeys((a, b))
+        }
+        yield [found[a].only(args.label_a), found[b].only(args.label_b)]
 
 
 def check_output(path: Path, inputs: Sequence[str]) -> None:

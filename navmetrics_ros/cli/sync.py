@@ -11,8 +11,8 @@ from navmetrics_ros.cli import options
 from navmetrics_ros.cli.service import period, until_stopped
 from navmetrics_ros.config import default_store
 from navmetrics_ros.errors import StoreError
-from navmetrics_ros.replication.sync import announce, forward, keep_forwarding
-from navmetrics_ros.store.postgres import Database, name_of
+from navmetrics_ros.replication.sync import forward_once, keep_forwarding, prepare
+from navmetrics_ros.store.postgres.database import name_of
 from navmetrics_ros.store.sources import is_postgres
 from navmetrics_ros.store.sqlite import Store
 
@@ -24,7 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("url", metavar="URL", help="postgresql://USER@HOST/DATABASE, no password")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--once", action="store_true", help="catch up, then exit")
-    mode.add_argument("--init", action="store_true", help="only create the tables, as their owner")
+    mode.add_argument(
+        "--init", action="store_true", help="create or upgrade the tables, as their owner"
+    )
     parser.add_argument(
         "--interval",
         type=period,
@@ -44,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
         args.store or options.settings_from(args).store.path or default_store()
     ).expanduser()
     if args.init:
-        Database(args.url, create=True).close()
+        prepare(args.url)
         print(json.dumps({"target": target}) if args.json else f"{target} is ready.")
         return 0
     if args.once:
@@ -67,10 +69,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _once(path: Path, url: str, as_json: bool) -> int:
-    with Store(path) as store:
-        announce(store, name_of(url))
-        with Database(url, create=True) as database:
-            report = forward(store, database)
+    report = forward_once(path, url)
     if report.denied:
         raise StoreError("; ".join(report.problems()))
     for problem in report.problems():
@@ -78,5 +77,5 @@ def _once(path: Path, url: str, as_json: bool) -> int:
     if as_json:
         options.print_json({"sent": report.sent, "refused": len(report.refused)})
     else:
-        print(f"Runs sent to {database.name}: {report.sent}, refused: {len(report.refused)}")
+        print(f"Runs sent to {name_of(url)}: {report.sent}, refused: {len(report.refused)}")
     return 0

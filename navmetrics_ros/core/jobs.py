@@ -1,49 +1,87 @@
 """A goal is not an order: runs that share a job earn one fee and meet one deadline."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import reduce
+from typing import NamedTuple
 
-from navmetrics_ros.core.cost.bill import bill
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.scoring import deadline, score, settings_with
 
-
-def settle_job(runs: Sequence[Run]) -> list[Run]:
-    """One job's runs, in order, with the fee and the SLA verdict on the last scored one alone.
-
-    The job is done if that run arrived. Its time runs from the first run's start.
-    """
-    ordered = sorted(map(score, runs), key=_start_s)
-    scored = [run for run in ordered if run.scored]
-    if not scored:
-        return ordered
-    last = scored[-1]
-    legs = [run for run in ordered if not run.excluded and _start_s(run) <= _start_s(last)]
-    elapsed_s = sum(run.duration_s or 0.0 for run in legs)
-    if all(run.started_at and not run.simulated for run in legs):  # waits between legs count
-        elapsed_s = _start_s(last) + (last.duration_s or 0.0) - _start_s(legs[0])
-    lengths = [run.optimal_length_m for run in scored if run.arrived or run is last]
-    optimal_m = None if None in lengths else sum(length or 0.0 for length in lengths)
-    deadline_s = deadline(optimal_m, settings_with(last.settings))
-    return [
-        replace(run, deadline_s=deadline_s, on_time=run.arrived and elapsed_s <= deadline_s)
-        if run is last
-        else replace(run, on_time=None, cost=bill(run.cost.energy, run.cost.maintenance, 0.0))
-        for run in ordered
-    ]
+JobKey = tuple[str, str, str]  # a job belongs to one robot and label
 
 
-def _start_s(run: Run) -> float:
+def job_key(run: Run) -> JobKey | None:
+    return (run.robot, run.label, run.job) if run.job else None
+
+
+def start_s(run: Run) -> float:
+    """Orders the runs of a job."""
     return run.started_at.timestamp() if run.started_at else 0.0
 
 
+class JobTotals(NamedTuple):
+    """All that a job's verdict needs of its runs so far. `last_id` is the last scored one."""
+
+    first_s: float | None = None
+    driven_s: float = 0.0
+    on_real_clock: bool = True
+    arrived_m: float | None = 0.0
+    last_id: str | None = None
+
+    def after(self, run: Run) -> "JobTotals":
+        if run.excluded:
+            return self
+        return JobTotals(
+            start_s(run) if self.first_s is None else self.first_s,
+            self.driven_s + (run.duration_s or 0.0),
+            self.on_real_clock and bool(run.started_at) and not run.simulated,
+            self.with_length(run) if run.scored and run.arrived else self.arrived_m,
+            run.id if run.scored else self.last_id,
+        )
+
+    def with_length(self, run: Run) -> float | None:
+        if self.arrived_m is None or run.optimal_length_m is None:
+            return None
+        return self.arrived_m + run.optimal_length_m
+
+
+NEW_JOB = JobTotals()
+
+
+def as_earlier_leg(run: Run) -> Run:
+    """The run with no fee and no SLA verdict."""
+    profit = None if run.cost.total is None else 0.0 - run.cost.total
+    return replace(run, on_time=None, cost=replace(run.cost, revenue=0.0, profit=profit))
+
+
+def settle_job(runs: Iterable[Run], before: JobTotals = NEW_JOB) -> list[Run]:
+    """One job's runs, in order, with the fee and the SLA verdict on the last scored one alone.
+
+    The job is done if that run arrived. Its time runs from the first run's start. `before` stands
+    for runs that came ahead of these.
+    """
+    ordered = sorted(map(score, runs), key=start_s)
+    settled = list(map(as_earlier_leg, ordered))
+    for index in [index for index, run in enumerate(ordered) if run.scored][-1:]:
+        last, before = ordered[index], reduce(JobTotals.after, ordered[:index], before)
+        totals = before.after(last)
+        elapsed_s = totals.driven_s
+        if totals.on_real_clock:  # waits between legs count
+            elapsed_s = start_s(last) + (last.duration_s or 0.0) - (totals.first_s or 0.0)
+        deadline_s = deadline(before.with_length(last), settings_with(last.settings))
+        on_time = last.arrived and elapsed_s <= deadline_s
+        settled[index] = replace(last, deadline_s=deadline_s, on_time=on_time)
+    return settled
+
+
 def settle_jobs(runs: Iterable[Run]) -> list[Run]:
-    """The runs in their order, with every job settled. A job belongs to one robot and label."""
+    """The runs in their order, with every job settled."""
     listed = list(runs)
     jobs = defaultdict(list)
     for run in listed:
         if run.job:
-            jobs[run.robot, run.label, run.job].append(run)
+            jobs[job_key(run)].append(run)
     settled = {run.id: run for legs in jobs.values() for run in settle_job(legs)}
     return [settled.get(run.id, run) for run in listed]

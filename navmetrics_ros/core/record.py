@@ -13,6 +13,7 @@ from navmetrics_ros.core.scoring import settings_with
 from navmetrics_ros.errors import RecordError, SettingsError
 
 MAX_RECORD_BYTES = 1 << 20
+MAX_STORED_BYTES = 1 << 30  # what is too large to forward is still read where it lies
 PLOT_FIELDS = ("track", "optimal_path")
 RUN_FIELDS = tuple(item.name for item in dataclasses.fields(Run))
 Checks = Mapping[str, Callable[[Any], Any]]
@@ -163,3 +164,11 @@ def to_json(document: object) -> str:
 
 def run_to_json(run: Run) -> str:
     return to_json(run_to_dict(run))
+
+
+def with_plots(run: Run, plots: str | bytes) -> Run:
+    """The run with the fields that were stored apart from its record."""
+    fields = json_from_text(plots, MAX_STORED_BYTES)
+    if not isinstance(fields, dict):
+        raise RecordError("its plots must be a JSON object")
+    return dataclasses.replace(run, **checked(fields, {n: RUN_CHECKS[n] for n in PLOT_FIELDS}))

@@ -1,4 +1,4 @@
-"""Dates as people and spreadsheets spell them."""
+"""Dates and durations as people and spreadsheets spell them."""
 
 import re
 from datetime import datetime, timezone
@@ -10,6 +10,16 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d([.,]\d+)?)?(Z|[+-]\d\d:?
 # Seconds since 1970, or their milli-, micro- or nanoseconds.
 _EPOCH = re.compile(r"(\d{9,10})(?:[.,](\d+)|((?<=\d{10})(?:\d{3}){1,3}))?", re.ASCII)
 _HOW = "write it as 2026-03-01 or 2026-03-01T14:30:00+01:00"
+UNITS_S = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
+_DURATION = re.compile(
+    r"(\d{1,9}(?:\.\d+)?)\s*(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)"
+)
+
+
+def seconds_from_text(text: str) -> float | None:
+    """A duration such as 90s, 15 min or 7d; None if the text is not one."""
+    found = _DURATION.fullmatch(text.strip())
+    return float(found[1]) * UNITS_S[found[2][0]] if found else None
 
 
 def moment_from_text(text: str) -> datetime:

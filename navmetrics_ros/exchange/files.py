@@ -1,5 +1,6 @@
 """Runs in CSV and JSON Lines files."""
 
+import itertools
 import json
 import os
 import re
@@ -110,12 +111,12 @@ def check_output(path: Path) -> None:
     elif path.exists():
         raise StoreError(f"{path} is not a file")
     if path.suffix.lower() not in _WRITERS:
-        raise StoreError(f"{path}: the name must end in .csv or .jsonl")
+        raise StoreError(f"{path}: the name must end in .csv, .jsonl or .db")
 
 
-def write_runs(runs: Iterable[Run], path: Path) -> None:
-    """Write the format that the name ends in. A write that fails leaves the old file whole."""
-    target = path.resolve()
+def write_runs(runs: Iterable[Run], path: Path) -> int:
+    """Write the format that the name ends in, and count the runs. A failure leaves the old file."""
+    target, numbers = path.resolve(), itertools.count()
     draft = target.with_name(f".navmetrics-{uuid.uuid4().hex}.tmp")
     try:
         check_output(path)
@@ -123,7 +124,9 @@ def write_runs(runs: Iterable[Run], path: Path) -> None:
             with draft.open("x", encoding="utf-8", newline="") as file:
                 if target.exists():
                     draft.chmod(target.stat().st_mode)
-                _WRITERS[path.suffix.lower()](runs, file)
+                _WRITERS[path.suffix.lower()](
+                    (run for run, _ in zip(runs, numbers, strict=False)), file
+                )
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(target)
@@ -131,3 +134,4 @@ def write_runs(runs: Iterable[Run], path: Path) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise StoreError(f"cannot write {path}: {error.strerror}") from error
+    return next(numbers)

@@ -1,10 +1,9 @@
 """A row of a file as a scored run, whether this program wrote it or another."""
 
-import difflib
 import hashlib
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -18,10 +17,6 @@ from navmetrics_ros.exchange.dates import moment_from_text
 
 COST_LINES = ("energy", "maintenance", "total", "revenue", "profit", "missing")
 COORDINATES = tuple(f"{point}_{axis}" for point in ("start", "goal", "end") for axis in "xy")
-_MEASURED = (
-    *("duration_s", "path_length_m", "optimal_length_m", "collisions"),
-    *("impulse_n_s", "energy_wh", "mean_power_w"),
-)
 _NOTHING = frozenset({"", "-", "nan", "null", "none", "na", "n/a", "#n/a", "false", "no"})
 
 
@@ -100,14 +95,3 @@ def _agrees(scored: Run, given: Run) -> bool:
         return given.optimal_length_m is None
     # Spreadsheets round what they save.
     return math.isclose(scored.optimal_length_m, given.optimal_length_m, rel_tol=1e-3, abs_tol=0.01)
-
-
-def column_hints(runs: Iterable[Run]) -> list[str]:
-    """A line on each column of another tool that looks like a measurement which no such row has."""
-    rows = [run for run in runs if run.ending is None]
-    absent = [name for name in _MEASURED if all(getattr(run, name) is None for run in rows)]
-    return [
-        f"the column {column} is not scored; if it holds {name}, give it that name"
-        for column in sorted({column for run in rows for column in run.extra})[:200]
-        for name in difflib.get_close_matches(field_name(column)[:100], absent, n=1, cutoff=0.7)
-    ]

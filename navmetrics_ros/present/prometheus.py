@@ -6,25 +6,13 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import Metric
 
 from navmetrics_ros.analysis.summary.figures import Summary
+from navmetrics_ros.core.metrics import summed
 from navmetrics_ros.sla.objectives import SlaState
 from navmetrics_ros.sla.service import Snapshot
-from navmetrics_ros.sla.status import ALERTS, RobotStatus, Standing
+from navmetrics_ros.sla.status import ALERTS, WINDOW_FIGURES, RobotStatus, Standing
 
 # The text format that every Prometheus and every prometheus_client writes and reads.
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
-_FIGURES = {
-    "runs": ("window_runs", "Scored runs in the window."),
-    "sla_compliance": ("sla_compliance_ratio", "The share of jobs done by their deadline."),
-    "success_rate": ("success_ratio", "The share of scored runs that arrived."),
-    "spl": ("spl_ratio", "Success weighted by path length."),
-    "collision_rate": ("collision_ratio", "The share of scored runs with a collision."),
-    "duration_p95_s": ("run_duration_p95_seconds", "The 95th percentile of run duration."),
-    "cost_per_run": ("cost_per_run", "The mean cost of a scored run."),
-    "profit_per_run": ("profit_per_run", "The mean profit of a scored run."),
-    "cost_per_job": ("cost_per_job", "The window's cost over its jobs."),
-    "total_cost": ("window_cost", "What the window's runs cost together."),
-    "jobs_per_hour": ("job_throughput_per_second", "Jobs done a second."),
-}
 _OBJECTIVE = {
     "value": ("objective_value", "The figure that an objective is about."),
     "target": ("objective_target", "An objective's target."),
@@ -35,6 +23,8 @@ _STATES = "0 ok, 1 not enough data, 2 at risk, 3 breached."
 
 
 class _Families:
+    """Samples, gathered by name as Prometheus wants them."""
+
     def __init__(self) -> None:
         self._families: dict[str, Metric] = {}
 
@@ -52,11 +42,12 @@ class _Families:
 
 
 def _standing(out: _Families, scope: str, labels: Mapping[str, str], standing: Standing) -> None:
-    for field, (name, text) in _FIGURES.items():
-        value = getattr(standing.figures, field)
-        if field == "jobs_per_hour" and value is not None:
+    out.add(f"{scope}_window_runs", "Scored runs in the window.", labels, standing.figures.runs)
+    for figure in WINDOW_FIGURES:
+        value = standing.figures.values[figure.name]
+        if figure.name == "jobs_per_hour" and value is not None:
             value /= 3600
-        out.add(f"{scope}_{name}", text, labels, value)
+        out.add(f"{scope}_{figure.series}", figure.meaning, labels, value)
     partial = bool(standing.figures.missing)
     out.add(f"{scope}_cost_incomplete", "1 if a line of the cost is unknown.", labels, partial)
     for verdict in standing.objectives:
@@ -86,10 +77,8 @@ def _robot(out: _Families, robot: RobotStatus) -> None:
 
 
 def _tally(out: _Families, labels: Mapping[str, str], summary: Summary) -> None:
-    values = vars(summary) | vars(summary.headline)
-    for field in ("sla_compliance", "success_rate", "spl", "collision_rate", "cost_per_run"):
-        name, text = _FIGURES[field]
-        out.add(f"tally_{name}", text, labels, values[field])
+    for metric in summed():
+        out.add(f"tally_{metric.series}", metric.meaning, labels, summary.metrics[metric.name])
     for outcome, count in summary.outcomes.items():
         out.add("tally_runs", "This label's stored runs.", {**labels, "outcome": outcome}, count)
 

@@ -8,7 +8,7 @@ from navmetrics_ros.analysis.summary.figures import Summary, summarise
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import NavmetricsError
-from navmetrics_ros.present import sla_text as words
+from navmetrics_ros.present import sla_text
 from navmetrics_ros.present.prometheus import CONTENT_TYPE, exposition
 from navmetrics_ros.present.site.server import Reply, Server
 from navmetrics_ros.sla.monitor import Monitor
@@ -48,12 +48,12 @@ class RobotWatch:
         (robot,) = snapshot.status.robots
         verdicts = robot.standing.objectives
         values = {"state": robot.state.value}
-        values |= {f"{v.metric} ({v.window})": words.verdict_text(v) for v in verdicts}
-        level = words.LEVELS[robot.state]
+        values |= {f"{v.metric} ({v.window})": sla_text.verdict_text(v) for v in verdicts}
+        level = sla_text.LEVELS[robot.state]
         if snapshot.problem:
             return max(1, level), f"out of date: {snapshot.problem}", values
         head = robot.state.words if verdicts or robot.alerts else "no objectives"
-        reasons = "; ".join(words.reasons(robot, snapshot.status.now_s))
+        reasons = "; ".join(sla_text.reasons(robot, snapshot.status.now_s))
         if reasons.startswith(head):
             return level, reasons, values
         return level, f"{head}: {reasons}" if reasons else head, values

@@ -1,37 +1,27 @@
 """An SLA state in words, for the terminal, the page and the diagnostics."""
 
+from navmetrics_ros.core.metrics import METRICS, Figure, Unit
+from navmetrics_ros.present.formats import INCOMPLETE, money, printable, shown
+from navmetrics_ros.present.text import table
+from navmetrics_ros.sla.jobs import JOB_FIGURES
 from navmetrics_ros.sla.objectives import ObjectiveStatus, SlaState
 from navmetrics_ros.sla.status import FleetStatus, RobotStatus, Standing
 from navmetrics_ros.store.clock import SLACK_S
 
-TITLES = {
-    "sla_compliance": "SLA compliance",
-    "success_rate": "success",
-    "spl": "SPL",
-    "collision_rate": "collisions",
-    "duration_p95_s": "p95 duration",
-    "cost_per_run": "cost per run",
-    "jobs_per_hour": "jobs per hour",
-    "cost_per_job": "cost per job",
-}
-INCOMPLETE = "* incomplete: a line of the cost is unknown"
+COLUMNS = (*(metric for metric in METRICS.values() if not metric.minor), *JOB_FIGURES[:2])
 LEVELS = {SlaState.OK: 0, SlaState.NO_DATA: 0, SlaState.AT_RISK: 1, SlaState.BREACHED: 2}
-_FORMS = {"spl": "{:.3f}", "duration_p95_s": "{:.1f} s", "jobs_per_hour": "{:,.1f}"}
 
 
-def shown(metric: str, value: float | None) -> str:
-    if value is None:
-        return "unknown"
-    if "cost" in metric or "profit" in metric:
-        return format(value, ",.2f" if abs(value) >= 1 or not value else ".5f")
-    return _FORMS.get(metric, "{:.1%}").format(value)
-
-
-def figure_of(standing: Standing, metric: str) -> str:
+def figure_of(standing: Standing, figure: Figure) -> str:
     """One of the window's figures, starred where it is money that lacks a line."""
-    value = getattr(standing.figures, metric)
-    partial = standing.figures.missing and value is not None and "cost" in metric
-    return shown(metric, value) + ("*" if partial else "")
+    value = standing.figures.values[figure.name]
+    if figure.unit is Unit.MONEY:
+        return money(value, standing.figures.missing)
+    return shown(figure, value, unit=True)
+
+
+def value_of(verdict: ObjectiveStatus) -> str:
+    return shown(METRICS[verdict.metric], verdict.value, unit=True)
 
 
 def span(seconds: float) -> str:
@@ -46,15 +36,16 @@ def ago(moment_s: float | None, now_s: float) -> str:
 
 
 def target_of(verdict: ObjectiveStatus) -> str:
-    return f"{'≥' if verdict.bound == 'min' else '≤'} {shown(verdict.metric, verdict.target)}"
+    target = shown(METRICS[verdict.metric], verdict.target, unit=True)
+    return f"{'≥' if verdict.bound == 'min' else '≤'} {target}"
 
 
 def verdict_text(verdict: ObjectiveStatus) -> str:
-    title = TITLES[verdict.metric]
+    title = METRICS[verdict.metric].title
     if verdict.state is SlaState.NO_DATA:
         return f"{title}: not enough data, {verdict.runs} of {verdict.min_runs} runs"
     text = (
-        f"{title} {shown(verdict.metric, verdict.value)} (target {target_of(verdict)} "
+        f"{title} {value_of(verdict)} (target {target_of(verdict)} "
         f"over {verdict.window}): {verdict.state.words}"
     )
     if verdict.incomplete:
@@ -106,3 +97,40 @@ def reasons(robot: RobotStatus, now_s: float) -> list[str]:
 def headcount(status: FleetStatus) -> str:
     counts = [f"{count} {SlaState(state).words}" for state, count in status.counts.items() if count]
     return f"Robots: {', '.join(counts) or 'none yet'}"
+
+
+def status_text(status: FleetStatus) -> str:
+    head = ["robot", "state", "last seen", "window", "runs"]
+    head += [figure.word for figure in COLUMNS]
+    scopes = [
+        (
+            robot.name or "(unnamed)",
+            robot.state.words,
+            ago(robot.seen_s, status.now_s),
+            robot.standing,
+        )
+        for robot in status.robots
+    ]
+    fleet_state = status.fleet.state.words if status.fleet.objectives else "-"
+    rows = [
+        [
+            *(name, state, seen, standing.figures.window, str(standing.figures.runs)),
+            *(figure_of(standing, figure) for figure in COLUMNS),
+        ]
+        for name, state, seen, standing in [*scopes, ("(fleet)", fleet_state, "", status.fleet)]
+    ]
+    notes = [
+        f"{robot.name or '(unnamed)'}: {reason}"
+        for robot in status.robots
+        for reason in reasons(robot, status.now_s)
+    ]
+    notes += [f"(fleet): {trouble}" for trouble in troubles(status.fleet)]
+    notes += [f"Note: {warning}" for warning in status.fleet.figures.warnings]
+    if any(cell.endswith("*") for row in rows for cell in row[1:]):
+        notes.append(INCOMPLETE)
+    blocks = [
+        f"SLA: {status.state.words}. {headcount(status)}",
+        table([head, *rows], left=4),
+        "\n".join(map(printable, notes)),
+    ]
+    return "\n\n".join(filter(None, blocks))

@@ -1,28 +1,17 @@
 """Runs and summaries as plain-text tables."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from navmetrics_ros.analysis.summary.figures import Summary
+from navmetrics_ros.analysis.summary.figures import NORMALISED, Summary
+from navmetrics_ros.core.metrics import METRICS, Unit, summed
 from navmetrics_ros.core.run import Run
+from navmetrics_ros.present.formats import INCOMPLETE, figure, money, printable, run_columns, shown
 
-if TYPE_CHECKING:  # it loads numpy and scipy, which a command without intervals does not need
-    from navmetrics_ros.analysis.summary.details import Details
+if TYPE_CHECKING:  # it loads numpy, which a command without intervals does not need
+    from navmetrics_ros.analysis.summary.intervals import Interval
 
-
-def figure(value: float | None, form: str = ".3f") -> str:
-    return "unknown" if value is None else format(value, form)
-
-
-def money(value: float | None) -> str:
-    """Energy costs a fraction of a cent a run, so small amounts keep their digits."""
-    return figure(value, ",.2f" if abs(value or 0.0) >= 1 or not value else ".5f")
-
-
-def printable(text: str) -> str:
-    """Users' text without the control characters that a terminal would act on."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+_Intervals = Mapping[str, "Interval | None"] | None
 
 
 def table(rows: Sequence[Sequence[str]], *, left: int = 1) -> str:
@@ -39,27 +28,19 @@ def table(rows: Sequence[Sequence[str]], *, left: int = 1) -> str:
 
 
 def runs_text(runs: Sequence[Run]) -> str:
-    head = ["run", "outcome", "source", "time s", "path m", "optimal m", "SPL", "hits", "N·s", "Wh"]
+    columns = run_columns(runs)
+    head = ["Run", "Outcome", "Source", *(column.title for column in columns), "Cost"]
     rows = [
         [
-            str(number),
-            run.outcome,
-            run.optimal_source or "-",
-            figure(run.duration_s, ".1f"),
-            figure(run.path_length_m, ".2f"),
-            figure(run.optimal_length_m, ".2f"),
-            figure(run.spl) if run.scored else "-",
-            figure(run.collisions, "d"),
-            figure(run.impulse_n_s, ".2f"),
-            figure(run.energy_wh, ".3f"),
-            money(run.cost.total)
-            + ("*" if run.cost.missing and run.cost.total is not None else ""),
+            *(str(number), run.outcome, run.optimal_source or "-"),
+            *(column.text(run) for column in columns),
+            money(run.cost.total, run.cost.missing),
         ]
         for number, run in enumerate(runs, 1)
     ]
-    lines = [table([[*head, "cost"], *rows], left=3)]
+    lines = [table([head, *rows], left=3)]
     if any(row[-1].endswith("*") for row in rows):
-        lines.append("* incomplete: a line of the cost is unknown")
+        lines.append(INCOMPLETE)
     noted: dict[str, list[str]] = {}
     for number, run in enumerate(runs, 1):
         for warning in run.warnings:
@@ -70,49 +51,40 @@ def runs_text(runs: Sequence[Run]) -> str:
     return "\n".join(lines)
 
 
-def summary_text(summary: Summary, details: "Details | None" = None) -> str:
+def summary_text(summary: Summary, intervals: _Intervals = None) -> str:
     outcomes = ", ".join(f"{count} {name}" for name, count in summary.outcomes.items())
-    blocks = [f"Runs: {summary.runs}, scored: {summary.scored}" + (outcomes and f" ({outcomes})")]
-    if summary.scored:
-        blocks.append(_scores_text(summary, details))
-    if details and (rows := _detail_rows(details)):
-        blocks.append(table(rows))
-    if summary.scored:
-        blocks.append(_costs_text(summary))
-    if summary.warnings:
-        blocks.append("\n".join(f"Note: {printable(warning)}" for warning in summary.warnings))
-    return "\n\n".join(blocks)
-
-
-def _scores_text(summary: Summary, details: "Details | None") -> str:
-    error = "" if summary.spl_stderr is None else f" ± {summary.spl_stderr:.3f}"
-    percent, cash = partial(figure, form=".1%"), summary.headline
-    unit = f"{summary.currency} ({summary.cost_model}{', incomplete' * bool(cash.missing)})"
-    scores: list[tuple[str, str, Callable[[float | None], str], str]] = [
-        ("SPL", "spl", figure, error),
-        ("Success rate", "success_rate", percent, ""),
-        ("Collision rate", "collision_rate", percent, ""),
-        ("SLA compliance", "sla_compliance", percent, ""),
-        ("Cost per run", "cost_per_run", money, f" {unit}"),
-        ("Profit per run", "profit_per_run", money, f" {unit}"),
+    blocks = [
+        f"Runs: {summary.runs}, scored: {summary.scored}" + (outcomes and f" ({outcomes})"),
+        _metrics_text(summary, intervals),
+        _costs_text(summary) if summary.scored else "",
+        "\n".join(f"Note: {printable(warning)}" for warning in summary.warnings),
     ]
-    rows = [["", "", "95% interval"]] if details else []
-    for title, name, show, suffix in scores:
-        value = getattr(cash if name.endswith("_per_run") else summary, name)
-        rows.append([title, show(value) + suffix * (value is not None)])
-        if details:
-            found = details.intervals[name]
-            rows[-1].append(f"{show(found.low)} to {show(found.high)}" if found else "unknown")
-    return table(rows, left=3)
+    return "\n\n".join(filter(None, blocks))
 
 
-def _detail_rows(details: "Details") -> list[list[str]]:
-    figures = (
-        ("BARN score", details.barn_score, ".3f"),
-        ("Collisions per km", details.collisions_per_km, ",.2f"),
-        ("Wh per km", details.wh_per_km, ",.2f"),
-    )
-    return [[title, figure(value, form)] for title, value, form in figures if value is not None]
+def _metrics_text(summary: Summary, intervals: _Intervals) -> str:
+    incomplete = ", incomplete" * bool(summary.headline.missing)
+    rows = []
+    for metric in summed():
+        value = summary.metrics[metric.name]
+        if value is None and (metric.minor or not summary.scored):
+            continue
+        text = shown(metric, value, unit=True)
+        if metric.unit is Unit.MONEY and value is not None:
+            text += f" {summary.currency} ({summary.cost_model}{incomplete})"
+        if metric.name == "spl" and summary.spl_stderr is not None:
+            text += f" ± {summary.spl_stderr:.3f}"
+        rows.append([metric.title, text])
+        if intervals:
+            found = intervals[metric.name]
+            ends = found and (shown(metric, found.low), shown(metric, found.high))
+            rows[-1].append(" to ".join(ends) if ends else "unknown")
+    return table([["", "", "95% interval"], *rows] if intervals and rows else rows, left=3)
+
+
+def normalised_text(scaled: Mapping[str, Mapping[str, float | None]]) -> str:
+    rows = [[label, *map(figure, scores.values())] for label, scores in scaled.items()]
+    return table([["Normalised", *(METRICS[name].title for name in NORMALISED)], *rows])
 
 
 def _costs_text(summary: Summary) -> str:

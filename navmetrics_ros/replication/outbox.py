@@ -1,24 +1,30 @@
 """The runs of a store that a database or a monitor does not have yet."""
 
-from typing import NamedTuple
+import base64
+import time
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from navmetrics_ros.core.record import MAX_RECORD_BYTES
+from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import RecordError
-from navmetrics_ros.store.ledger import parsed
-from navmetrics_ros.store.sqlite import Store
+from navmetrics_ros.replication.first_release import first_release_takes
+from navmetrics_ros.store.maps import MAX_FORWARDED_BYTES
+from navmetrics_ros.store.records import parsed
+from navmetrics_ros.store.sqlite import Store, forwarding
 
 MAX_NAME_BYTES = 500  # three of them fit one index entry of PostgreSQL
+# Small, as a monitor's page is made in a callback of the evaluator.
+_MONITOR_RUNS = 50
+_MONITOR_BYTES = 200_000
 
 
 class Parcel(NamedTuple):
-    """A run as it is stored. `record` and `plots` are JSON."""
+    """A run to send. `record` and `plots` are its JSON, exactly as it is stored."""
 
-    id: str
+    run: Run
     revision: int
-    label: str
-    job: str | None
     ended_s: float
-    scored: bool
     record: str
     plots: str | None
 
@@ -34,62 +40,66 @@ class Page(NamedTuple):
 
 def next_page(store: Store, robot: str, after: int, *, runs: int, size: int) -> Page:
     """About `size` bytes of what changed after `after`. Runs that are unfit to send are refused."""
-    later = "FROM runs WHERE robot = ? AND change > ?"
-    rows = store.query(
-        "SELECT change, id, coalesce(revision, change), label, job, ended_s, scored = 1, record, "
-        f"plots {later} ORDER BY change LIMIT ?",
-        *(robot, after, runs),
-    )
     parcels, refused, upto = [], [], after
-    for change, *fields in rows:
+    for change in forwarding.changes(store, robot, after, runs):
         if size <= 0:
             break
-        parcel, upto = Parcel(*fields), change
-        length = len(parcel.record) + len(parcel.plots or "")
-        if fault := _fault(parcel, robot, length):
-            refused.append((parcel.id, fault))
-            refuse(store, robot, parcel.id, fault)
-        else:
-            parcels.append(parcel)
-            size -= length
-    ((pending,),) = store.query(f"SELECT count(*) {later}", robot, upto)
-    return Page(parcels, refused, upto, pending)
+        upto = change.number
+        try:
+            parcels.append(_parcel(change, robot))
+            size -= len(change.record) + len(change.plots or b"")
+        except (RecordError, UnicodeDecodeError) as error:
+            refused.append((change.id, str(error)))
+            forwarding.refuse(store, robot, change.id, str(error))
+    return Page(parcels, refused, upto, forwarding.count_changes(store, robot, upto))
 
 
-def _fault(parcel: Parcel, robot: str, length: int) -> str | None:
-    if length > MAX_RECORD_BYTES:
-        return f"larger than {MAX_RECORD_BYTES} bytes"
-    run = parsed(parcel.record)
-    if isinstance(run, RecordError):
-        return str(run)
-    if (run.id, run.robot) != (parcel.id, robot):
-        return "its record names another run or robot"
+def _parcel(change: forwarding.Change, robot: str) -> Parcel:
+    if len(change.record) + len(change.plots or b"") > MAX_RECORD_BYTES:
+        raise RecordError(f"larger than {MAX_RECORD_BYTES} bytes")
+    if isinstance(run := parsed(change.record), RecordError):
+        raise run
+    if (run.id, run.robot) != (change.id, robot):
+        raise RecordError("its record names another run or robot")
     if any(len(name.encode()) > MAX_NAME_BYTES for name in (run.id, run.label, run.job or "")):
-        return f"its id, label or job is longer than {MAX_NAME_BYTES} bytes"
-    return None
+        raise RecordError(f"its id, label or job is longer than {MAX_NAME_BYTES} bytes")
+    plots = change.plots.decode() if change.plots else None
+    return Parcel(run, change.revision, change.ended_s, change.record.decode(), plots)
 
 
-def refuse(store: Store, robot: str, run_id: str, reason: str) -> bool:
-    """Count a refusal, once however often the run is offered. Returns whether it is new."""
+def answer_monitor(store: Store, request: Mapping[str, Any]) -> dict[str, Any]:
+    """The page that a monitor asks for, with what our clock reads.
+
+    Its request confirms the page before, except for the runs that it names as `not_taken`.
+    """
+    robot, target = request["robot"], f"monitor {request['monitor']}"
     with store.transaction():
-        if store.query("SELECT 1 FROM refusals WHERE robot = ? AND id = ?", robot, run_id):
-            return False
-        store.query("INSERT INTO refusals VALUES (?, ?)", robot, run_id)
-        store.enrol(robot)
-        store.query(
-            "UPDATE robots SET refused = refused + 1, refusal = ? WHERE robot = ?",
-            *(" ".join(reason.split())[:200], robot),
-        )
-    return True
+        store.follow_clock()
+        forwarding.set_held(store, target, dict.fromkeys(request.get("not_taken", ()), True))
+        forwarding.confirm(store, target, robot, request["after"])
+    page = next_page(store, robot, request["after"], runs=_MONITOR_RUNS, size=_MONITOR_BYTES)
+    reports_refusals = "not_taken" in request
+    held = {p.run.id: not (reports_refusals or _first_release_takes(p)) for p in page.parcels}
+    if held:
+        with store.transaction():
+            forwarding.set_held(store, target, held)
+    packed = forwarding.packed_map_of(store, request.get("map_id", ""), MAX_FORWARDED_BYTES)
+    return page._asdict() | {
+        "parcels": [
+            {
+                "id": run.id,
+                "revision": revision,
+                "ended_s": ended_s,
+                "record": record,
+                "plots": plots,
+            }
+            for run, revision, ended_s, record, plots in page.parcels
+        ],
+        "map": base64.b64encode(packed or b"").decode(),
+        "now_s": time.time(),
+    }
 
 
-def confirmed(store: Store, target: str, robot: str) -> int | None:
-    """The last change of this robot that the target is known to hold."""
-    rows = store.query("SELECT change FROM forwards WHERE target = ? AND robot = ?", target, robot)
-    return rows[0][0] if rows else None
-
-
-def confirm(store: Store, target: str, robot: str, change: int) -> None:
-    """From the first call on, pruning keeps what the target has not confirmed."""
-    if confirmed(store, target, robot) != change:
-        store.query("INSERT OR REPLACE INTO forwards VALUES (?, ?, ?)", target, robot, change)
+def _first_release_takes(parcel: Parcel) -> bool:
+    run = parsed(parcel.record, parcel.plots)
+    return isinstance(run, Run) and first_release_takes(run)

@@ -8,62 +8,26 @@ import hashlib
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-
-import psycopg2.errors
-from psycopg2.extensions import cursor as Cursor
-from psycopg2.extras import execute_values
 
 from navmetrics_ros.errors import StoreError
 from navmetrics_ros.replication import outbox
 from navmetrics_ros.store import clock
-from navmetrics_ros.store.postgres import Database, DeniedError, name_of
-from navmetrics_ros.store.sqlite import ALIVE, Store
+from navmetrics_ros.store.maps import MAX_FORWARDED_BYTES
+from navmetrics_ros.store.postgres import intake
+from navmetrics_ros.store.postgres.database import FORMAT, Database, DeniedError, name_of
+from navmetrics_ros.store.sqlite import Store, forwarding
 
 # Small enough to get through between two dropouts of a poor link.
 PAGE_RUNS = 500
 PAGE_BYTES = 1 << 20
 _log = logging.getLogger(__name__)
 
-# The timeout frees the rows that a robot had locked when it drove out of range.
-_BEGIN = """
-SET LOCAL idle_in_transaction_session_timeout = '2min';
-INSERT INTO navmetrics.senders AS s (robot, store_id, instance)
-VALUES (%(robot)s, %(store_id)s, %(instance)s)
-ON CONFLICT (robot, store_id) DO UPDATE SET
-    clash_s = CASE WHEN s.earlier_instance = excluded.instance
-        THEN extract(epoch FROM now()) ELSE s.clash_s END,
-    earlier_instance = coalesce(nullif(s.instance, excluded.instance), s.earlier_instance),
-    instance = excluded.instance
-RETURNING sent, extract(epoch FROM clock_timestamp())::float8, EXISTS (
-    SELECT FROM navmetrics.senders other WHERE other.robot = s.robot AND other.origin <> %(origin)s
-        AND other.alive_s > extract(epoch FROM now()) - %(recent_s)s)"""
-# A revision keeps its run's place in time, and never brings back one that was pruned.
-_INSERT = """
-INSERT INTO navmetrics.runs AS r
-    (robot, store_id, id, revision, label, job, ended_s, scored, record, plots)
-VALUES %s
-ON CONFLICT (id) DO UPDATE SET
-    robot = excluded.robot, store_id = excluded.store_id, revision = excluded.revision,
-    version = r.version + 1, label = excluded.label, job = excluded.job, scored = excluded.scored,
-    record = excluded.record, plots = coalesce(excluded.plots, r.plots)
-WHERE r.record IS NOT NULL AND (excluded.revision >= r.revision OR excluded.robot <> r.robot)
-RETURNING version = 0"""
-_END = """
-UPDATE navmetrics.senders SET
-    origin = %(origin)s, sent = %(sent)s, version = version + %(changed)s, runs = runs + %(new)s,
-    refused = %(refused)s, refusal = %(refusal)s, pending = %(pending)s,
-    first_s = least(first_s, %(first_s)s), arrived_s = greatest(arrived_s, %(arrived_s)s),
-    clash_s = greatest(clash_s, %(clash_s)s), alive_s = greatest(alive_s, %(alive_s)s),
-    clock_offset_s = %(clock_offset_s)s, synced_s = %(now_s)s
-WHERE robot = %(robot)s AND store_id = %(store_id)s"""
-
 
 @dataclass
-class Report:
+class SyncPass:
     """One pass over a store. `denied` holds the robots that this role may not write."""
 
     sent: int = 0
@@ -81,15 +45,18 @@ class Report:
 
 def announce(store: Store, target: str) -> None:
     """Tell pruning that the target is owed every run, even if it has never been reached."""
-    for (robot,) in store.query("SELECT robot FROM robots UNION SELECT ''"):
-        if outbox.confirmed(store, target, robot) is None:
-            outbox.confirm(store, target, robot, 0)
+    for robot in ("", *forwarding.robots(store)):
+        if forwarding.confirmed(store, target, robot) is None:
+            forwarding.confirm(store, target, robot, 0)
 
 
-def forward(store: Store, database: Database) -> Report:
-    """Send a heartbeat for each robot, and every run that the database lacks."""
-    report = Report()
-    behind = [robot for (robot,) in store.query("SELECT robot FROM robots ORDER BY robot")]
+def forward(store: Store, database: Database, *, first: bool = True) -> SyncPass:
+    """Send a heartbeat for each robot, and every run that the database lacks, with its map.
+
+    The `first` pass also sends the maps of runs that came while the database could keep none.
+    """
+    report = SyncPass()
+    behind = forwarding.robots(store)
     while behind:  # a page each in turn, so that one long backlog silences nobody
         robots, behind = behind, []
         for robot in robots:
@@ -100,7 +67,15 @@ def forward(store: Store, database: Database) -> Report:
                     behind.append(robot)
             except DeniedError as error:
                 report.denied[robot] = str(error)
+    if first and not report.denied:
+        _forward_maps(store, database, forwarding.map_ids(store))
     return report
+
+
+def _forward_maps(store: Store, database: Database, ids: Collection[str]) -> None:
+    for map_id in intake.missing_maps(database, ids):
+        if packed := forwarding.packed_map_of(store, map_id, MAX_FORWARDED_BYTES):
+            intake.write_map(database, map_id, packed)
 
 
 def _instance(store: Store) -> str:
@@ -108,16 +83,14 @@ def _instance(store: Store) -> str:
     return hashlib.sha256(f"{clock.boot()[0]} {store.path.resolve()}".encode()).hexdigest()[:16]
 
 
-def _forward_page(store: Store, database: Database, robot: str, report: Report) -> bool:
+def _forward_page(store: Store, database: Database, robot: str, report: SyncPass) -> bool:
     """Returns whether more is to come."""
-    with store.transaction():
-        store.follow_clock()
+    store.follow_clock()
     store_id = store.meta("store_id")
-    ((origin,),) = store.query("SELECT origin FROM robots WHERE robot = ?", robot)
-    who = {"robot": robot, "store_id": store_id, "origin": origin or store_id}
-    with database.transaction() as cursor:
-        cursor.execute(_BEGIN, who | {"instance": _instance(store), "recent_s": clock.SLACK_S})
-        ((sent, now_s, clash),) = cursor.fetchall()
+    origin = forwarding.robot_notes(store, robot).origin or store_id
+    sender = {"robot": robot, "store_id": store_id, "origin": origin, "instance": _instance(store)}
+    with database.transaction():
+        sent, now_s, clash = intake.begin_page(database, sender)
         local_s = time.time()
 
         def on_server(moment_s: float | None) -> float | None:
@@ -126,42 +99,32 @@ def _forward_page(store: Store, database: Database, robot: str, report: Report) 
             return clock.translated(moment_s, theirs_s=local_s, ours_s=now_s)
 
         # The lower of the two, so that either side can be restored from a backup.
-        after = min(sent, outbox.confirmed(store, database.name, robot) or 0)
+        after = min(sent, forwarding.confirmed(store, database.name, robot) or 0)
         page = outbox.next_page(store, robot, after, runs=PAGE_RUNS, size=PAGE_BYTES)
         rows = [
-            (
-                robot,
-                store_id,
-                *parcel[:4],
-                on_server(parcel.ended_s),
-                bool(parcel.scored),
-                *parcel[6:],
-            )
-            for parcel in page.parcels
+            intake.Incoming(run, revision, on_server(ended_s) or 0.0, record, plots)
+            for run, revision, ended_s, record, plots in page.parcels
         ]
-        written, refused = _insert(cursor, rows)
+        written, refused = intake.write_runs(database, store_id, rows)
         for run_id, reason in refused:
-            outbox.refuse(store, robot, run_id, reason)
-        ((count, refusal, pending, offset_s, *moments),) = store.query(
-            "SELECT refused, refusal, pending, clock_offset_s, first_s, arrived_s, clash_s "
-            "FROM robots WHERE robot = ?",
-            robot,
-        )
+            forwarding.refuse(store, robot, run_id, reason)
+        _forward_maps(store, database, {row.run.map_id for row in rows if row.run.map_id})
+        notes = forwarding.robot_notes(store, robot)
         # Where no evaluator writes to the store, this process is the robot's sign of life.
-        moments.append(float(store.meta(ALIVE + robot) or local_s))
-        names = ("first_s", "arrived_s", "clash_s", "alive_s")
-        cursor.execute(
-            _END,
+        alive_s = notes.alive_s or local_s
+        intake.end_page(
+            database,
             {
-                **who,
-                **dict(zip(names, map(on_server, moments), strict=True)),
+                **sender,
                 **{"sent": page.upto, "changed": len(written), "new": sum(written)},
-                **{"refused": count, "refusal": refusal, "pending": pending + page.pending},
-                "clock_offset_s": round((offset_s or 0.0) + local_s - now_s),
-                "now_s": now_s,
+                **{"refused": notes.refused, "refusal": notes.refusal, "now_s": now_s},
+                **{"first_s": on_server(notes.first_s), "arrived_s": on_server(notes.arrived_s)},
+                **{"clash_s": on_server(notes.clash_s), "alive_s": on_server(alive_s)},
+                "pending": notes.pending + page.pending,
+                "clock_offset_s": round((notes.clock_offset_s or 0.0) + local_s - now_s),
             },
         )
-    outbox.confirm(store, database.name, robot, page.upto)
+    forwarding.confirm(store, database.name, robot, page.upto)
     report.sent += len(rows) - len(refused)
     report.refused += page.refused + refused
     if clash:
@@ -169,36 +132,19 @@ def _forward_page(store: Store, database: Database, robot: str, report: Report) 
     return page.pending > 0
 
 
-def _insert(
-    cursor: Cursor, rows: Sequence[tuple[Any, ...]]
-) -> tuple[list[bool], list[tuple[str, str]]]:
-    """Whether each written row is new, and the refusals. Halving finds a row that fails a batch."""
-    if not rows:
-        return [], []
-    cursor.execute("SAVEPOINT page")
-    try:
-        written = execute_values(cursor, _INSERT, rows, page_size=len(rows), fetch=True)
-    except (
-        psycopg2.DataError,
-        psycopg2.IntegrityError,
-        psycopg2.errors.InsufficientPrivilege,
-        ValueError,
-    ) as error:
-        cursor.execute("ROLLBACK TO page")
-        # Row security fails a row with this robot's name only if its id is another robot's.
-        if (
-            isinstance(error, psycopg2.errors.InsufficientPrivilege)
-            and error.diag.source_function != "ExecWithCheckOptions"
-        ):
-            raise
-        if len(rows) == 1:
-            return [], [(rows[0][2], str(error).partition("\n")[0])]
-        first, second = (
-            _insert(cursor, rows[: len(rows) // 2]),
-            _insert(cursor, rows[len(rows) // 2 :]),
-        )
-        return first[0] + second[0], first[1] + second[1]
-    return [new for (new,) in written], []
+def forward_once(path: Path, url: str) -> SyncPass:
+    with Store(path) as store:
+        announce(store, name_of(url))
+        with Database(url, create=True) as database:
+            return forward(store, database)
+
+
+def prepare(url: str) -> None:
+    """Create or upgrade the tables, and work out the terms that older robots left out."""
+    with Database(url, create=True) as database:
+        if database.format < FORMAT:
+            raise DeniedError(f"{database.name}: only the owner of the tables can upgrade them")
+        intake.catch_up(database)
 
 
 def keep_forwarding(path: Path, url: str, interval_s: float, stop: threading.Event) -> None:
@@ -209,13 +155,15 @@ def keep_forwarding(path: Path, url: str, interval_s: float, stop: threading.Eve
         try:
             with Store(path) as store:
                 announce(store, name_of(url))
-                database = database or Database(url, create=True)
-                problems = forward(store, database).problems()
+                first, database = not database, database or Database(url, create=True)
+                problems = forward(store, database, first=first).problems()
+            stays = database.format >= FORMAT  # or the owner's upgrade would go unnoticed
         except StoreError as error:
             problems = [f"{error}; trying again every {interval_s:g} s"]
-            if database:
-                database.close()
-                database = None
+            stays = False
+        if database and not stays:
+            database.close()
+            database = None
         for problem in problems:
             if problem not in told:
                 _log.warning("%s", problem)

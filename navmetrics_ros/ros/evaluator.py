@@ -131,10 +131,6 @@ class Evaluator(Node):
             if not self._engine.trips.open:
                 self._outputs.current(run, None)
                 self._draw(run, finished=True)
-            if (
-                grid := self._references.maps.grid()
-            ) and run.frame == self._engine.locator.map_frame:
-                self._keeper.keep_map(run.label, grid)
         self._due_s["checkpoint"] = 0.0  # the next run is kept from its first tick
 
     def _publish(self, saved: Sequence[Run]) -> None:

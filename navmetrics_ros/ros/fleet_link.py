@@ -11,10 +11,10 @@ from rclpy.serialization import deserialize_message
 from std_msgs.msg import String
 
 from navmetrics_ros.core import values as check
-from navmetrics_ros.core.record import MAX_RECORD_BYTES, checked, json_from_text, to_json
+from navmetrics_ros.core.record import MAX_RECORD_BYTES, json_from_text, to_json
 from navmetrics_ros.errors import RecordError
-from navmetrics_ros.replication.inbox import receive_page, receive_run
-from navmetrics_ros.ros.backlog import PAGE_TOPIC, REQUEST, REQUEST_TOPIC
+from navmetrics_ros.replication.inbox import next_request, receive_page, receive_run, request_from
+from navmetrics_ros.ros.backlog import PAGE_TOPIC, REQUEST_TOPIC
 from navmetrics_ros.ros.inlets import PARKED, take_all
 from navmetrics_ros.ros.outputs import latched
 from navmetrics_ros.store.sqlite import Store
@@ -41,16 +41,19 @@ def messages(subscription: Any, *, holding: bytes = b"") -> Iterator[Any]:
 
 
 class Identity(NamedTuple):
+    """An evaluator: its robot's name and its store."""
+
     robot: str
     store_id: str
 
 
-class Link:
-    """A run that `work` could not write stays queued."""
+class RobotConnection:
+    """The topics between a monitor and one namespace. A run that `work` could not write
+    stays queued."""
 
     def __init__(self, node: Node, namespace: str, store: Store) -> None:
         self._node, self._namespace, self._store = node, namespace, store
-        self._monitor = store.meta("store_id")
+        self._monitor = store.meta("store_id") or ""
         self._began_s = time.monotonic()
         self._known: deque[Identity] = deque(maxlen=8)
         self._runs: deque[str] = deque(maxlen=_QUEUE)
@@ -95,26 +98,28 @@ class Link:
         if time.monotonic() - self._asked_s >= _POLL_S and self._requests.get_subscription_count():
             for identity in self.evaluators():
                 self._asked_s = time.monotonic()
-                after = int(self._store.meta(self._cursor(identity)) or 0)
-                request = {"monitor": self._monitor, "after": after, "asked_s": self._asked_s}
+                request = self._request(identity) | {"asked_s": self._asked_s}
                 self._requests.publish(String(data=to_json(request | identity._asdict())))
         return answered
 
-    def _cursor(self, identity: Identity) -> str:
-        return f"cursor:{self._namespace}:{identity.store_id}:{identity.robot}"
+    def _key(self, identity: Identity) -> str:
+        return f"{self._namespace}:{identity.store_id}:{identity.robot}"
+
+    def _request(self, identity: Identity) -> dict[str, Any]:
+        return next_request(self._store, self._key(identity), identity.robot)
 
     def _take_page(self, text: str) -> set[str]:
         try:
             page = check.mapping(json_from_text(text, limit=8 * MAX_RECORD_BYTES))
-            asked = checked(page, REQUEST)
-            if asked.keys() != REQUEST.keys() or asked["monitor"] != self._monitor:
+            asked = request_from(page)
+            if asked is None or not asked["monitor"].startswith(self._monitor):
                 return set()
             identity = Identity(asked["robot"], asked["store_id"])
-            cursor = self._cursor(identity)
+            due = self._request(identity)
             fresh = 0 <= time.monotonic() - asked["asked_s"] < _ANSWER_S
-            if fresh and asked["after"] == int(self._store.meta(cursor) or 0):
-                receive_page(self._store, identity.robot, cursor, page)
-                if page["upto"] != asked["after"]:  # the next request also confirms this page
+            if fresh and all(asked[key] == due[key] for key in ("monitor", "after")):
+                receive_page(self._store, self._key(identity), page | asked)
+                if self._request(identity) != due:  # the next request also confirms this page
                     self._asked_s = -_POLL_S
         except (RecordError, ValueError) as error:
             self._node.get_logger().warning(

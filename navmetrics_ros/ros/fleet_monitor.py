@@ -14,29 +14,26 @@ from navmetrics_ros.config import default_store
 from navmetrics_ros.core.record import to_json
 from navmetrics_ros.core.values import MAX_TEXT
 from navmetrics_ros.errors import SettingsError, StoreError
-from navmetrics_ros.present import sla_text as words
+from navmetrics_ros.present import sla_text
 from navmetrics_ros.present.site.pages import Site
 from navmetrics_ros.present.site.server import Server
-from navmetrics_ros.replication.inbox import note_alive
 from navmetrics_ros.ros.diagnostics import ERROR, OK, Check, Diagnostics
-from navmetrics_ros.ros.fleet_link import RUN_TOPIC, Link, messages, parked
+from navmetrics_ros.ros.fleet_link import RUN_TOPIC, RobotConnection, messages, parked
 from navmetrics_ros.ros.outputs import latched
 from navmetrics_ros.ros.parameters import NODE_OPTIONS, settings_of
 from navmetrics_ros.ros.spin import Spinner, ros_session
 from navmetrics_ros.sla.monitor import Monitor
 from navmetrics_ros.sla.rules import Rules, read_rules
 from navmetrics_ros.sla.service import Service, Snapshot
+from navmetrics_ros.sla.status import WINDOW_FIGURES
 from navmetrics_ros.store.feed import Feed
 from navmetrics_ros.store.sources import is_postgres
 from navmetrics_ros.store.sqlite import Store
+from navmetrics_ros.store.sqlite.forwarding import note_alive
 
 TICK_S = 0.25
 _SURVEY_S = 1.0
 _REFRESH_S = 2.0
-_FIGURES = (
-    *("spl", "success_rate", "sla_compliance", "collision_rate"),
-    *("cost_per_run", "profit_per_run", "jobs_per_hour", "cost_per_job"),
-)
 _NAMED = 10
 
 
@@ -65,7 +62,7 @@ class FleetMonitor(Node):
             )
             stack.callback(server.close)
             self.get_logger().info(f"Serving {server.url}/")
-        self._links: dict[str, Link] = {}
+        self._links: dict[str, RobotConnection] = {}
         self._heard: dict[str, float] = {}
         self._met: set[str] = set()
         self._surveyed_s = -math.inf
@@ -75,7 +72,7 @@ class FleetMonitor(Node):
         self._diagnostics = Diagnostics(self, "")  # no robot's name, so it is no heartbeat
         self._floats = {
             name: self.create_publisher(Float64, f"navmetrics/fleet/{name}", latched())
-            for name in (*_FIGURES, "robots", "robots_breached")
+            for name in (*(figure.name for figure in WINDOW_FIGURES), "robots", "robots_breached")
         }
         self._status = self.create_publisher(String, "navmetrics/fleet/status", latched())
         self.get_logger().info(f"Collecting the fleet's runs into {self._store.path}")
@@ -103,7 +100,7 @@ class FleetMonitor(Node):
             namespace = topic.removesuffix(RUN_TOPIC)
             is_evaluator = topic.endswith(f"/{RUN_TOPIC}") and types == ["std_msgs/msg/String"]
             if is_evaluator and namespace not in self._links:
-                self._links[namespace] = Link(self, namespace, self._store)
+                self._links[namespace] = RobotConnection(self, namespace, self._store)
                 self.get_logger().info(f"Found an evaluator in {namespace}")
         origins = defaultdict(list)
         for link in self._links.values():
@@ -118,7 +115,7 @@ class FleetMonitor(Node):
         status = snapshot.status
         if snapshot is not self._shown:
             self._shown = snapshot
-            figures = {name: getattr(status.fleet.figures, name) for name in _FIGURES}
+            figures = {f.name: status.fleet.figures.values[f.name] for f in WINDOW_FIGURES}
             figures |= {"robots": len(status.robots), "robots_breached": status.counts["breached"]}
             for name, value in figures.items():
                 self._floats[name].publish(
@@ -127,14 +124,14 @@ class FleetMonitor(Node):
             self._status.publish(
                 String(data=to_json(status.to_dict() | {"problem": snapshot.problem}))
             )
-        worst = [robot for robot in status.robots[:_NAMED] if words.LEVELS[robot.state]]
-        values = {r.name: "; ".join(words.reasons(r, status.now_s)) for r in worst}
-        values["(fleet)"] = "; ".join(words.troubles(status.fleet)) or status.fleet.state.words
-        message = f"{status.state.words}. {words.headcount(status)}"
+        worst = [robot for robot in status.robots[:_NAMED] if sla_text.LEVELS[robot.state]]
+        values = {r.name: "; ".join(sla_text.reasons(r, status.now_s)) for r in worst}
+        values["(fleet)"] = "; ".join(sla_text.troubles(status.fleet)) or status.fleet.state.words
+        message = f"{status.state.words}. {sla_text.headcount(status)}"
         problem = self._problem or snapshot.problem
         self._diagnostics.publish(
             [
-                Check("fleet sla", words.LEVELS[status.state], message, values),
+                Check("fleet sla", sla_text.LEVELS[status.state], message, values),
                 Check("fleet store", ERROR if problem else OK, problem or "saving"),
             ]
         )

@@ -8,6 +8,7 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from navmetrics_ros.core.run import Point, Run
+from navmetrics_ros.present.formats import money
 from navmetrics_ros.ros.outputs import spl_in_reach
 
 _BLUE, _GREEN, _RED, _AMBER = (0.1, 0.45, 0.9), (0.0, 0.7, 0.4), (0.9, 0.15, 0.1), (0.95, 0.55, 0.0)
@@ -31,7 +32,7 @@ def _through(marker: Any, points: Sequence[Point], least: int) -> Any:
 
 def markers_of(run: Run, *, finished: bool, currency: str) -> Any:
     spl = run.spl if finished else spl_in_reach(run)
-    cost = "unknown" if run.cost.total is None else f"{run.cost.total:.4f} {currency}"
+    cost = money(run.cost.total) + f" {currency}" * (run.cost.total is not None)
     label = _marker(run, "score", Marker.TEXT_VIEW_FACING, 0.25, _AMBER)
     label.text = "\n".join(
         (

@@ -9,12 +9,12 @@ from std_msgs.msg import Float64, String
 
 from navmetrics_ros.analysis.summary.figures import Summary
 from navmetrics_ros.core import ratios
+from navmetrics_ros.core.metrics import summed
 from navmetrics_ros.core.record import run_to_json, to_json
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.ros.inlets import PARKED
 
 RUN_HISTORY = 100  # a monitor that was away catches up on this many
-_OVERALL = ("spl", "success_rate", "sla_compliance", "cost_per_run", "profit_per_run")
 _RECENT = ("spl", "success_rate", "cost_per_run")
 _RECIPE = ("cost_per_run", "profit_per_run")
 CURRENT = (
@@ -40,17 +40,15 @@ def spl_in_reach(run: Run) -> float | None:
     return ratios.efficiency(run.optimal_length_m, run.path_length_m, run.remaining_m)
 
 
-def _figure(summary: Summary, name: str) -> float | None:
-    value: float | None = getattr(summary.headline if name in _RECIPE else summary, name)
-    return value
-
-
 class Outputs:
+    """The publishers of the score topics."""
+
     def __init__(self, node: Any) -> None:
         def publisher(kind: Any, name: str, qos: Any) -> Any:
             return node.create_publisher(kind, f"navmetrics/{name}", qos, callback_group=PARKED)
 
-        names = [*_OVERALL, *(f"recent/{n}" for n in _RECENT), *(f"costnav/{n}" for n in _RECIPE)]
+        names = [metric.name for metric in summed()]
+        names += [*(f"recent/{n}" for n in _RECENT), *(f"costnav/{n}" for n in _RECIPE)]
         self._floats = {name: publisher(Float64, name, latched()) for name in names}
         self._floats |= {f"current/{n}": publisher(Float64, f"current/{n}", 10) for n in CURRENT}
         self._run = publisher(String, "run", latched(RUN_HISTORY))
@@ -65,10 +63,10 @@ class Outputs:
         self._run.publish(String(data=run_to_json(run)))
 
     def summary(self, overall: Summary, recent: Summary, about: Mapping[str, object]) -> None:
-        for name in _OVERALL:
-            self._publish(name, _figure(overall, name))
+        for name, value in overall.metrics.items():
+            self._publish(name, value)
         for name in _RECENT:
-            self._publish(f"recent/{name}", _figure(recent, name))
+            self._publish(f"recent/{name}", recent.metrics[name])
         for name in _RECIPE:
             self._publish(f"costnav/{name}", getattr(overall.costnav, name))
         self._summary.publish(String(data=to_json({**overall.to_dict(), **about})))

@@ -10,18 +10,17 @@ from enum import Enum
 from itertools import chain
 from typing import NamedTuple
 
-from navmetrics_ros.analysis.summary.figures import spl_of
-from navmetrics_ros.core.cost.bill import CostSummary
-from navmetrics_ros.core.cost.models import MODELS
+from navmetrics_ros.core.cost.models import headline
+from navmetrics_ros.core.metrics import HIGHER, Aggregate, Unit
 from navmetrics_ros.core.tally import Tally
-from navmetrics_ros.sla.rules import BOUNDS, Objective
-from navmetrics_ros.sla.windows import Series, Stretch, slower_than
+from navmetrics_ros.sla.rules import Objective, bound_of
+from navmetrics_ros.sla.windows import Series, Stretch, beyond, figure_of
 
 AT_RISK_BUDGET = 0.9
 CLEAR_BUDGET = 0.5
 MIN_RECENT_RUNS = 5
 _ROUNDING = 1e-9
-_RATES = {"sla_compliance": "on_time", "success_rate": "arrived", "collision_rate": "collided"}
+_TAIL = 0.05
 
 
 class SlaState(str, Enum):
@@ -43,7 +42,7 @@ class SlaState(str, Enum):
 
 @dataclass(frozen=True)
 class ObjectiveStatus:
-    """`budget_used` and `burn_rate` are None where unknown, or where there is no budget."""
+    """How one objective stands. `budget_used` and `burn_rate` are None where there is no budget."""
 
     metric: str
     bound: str
@@ -61,40 +60,36 @@ class ObjectiveStatus:
     incomplete: bool
 
 
-def _costs(tally: Tally) -> CostSummary | None:
-    """By the model that most runs name. Different currencies add up to nothing."""
-    if len(tally.counts("currency")) != 1:
-        return None
-    return MODELS[next(iter(tally.counts("model")))](tally)
-
-
 def _measure(tally: Tally, objective: Objective) -> tuple[int, float | None]:
     """How many runs tell, and the figure; for a percentile, the share of runs over its target."""
-    if objective.metric == "spl":
-        failures = tally.count("arrived") - round(tally.total("arrived"))
-        runs, value = failures + tally.count("ratio"), spl_of(tally)[0]
-    elif objective.metric == "cost_per_run":
-        costs = _costs(tally)
-        runs, value = tally.count("billed"), costs.cost_per_run if costs else None
-    else:
-        term = _RATES.get(objective.metric) or slower_than(objective.target)
-        runs, value = tally.count(term), tally.mean(term)
-    return (0, None) if value is None else (runs, value)
+    metric = objective.metric
+    if metric.aggregate is Aggregate.P95:
+        return tally.count(beyond(objective)), tally.mean(beyond(objective))
+    value = figure_of(metric, tally)
+    return (0, None) if value is None else (metric.runs(tally), value)
 
 
 def _burn(objective: Objective, value: float | None) -> float:
-    """What was spent, over what the target allows."""
+    """What was spent, over what the target allows.
+
+    The budget reaches from the metric's best value to the target. Where no value is best, as with
+    speed or profit, it is as wide as the target itself.
+    """
     if value is None:
         return 0.0
-    spent, budget = value, 0.05 if objective.metric == "duration_p95_s" else objective.target
-    if BOUNDS[objective.metric] == "min":
-        spent, budget = 1 - value, 1 - objective.target
-    if budget <= 0:
-        return math.inf if spent > _ROUNDING else 0.0
-    return round(max(0.0, spent / budget), 9)
+    metric, target = objective.metric, objective.target
+    best = metric.limits[metric.better == HIGHER]
+    over, budget = metric.better * (target - value), abs(target - (0 if math.isinf(best) else best))
+    if metric.aggregate is Aggregate.P95:
+        over, budget = value - _TAIL, _TAIL
+    if not budget:
+        return math.inf if over > _ROUNDING else 0.0
+    return round(max(0.0, 1 + over / budget), 9)
 
 
-class _Reading(NamedTuple):
+class _Usage(NamedTuple):
+    """An objective's use of its budget at one moment."""
+
     runs: int
     value: float | None
     used: float
@@ -102,7 +97,7 @@ class _Reading(NamedTuple):
     state: SlaState
 
 
-def _readings(series: Series, objective: Objective, now_s: float) -> Iterator[_Reading]:
+def _readings(series: Series, objective: Objective, now_s: float) -> Iterator[_Usage]:
     """The objective as it stands now, and then as it stood before each of the latest changes."""
     before: tuple[Stretch, Stretch] | None = None
     for low, high in series.stretches(objective.window, now_s):
@@ -122,10 +117,10 @@ def _readings(series: Series, objective: Objective, now_s: float) -> Iterator[_R
             state = SlaState.BREACHED
         elif used >= AT_RISK_BUDGET or burn >= objective.at_risk_burn:
             state = SlaState.AT_RISK
-        yield _Reading(runs, value, used, burn, state)
+        yield _Usage(runs, value, used, burn, state)
 
 
-def _held_state(readings: Iterator[_Reading], min_runs: int) -> SlaState:
+def _held_state(readings: Iterator[_Usage], min_runs: int) -> SlaState:
     """The worst state of late that has not cleared since."""
     worst, cleared = SlaState.NO_DATA, False
     for runs, _, used, burn, state in readings:
@@ -151,12 +146,13 @@ def judge(series: Series, objective: Objective, now_s: float) -> ObjectiveStatus
     runs, value, used, burn, plain = present = next(readings)
     state = _held_state(chain([present], readings), objective.min_runs)
     stretch = next(series.stretches(objective.window, now_s))
-    if objective.metric == "duration_p95_s":
-        value = series.duration_p95_s(*stretch)
-    costs = _costs(series.tally(*stretch)) if objective.metric == "cost_per_run" else None
+    metric = objective.metric
+    if metric.aggregate is Aggregate.P95:
+        value = series.figure(metric, *stretch)
+    priced = metric.unit is Unit.MONEY and value is not None
     return ObjectiveStatus(
-        metric=objective.metric,
-        bound=BOUNDS[objective.metric],
+        metric=metric.name,
+        bound=bound_of(metric),
         target=objective.target,
         window=str(objective.window),
         min_runs=objective.min_runs,
@@ -166,5 +162,5 @@ def judge(series: Series, objective: Objective, now_s: float) -> ObjectiveStatus
         burn_rate=None if value is None or math.isinf(burn) else burn,
         state=state,
         held=state is not plain,
-        incomplete=bool(costs and costs.missing and value is not None),
+        incomplete=priced and bool(headline(series.tally(*stretch)).missing),
     )

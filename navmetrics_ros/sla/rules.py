@@ -1,6 +1,5 @@
 """SLA rules, and their YAML file."""
 
-import difflib
 import math
 import re
 from collections.abc import Collection, Mapping
@@ -9,23 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from navmetrics_ros.config import read_yaml
+from navmetrics_ros.core.metrics import HIGHER, METRICS, SHARE, Metric, Unit, by_any_name
+from navmetrics_ros.core.values import nearest
 from navmetrics_ros.errors import SettingsError
+from navmetrics_ros.exchange.dates import UNITS_S, seconds_from_text
 
-# Which side of its target each figure must stay on.
-BOUNDS = {
-    "sla_compliance": "min",
-    "success_rate": "min",
-    "spl": "min",
-    "collision_rate": "max",
-    "duration_p95_s": "max",
-    "cost_per_run": "max",
-}
-SHARES = ("sla_compliance", "success_rate", "spl", "collision_rate")
 MAX_WINDOW_RUNS = 100_000
 MAX_WINDOWS = 10
 DEFAULT_SILENCE_S = 300.0
-_UNITS_S = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
-_UNIT = r"(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)"
 _SHARED = ("window", "min_runs", "at_risk_burn")
 _TOP = (*_SHARED, "robot", "fleet", "silent_after", "no_arrival_after", "expected", "retired")
 
@@ -40,18 +30,25 @@ class Window:
     def __str__(self) -> str:
         if self.runs:
             return f"{self.runs} runs"
-        units = "dhm" if self.seconds > _UNITS_S["d"] else "hm"
-        unit = next((u for u in units if self.seconds % _UNITS_S[u] == 0), "s")
-        return f"{self.seconds / _UNITS_S[unit]:g}{unit}"
+        units = "dhm" if self.seconds > UNITS_S["d"] else "hm"
+        unit = next((u for u in units if self.seconds % UNITS_S[u] == 0), "s")
+        return f"{self.seconds / UNITS_S[unit]:g}{unit}"
 
 
 @dataclass(frozen=True)
 class Objective:
-    metric: str
+    """A target for one metric over one window."""
+
+    metric: Metric
     target: float
     window: Window = Window(runs=50)
     min_runs: int = 10
     at_risk_burn: float = 2.0
+
+
+def bound_of(metric: Metric) -> str:
+    """Whether its target is a least or a greatest value."""
+    return "min" if metric.better == HIGHER else "max"
 
 
 @dataclass(frozen=True)
@@ -68,6 +65,8 @@ class Scope:
 
 @dataclass(frozen=True)
 class Rules:
+    """The contents of a rules file."""
+
     robot: Scope = Scope()
     fleet: Scope = Scope(Window(seconds=86400.0))
     # None: the default, and only for robots that send heartbeats. Infinity: never.
@@ -109,34 +108,32 @@ def _section(value: Any, known: Collection[str], where: str) -> dict[str, Any]:
     section = {key.strip().lower(): item for key, item in (value or {}).items()}
     for key in section:
         if key not in known:
-            (nearest,) = difflib.get_close_matches(key[:100], known, n=1, cutoff=0.0)
-            hint = (
-                "put it under `robot:` or `fleet:`"
-                if key in BOUNDS
-                else f"the nearest is {nearest}"
-            )
+            hint = f"the nearest is {nearest(key, known)}"
+            if key in by_any_name(METRICS.values()):
+                hint = "put it under `robot:` or `fleet:`"
             raise SettingsError(f"unknown key {key[:60]!r} in {where}; {hint}")
     return section
 
 
 def _scope(top: Mapping[str, Any], name: str) -> Scope:
-    section = _section(top.get(name), (*_SHARED, *BOUNDS), name)
+    metrics = by_any_name(METRICS.values())
+    section = _section(top.get(name), (*_SHARED, *metrics), name)
     shared = {key: layer[key] for layer in (top, section) for key in _SHARED if key in layer}
     default: Scope = getattr(Rules, name)
     window = _window(shared.setdefault("window", str(default.window)), f"{name}.window")
     objectives = []
-    for metric in (key for key in section if key in BOUNDS):
-        items = section[metric] if isinstance(section[metric], list) else [section[metric]]
+    for key in (key for key in section if key in metrics):
+        items = section[key] if isinstance(section[key], list) else [section[key]]
         if len(items) > MAX_WINDOWS:
-            raise SettingsError(f"{name}.{metric} has more than {MAX_WINDOWS} windows")
-        objectives += [_objective(metric, item, shared, f"{name}.{metric}") for item in items]
-    if len({(item.metric, item.window) for item in objectives}) < len(objectives):
+            raise SettingsError(f"{name}.{key} has more than {MAX_WINDOWS} windows")
+        objectives += [_objective(metrics[key], item, shared, f"{name}.{key}") for item in items]
+    if len({(item.metric.name, item.window) for item in objectives}) < len(objectives):
         raise SettingsError(f"{name} has two objectives on one figure and window")
     return Scope(window, tuple(objectives))
 
 
-def _objective(metric: str, item: Any, shared: Mapping[str, Any], where: str) -> Objective:
-    bound = BOUNDS[metric]
+def _objective(metric: Metric, item: Any, shared: Mapping[str, Any], where: str) -> Objective:
+    bound = bound_of(metric)
     own = _section(
         item if isinstance(item, dict) else {bound: item}, (*_SHARED, "min", "max"), where
     )
@@ -164,30 +161,31 @@ def _text(value: Any, where: str) -> str:
 
 def _number(value: Any, where: str) -> float:
     text = _text(value, where)
-    if not re.fullmatch(r"\+?(\d+\.?\d*|\.\d+)(e[-+]?\d\d?)?", text):
+    if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d\d?)?", text):
         hint = " (write a decimal point, and no separators)" if "," in text else ""
-        raise SettingsError(f"{where} must be a number from 0 up, not {text!r}{hint}")
+        raise SettingsError(f"{where} must be a number, not {text!r}{hint}")
     return float(text)
 
 
-def _target(metric: str, value: Any, where: str) -> float:
+def _target(metric: Metric, value: Any, where: str) -> float:
     text = _text(value, where)
-    if metric == "duration_p95_s" and text[-1:].isalpha():
+    if metric.unit is Unit.SECONDS and text[-1:].isalpha():
         return _seconds(text, where)
-    if metric not in SHARES:
-        return _number(text, where)
-    share = _number(text.removesuffix("%"), where) / (100 if text.endswith("%") else 1)
-    if share > 1:
-        raise SettingsError(f"{where} runs from 0 to 1, not {text}: write 0.95 or 95%")
-    return share
+    low, high = metric.limits
+    per_cent = metric.limits == SHARE and text.endswith("%")
+    target = _number(text[:-1], where) / 100 if per_cent else _number(text, where)
+    if not low <= target <= high:
+        hint = ": write 0.95 or 95%" if metric.limits == SHARE and target > high else ""
+        upper = "up" if high == math.inf else f"to {high:g}"
+        raise SettingsError(f"{where} runs from {low:g} {upper}, not {text}{hint}")
+    return target
 
 
 def _seconds(value: Any, where: str) -> float:
     text = _text(value, where)
-    found = re.fullmatch(rf"(\d{{1,9}}(?:\.\d+)?)\s*{_UNIT}", text)
-    if not found or not float(found[1]):
+    if not (seconds := seconds_from_text(text)):
         raise SettingsError(f"{where} must be a time such as 90s, 15m, 24h or 7d, not {text!r}")
-    return float(found[1]) * _UNITS_S[found[2][0]]
+    return seconds
 
 
 def _limit_s(value: Any, where: str) -> float:
@@ -200,10 +198,9 @@ def _window(value: Any, where: str) -> Window:
         if not 1 <= int(found[1]) <= MAX_WINDOW_RUNS:
             raise SettingsError(f"{where} must be from 1 to {MAX_WINDOW_RUNS} runs")
         return Window(runs=int(found[1]))
-    try:
-        return Window(seconds=_seconds(text, where))
-    except SettingsError:
-        raise SettingsError(f"{where} must be like `50 runs` or `24h`, not {text!r}") from None
+    if not (seconds := seconds_from_text(text)):
+        raise SettingsError(f"{where} must be like `50 runs` or `24h`, not {text!r}")
+    return Window(seconds=seconds)
 
 
 def _names(top: Mapping[str, Any], key: str) -> frozenset[str]:

@@ -1,20 +1,21 @@
 """The SLA state of each robot and of the fleet."""
 
-import dataclasses
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any
 
 from navmetrics_ros.analysis.summary.figures import summary_of
-from navmetrics_ros.sla.jobs import jobs_of
+from navmetrics_ros.core.metrics import METRICS
+from navmetrics_ros.sla.jobs import JOB_FIGURES, jobs_of
 from navmetrics_ros.sla.objectives import ObjectiveStatus, SlaState, judge
 from navmetrics_ros.sla.rules import DEFAULT_SILENCE_S, Rules, Scope
 from navmetrics_ros.sla.windows import Series, WindowRun
 from navmetrics_ros.store.ledger import Presence
 
 ALERTS = ("silent", "no_arrival", "name_clash")
+WINDOW_FIGURES = (*METRICS.values(), *JOB_FIGURES)
 
 
 @dataclass(frozen=True)
@@ -23,21 +24,16 @@ class Figures:
 
     window: str
     runs: int
-    sla_compliance: float | None
-    success_rate: float | None
-    spl: float | None
-    collision_rate: float | None
-    duration_p95_s: float | None
-    cost_per_run: float | None
-    profit_per_run: float | None
+    # By the names of WINDOW_FIGURES, with `jobs` and `jobs_done`.
+    values: Mapping[str, float | None]
     missing: tuple[str, ...]
     currency: str
     warnings: tuple[str, ...]
-    jobs: int
-    jobs_done: int
-    jobs_per_hour: float | None
-    cost_per_job: float | None
-    total_cost: float | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "values"} | dict(
+            self.values
+        )
 
 
 @dataclass(frozen=True)
@@ -54,7 +50,7 @@ class Standing:
 
     def to_dict(self) -> dict[str, Any]:
         objectives = [vars(verdict) for verdict in self.objectives]
-        return {"state": self.state, "objectives": objectives, "figures": vars(self.figures)}
+        return {"state": self.state, "objectives": objectives, "figures": self.figures.to_dict()}
 
 
 def standing_of(
@@ -65,13 +61,10 @@ def standing_of(
     verdicts: tuple[ObjectiveStatus, ...] | None = None,
 ) -> Standing:
     """Judge sorted samples, unless `verdicts` still hold. `first_s` is when watching began."""
-    series = Series(samples, [o.target for o in scope.objectives if o.metric == "duration_p95_s"])
+    series = Series(samples, scope.objectives)
     low, high = next(series.stretches(scope.window, now_s))
-    tally = series.tally(low, high)
-    summary = summary_of(tally)
-    money = summary.headline
-    if len(tally.counts("currency")) > 1:
-        money = dataclasses.replace(money, cost_per_run=None, profit_per_run=None)
+    summary = summary_of(series.tally(low, high))
+    values = {name: series.figure(metric, low, high) for name, metric in METRICS.items()}
     if scope.window.runs:
         span_s = None
         inside = [s for s in samples if not low or s > series.samples[low - 1]]
@@ -82,17 +75,10 @@ def standing_of(
     figures = Figures(
         window=str(scope.window),
         runs=summary.scored,
-        sla_compliance=summary.sla_compliance,
-        success_rate=summary.success_rate,
-        spl=summary.spl,
-        collision_rate=summary.collision_rate,
-        duration_p95_s=series.duration_p95_s(low, high),
-        cost_per_run=money.cost_per_run,
-        profit_per_run=money.profit_per_run,
-        missing=money.missing if summary.scored else (),
+        values=values | jobs_of(inside, values["cost_per_run"], span_s),
+        missing=summary.headline.missing if summary.scored else (),
         currency=summary.currency,
         warnings=summary.warnings,
-        **vars(jobs_of(inside, money.cost_per_run, span_s)),
     )
     return Standing(figures, verdicts or tuple(judge(series, o, now_s) for o in scope.objectives))
 

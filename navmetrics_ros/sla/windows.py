@@ -5,12 +5,13 @@ from array import array
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
+from navmetrics_ros.core.metrics import HIGHER, Aggregate, Metric, Unit
 from navmetrics_ros.core.run import Run
-from navmetrics_ros.core.tally import Tally, terms_of
-from navmetrics_ros.sla.rules import Window
+from navmetrics_ros.core.tally import Tally
+from navmetrics_ros.core.terms import Shape, packed_terms
+from navmetrics_ros.sla.rules import Objective, Window
 
 Stretch = tuple[int, int]
 # A breach is remembered for half a window, and for no more changes to the window than this.
@@ -18,22 +19,15 @@ HOLD_SHARE = 0.5
 MAX_HOLD_STEPS = 1000
 
 
-@lru_cache(maxsize=4096)
-def _shared(names: tuple[str, ...]) -> tuple[str, ...]:
-    """Most runs have the same terms, so one copy of their names serves."""
-    return names
-
-
 class WindowRun(NamedTuple):
-    """A run, small enough that a fleet's day fits in memory. Samples sort by their end."""
+    """A run, small enough that a fleet's day fits in memory. They sort by their end."""
 
     ended_s: float
     id: str
     robot: str
     scored: bool
     duration_s: float | None
-    # Its terms in a Tally.
-    names: tuple[str, ...]
+    shape: Shape
     values: Sequence[float]
     # Whether it did its job, on the last run of a job. A run with no job is a job.
     job_done: bool | None
@@ -42,26 +36,33 @@ class WindowRun(NamedTuple):
 
     @classmethod
     def of(cls, run: Run, ended_s: float) -> "WindowRun":
-        terms = terms_of(run)
-        if run.cost.total is not None:
-            terms.append(("billed", 1.0))
-        names, values = zip(*terms, strict=True)
+        shape, values = packed_terms(run)
         return cls(
             ended_s,
             run.id,
             sys.intern(run.robot),
             run.scored,
             run.duration_s,
-            _shared(names),
+            shape,
             array("d", values),
             None if run.on_time is None else run.arrived,
             run.cost.total if run.job and not run.scored and not run.excluded else None,
         )
 
+    def term(self, name: str) -> float | None:
+        names, slots = self.shape
+        return (0.0, 1.0, *self.values)[slots[names.index(name)]] if name in names else None
 
-def slower_than(limit_s: float) -> str:
-    """The term for the runs that took longer."""
-    return f"slower:{limit_s}"
+
+def beyond(objective: Objective) -> str:
+    """For an objective on a percentile, the term that counts the runs beyond its target."""
+    return f"beyond:{objective.metric.name} {objective.target}"
+
+
+def figure_of(metric: Metric, tally: Tally) -> float | None:
+    """Different currencies add up to nothing."""
+    mixed = metric.unit is Unit.MONEY and len(tally.counts("currency")) > 1
+    return None if mixed else metric.of(tally)
 
 
 def reach(windows: Sequence[Window]) -> tuple[int, float]:
@@ -77,10 +78,12 @@ def _hold(runs: int) -> int:
 class Series:
     """Scored samples in order. A stretch is a pair of indices, as in a slice."""
 
-    def __init__(self, samples: Sequence[WindowRun], limits_s: Collection[float] = ()) -> None:
+    def __init__(
+        self, samples: Sequence[WindowRun], objectives: Collection[Objective] = ()
+    ) -> None:
         self.samples = [sample for sample in samples if sample.scored]
         self._times = [sample.ended_s for sample in self.samples]
-        self._limits = {slower_than(limit_s): limit_s for limit_s in limits_s}
+        self._tails = {beyond(o): o for o in objectives if o.metric.aggregate is Aggregate.P95}
         self._tallies: dict[Stretch, Tally] = {}
 
     def tally(self, low: int, high: int) -> Tally:
@@ -93,25 +96,28 @@ class Series:
         for start, end in ((new[0], old[0]), (old[1], new[1])):
             self._add(tally, min(start, end), max(start, end), 1 if start < end else -1)
 
-    def _add(self, tally: Tally, low: int, high: int, weight: int) -> Tally:
-        samples = self.samples[low:high]
+    def _add(self, tally: Tally, low: int, high: int, sign: int) -> Tally:
         alike = defaultdict(list)
-        for sample in samples:
-            alike[sample.names].append(sample.values)
-        # Runs with the same terms add up as one run of their mean, weighed by their number.
-        for names, rows in alike.items():
-            means = (
-                rows[0] if len(rows) == 1 else [sum(c) / len(rows) for c in zip(*rows, strict=True)]
-            )
-            tally.add_terms(list(zip(names, means, strict=True)), weight * len(rows))
-        for name, limit_s in self._limits.items():
-            if slow := [s.duration_s > limit_s for s in samples if s.duration_s is not None]:
-                tally.add_terms([(name, sum(slow) / len(slow))], weight * len(slow))
+        for sample in self.samples[low:high]:
+            alike[sample.shape].append(sample.values)
+        for shape, rows in alike.items():
+            sums = map(sum, zip(*rows, strict=True))
+            tally.add(shape.totals(len(rows), sums), len(rows), sign=sign)
+        for term, objective in self._tails.items():
+            metric, target = objective.metric, objective.target
+            if values := self._values(metric.name, low, high):
+                count = sum(metric.better * (value - target) < 0 for value in values)
+                tally.add([(term, count)], len(values), sign=sign)
         return tally
 
-    def duration_p95_s(self, low: int, high: int) -> float | None:
-        """By nearest rank: the shortest duration that 95 % of the runs keep to."""
-        known = sorted(s.duration_s for s in self.samples[low:high] if s.duration_s is not None)
+    def _values(self, name: str, low: int, high: int) -> list[float]:
+        return [v for sample in self.samples[low:high] if (v := sample.term(name)) is not None]
+
+    def figure(self, metric: Metric, low: int, high: int) -> float | None:
+        """A percentile is by nearest rank: the best value that 95 % of the runs keep to."""
+        if metric.aggregate is not Aggregate.P95:
+            return figure_of(metric, self.tally(low, high))
+        known = sorted(self._values(metric.name, low, high), reverse=metric.better == HIGHER)
         return known[len(known) - len(known) // 20 - 1] if known else None
 
     def stretches(self, window: Window, now_s: float) -> Iterator[Stretch]:

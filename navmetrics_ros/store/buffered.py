@@ -1,9 +1,9 @@
-"""A node's hold on its store: what cannot be written now is written later."""
+"""Buffers runs while the store cannot be written."""
 
 import os
 import socket
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,20 +11,24 @@ from navmetrics_ros.config import default_store
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.tally import Tally
+from navmetrics_ros.core.terms import tally_of, terms_of
 from navmetrics_ros.errors import StoreError
 from navmetrics_ros.reference.grid import OccupancyMap
-from navmetrics_ros.store.maps import save_map
 from navmetrics_ros.store.sqlite import Store
 
 T = TypeVar("T")
 MAX_BACKLOG = 5000
 _LOCK_WAIT_S = 0.1
-_RETRY_S = 2.0
+_LONGEST_PAUSE_S = 2.0
+_MAX_WAITING_MAPS = 4
 _FULL_BYTES = 1 << 20
 
 
 class BufferedStore:
-    """`name` is the robot's, where the settings or the namespace give one."""
+    """A node's store, which writes later what it cannot write now.
+
+    `name` is the robot's, where the settings or the namespace give one.
+    """
 
     def __init__(self, settings: Settings, name: str) -> None:
         self.path = Path(settings.store.path or default_store()).expanduser()
@@ -32,8 +36,8 @@ class BufferedStore:
         self.backlog: dict[str, Run] = {}
         self.store: Store | None = None
         self._label, self._recent = settings.label, settings.run.recent
-        self._retry_s = 0.0
-        self._saved_map: tuple[str, OccupancyMap] | None = None
+        self._retry_s = self._pause_s = 0.0
+        self._maps: dict[str, OccupancyMap] = {}
         try:
             self.store = Store(self.path, create=True, wait_s=_LOCK_WAIT_S)
         except StoreError as error:
@@ -59,14 +63,16 @@ class BufferedStore:
                 self.store = Store(self.path, create=True, wait_s=_LOCK_WAIT_S)
             result = action(self.store)
         except StoreError as error:
-            locked = "locked" in str(error)  # by a reader or another node, and not for long
-            self.problem, self._retry_s = str(error), time.monotonic() + _RETRY_S * (not locked)
+            # A lock is soon gone, and a full disk is not.
+            self.problem, self._retry_s = str(error), time.monotonic() + self._pause_s
+            self._pause_s = min(_LONGEST_PAUSE_S, 2 * self._pause_s or _LOCK_WAIT_S)
             return None
-        self.problem = None
+        self.problem, self._pause_s = None, 0.0
         return result
 
-    def save(self, runs: Sequence[Run]) -> list[Run]:
+    def save(self, runs: Sequence[Run], maps: Iterable[OccupancyMap] = ()) -> list[Run]:
         """Returns the records that are now on disk and were not before."""
+        self._maps = dict([*self._maps.items(), *((m.id, m) for m in maps)][-_MAX_WAITING_MAPS:])
         self.backlog |= {run.id: run for run in runs}
         while len(self.backlog) > MAX_BACKLOG:
             del self.backlog[next(iter(self.backlog))]
@@ -77,9 +83,11 @@ class BufferedStore:
                 return []
             saved, self._recovered = recovered, True
         if self.backlog:
-            written = self._write(lambda store: store.save(self.backlog.values()))
+            written = self._write(
+                lambda store: store.save(self.backlog.values(), self._maps.values())
+            )
             if written is not None:
-                saved, self.backlog = saved + written, {}
+                saved, self.backlog, self._maps = saved + written, {}, {}
         return saved
 
     def checkpoint(self, runs: Sequence[Run]) -> None:
@@ -87,12 +95,7 @@ class BufferedStore:
             self._write(lambda store: store.checkpoint(self.robot, runs))
 
     def heartbeat(self) -> None:
-        self._write(lambda store: store.set_meta(f"alive:{self.robot}", str(time.time())))
-
-    def keep_map(self, label: str, grid: OccupancyMap) -> None:
-        if self._saved_map != (label, grid):
-            self._write(lambda store: save_map(store, self.robot, label, grid))
-            self._saved_map = None if self.problem else (label, grid)
+        self._write(lambda store: store.heartbeat(self.robot, time.time()))
 
     def reset(self) -> bool:
         self._retry_s = 0.0
@@ -101,7 +104,9 @@ class BufferedStore:
         return not (self.problem or self.backlog)
 
     def is_stored(self, run_id: str) -> bool:
-        return run_id in self.backlog or self.read(lambda store: store.get(run_id)) is not None
+        return run_id in self.backlog or bool(
+            self.read(lambda store: store.was_pruned(run_id) or store.get(run_id))
+        )
 
     def tallies(self) -> tuple[Tally, Tally] | None:
         """Of all this label's runs and of its last few, with the backlog. None if unreadable."""
@@ -114,10 +119,10 @@ class BufferedStore:
         for run in self.backlog.values():
             if run.label == self._label:
                 if store and (earlier := store.get(run.id)):
-                    tally.add(earlier, -1)
-                tally.add(run)
+                    tally.add(terms_of(earlier).items(), sign=-1)
+                tally.add(terms_of(run).items())
                 latest[run.id] = run
-        return tally, Tally.of([run for run in latest.values() if run.scored][-self._recent :])
+        return tally, tally_of([run for run in latest.values() if run.scored][-self._recent :])
 
     def close(self) -> None:
         self._retry_s = 0.0

@@ -2,34 +2,33 @@
 
 import copy
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
 
 from navmetrics_ros.core.settings import Settings
-from navmetrics_ros.store.ledger import Ledger, StoreLedger
+from navmetrics_ros.store.history import ALL_RUNS, RunFilter
+from navmetrics_ros.store.ledger import Ledger
 from navmetrics_ros.store.listed import ListedLedger
-from navmetrics_ros.store.sources import is_postgres, is_store, load
+from navmetrics_ros.store.sources import is_postgres, is_store, open_history
 from navmetrics_ros.store.sqlite import Store
+from navmetrics_ros.store.sqlite.ledger import StoreLedger
 
 
 @dataclass
 class Feed:
-    """A SOURCE with its filters. Files, filters and new scoring settings need every run read."""
+    """A SOURCE to watch. A file, a filter or new scoring settings put its runs in memory."""
 
     source: str | Path
     settings: Settings = field(default_factory=Settings)
-    since: datetime | None = None
-    until: datetime | None = None
-    labels: Collection[str] = ()
+    where: RunFilter = ALL_RUNS
     _listed: ListedLedger | None = field(default=None, init=False, repr=False)
 
     @contextmanager
     def open(self) -> Iterator[Ledger]:
         with self._database() as database:
-            chosen = self.settings.scoring() or self.since or self.until or self.labels
+            chosen = self.settings.scoring() or self.where != ALL_RUNS
             ahead = isinstance(database, StoreLedger) and database.is_ahead()
             yield database if database and not (chosen or ahead) else self._list(database)
 
@@ -37,8 +36,8 @@ class Feed:
     def _database(self) -> Iterator[Ledger | None]:
         if is_postgres(self.source):
             # psycopg2 is optional
-            from navmetrics_ros.store.postgres import Database
-            from navmetrics_ros.store.postgres_ledger import DatabaseLedger
+            from navmetrics_ros.store.postgres.database import Database
+            from navmetrics_ros.store.postgres.ledger import DatabaseLedger
 
             with Database(str(self.source)) as database:
                 yield DatabaseLedger(database)
@@ -55,19 +54,14 @@ class Feed:
         if database is None:
             version = Path(self.source).expanduser().stat().st_mtime_ns
         if self._listed is None or self._listed.version != version:
-            runs = load(
-                [self.source],
-                settings=self.settings,
-                since=self.since,
-                until=self.until,
-                labels=self.labels,
-                plots=False,
-            )
-            listed = ListedLedger(runs, database.times() if database else {}, version)
+            with open_history([self.source], self.where, self.settings) as history:
+                runs = list(history.runs())
+            times = database.times([run.id for run in runs]) if database else {}
+            listed = ListedLedger(runs, times, version)
             listed.pull_back(now_s)
             self._listed = listed
         ledger = copy.copy(self._listed)
-        ledger.as_of_s = min(now_s, self.until.timestamp()) if self.until else now_s
+        ledger.as_of_s = min(now_s, self.where.until.timestamp()) if self.where.until else now_s
         # Today's heartbeats say nothing of an earlier day.
         ledger.presences = presences if ledger.as_of_s == now_s else ()
         return ledger

@@ -1,27 +1,33 @@
 """Runs from any SOURCE: a store, a PostgreSQL URL, a CSV or a JSON Lines file."""
 
-from collections.abc import Collection, Iterable, Iterator
+import logging
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from datetime import datetime
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from navmetrics_ros.core.jobs import settle_jobs
 from navmetrics_ros.core.run import Run
-from navmetrics_ros.core.scoring import score
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import StoreError
-from navmetrics_ros.exchange.files import read_runs
-from navmetrics_ros.store.sqlite import MAGIC, Store
+from navmetrics_ros.exchange.files import MAGIC, read_runs
+from navmetrics_ros.store.history import ALL_RUNS, History, RunFilter, pages
+from navmetrics_ros.store.pruning import Pruned
+from navmetrics_ros.store.spool import Spool
+from navmetrics_ros.store.sqlite import Store, housekeeping
 
-if TYPE_CHECKING:
-    from navmetrics_ros.store.postgres import Database
+Source = str | Path
+STORE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
+_IMPORTED_AT_ONCE = 2000
+_log = logging.getLogger(__name__)
 
 
-def is_postgres(source: str | Path) -> bool:
+def is_postgres(source: Source) -> bool:
     return str(source).startswith(("postgresql://", "postgres://"))
 
 
-def is_store(source: str | Path) -> bool:
+def is_store(source: Source) -> bool:
     if is_postgres(source):
         return False
     if "://" in str(source) or "password=" in str(source):  # not repeated: it may hold a password
@@ -33,31 +39,47 @@ def is_store(source: str | Path) -> bool:
         raise StoreError(f"cannot read {source}: {error.strerror}") from error
 
 
-def opened(source: str | Path) -> "Store | Database":
-    """A source that can be changed."""
+@contextmanager
+def open_history(
+    sources: Iterable[Source],
+    where: RunFilter = ALL_RUNS,
+    settings: Settings | None = None,
+    *,
+    plots: bool = False,
+) -> Iterator[History]:
+    """The runs of `sources`, one for each id, scored again under what `settings` was given.
+
+    Nothing is written to a source. Without `plots`, a file's tracks are not even read.
+    """
+    overrides = settings.scoring() if settings else {}
+    with ExitStack() as stack:
+        opened = [_opened(source, where, stack) for source in sources]
+        if len(opened) == 1 and isinstance(opened[0], History) and not overrides:
+            history = opened[0]
+        else:  # only one database alone has its jobs settled and its ids unique
+            history = stack.enter_context(closing(Spool(where, overrides)))
+            for source in opened:
+                history.add(
+                    source if isinstance(source, History) else read_runs(source, plots=plots)
+                )
+            history.settle_jobs()
+        yield history
+        for note in history.notes():
+            _log.warning("%s", note)
+
+
+def _opened(source: Source, where: RunFilter, stack: ExitStack) -> History | Path:
     if is_postgres(source):
-        from navmetrics_ros.store.postgres import Database  # psycopg2 is optional
+        from navmetrics_ros.store.postgres.history import postgres_history
 
-        return Database(str(source))
-    if not is_store(source):
-        raise StoreError(f"{source} is neither a store nor a postgresql:// URL")
-    return Store(source)
-
-
-def _read(source: str | Path, plots: bool) -> Iterator[Run]:
-    if is_postgres(source):
-        from navmetrics_ros.store.postgres import read_postgres  # psycopg2 is optional
-
-        yield from read_postgres(str(source), plots=plots)
-    elif is_store(source):
-        with Store(source) as store:
-            yield from store.runs(plots=plots)
-    else:
-        yield from read_runs(Path(source).expanduser(), plots=plots)
+        return stack.enter_context(postgres_history(str(source), where))
+    if is_store(source):
+        return stack.enter_context(Store(source)).history(where)
+    return Path(source).expanduser()
 
 
 def load(
-    sources: Iterable[str | Path],
+    sources: Iterable[Source],
     *,
     settings: Settings | None = None,
     since: datetime | None = None,
@@ -65,19 +87,73 @@ def load(
     labels: Collection[str] = (),
     plots: bool = True,
 ) -> list[Run]:
-    """The runs of `sources`, one for each id, scored again under what `settings` was given."""
-    overrides = settings.scoring() if settings else {}
-    latest = {run.id: run for source in sources for run in _read(source, plots)}
-    runs = [run for run in latest.values() if not labels or run.label in labels]
-    runs = settle_jobs(score(run, overrides) if overrides else run for run in runs)
-    if since is None and until is None:
-        return runs
-    if undated := sum(run.started_at is None for run in runs):
-        raise StoreError(f"cannot filter by time: {undated} runs have no started_at")
-    return [
-        run
-        for run in runs
-        if run.started_at
-        and (since is None or run.started_at >= since)
-        and (until is None or run.started_at < until)
-    ]
+    """The runs of `open_history`, in memory."""
+    where = RunFilter(since, until, labels or None)
+    with open_history(sources, where, settings, plots=plots) as history:
+        return list(history.runs(plots=plots))
+
+
+def import_runs(history: History, path: Path) -> tuple[int, int]:
+    """Add runs and their maps to a store. Returns how many it took, and how many it had pruned."""
+    count = pruned = 0
+    with Store(path, create=True) as store:
+
+        @cache
+        def saved_map_id(key: Hashable) -> str | None:
+            if grid := history.map_for(key):
+                store.save_map(grid)
+            return grid.id if grid else None
+
+        store.expect_many()
+        for page in pages(history.runs(plots=True), _IMPORTED_AT_ONCE):
+            with store.transaction():
+                runs = [run for run in page if not store.was_pruned(run.id)]
+                for index, run in enumerate(runs):
+                    if (key := history.map_key(run)) and saved_map_id(key) and not run.map_id:
+                        runs[index] = replace(run, map_id=saved_map_id(key))
+                store.save(runs)
+            count, pruned = count + len(runs), pruned + len(page) - len(runs)
+    return count, pruned
+
+
+def _writable(source: Source) -> Store:
+    if not is_store(source):
+        raise StoreError(f"{source} is neither a store nor a postgresql:// URL")
+    return Store(source)
+
+
+def exclude(source: Source, ids: Sequence[str], reason: str | None) -> None:
+    """Leave runs out of every score, or with no reason count them again."""
+    if is_postgres(source):
+        from navmetrics_ros.store.postgres import database
+        from navmetrics_ros.store.postgres import housekeeping as in_database
+
+        with database.Database(str(source)) as opened:
+            in_database.exclude(opened, ids, reason)
+    else:
+        with _writable(source) as store:
+            housekeeping.exclude(store, ids, reason)
+
+
+def prune(
+    source: Source,
+    *,
+    runs_s: float,
+    tracks_s: float,
+    dry_run: bool,
+    standalone: bool,
+    forget: str | None,
+) -> Pruned:
+    """Delete the runs and the tracks that ended before these times."""
+    if is_postgres(source):
+        from navmetrics_ros.store.postgres import database
+        from navmetrics_ros.store.postgres import housekeeping as in_database
+
+        with database.Database(str(source)) as opened:
+            return in_database.prune(opened, runs_s=runs_s, tracks_s=tracks_s, dry_run=dry_run)
+    with _writable(source) as store:
+        if forget:
+            housekeeping.forget_target(store, forget)
+        return housekeeping.prune(
+            store, runs_s=runs_s, tracks_s=tracks_s, standalone=standalone, dry_run=dry_run
+        )

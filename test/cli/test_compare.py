@@ -52,7 +52,11 @@ def test_spreadsheets_of_outcomes_and_labels_give_the_published_srcc(cli, tmp_pa
     assert found["srcc"]["spl"] is None
     assert found["paired"] is False
     known = {key: m["verdict"] for key, m in found["measures"].items() if m["a"] is not None}
-    assert known == {"success_rate": "better", "collision_rate": "too few runs to tell"}
+    assert known == {
+        "success_rate": "better",
+        "sla_compliance": "better",
+        "collision_rate": "too few runs to tell",
+    }
 
 
 def test_two_labels_of_one_source(cli, tmp_path):
@@ -95,7 +99,7 @@ def test_gates_set_the_exit_code(cli, files, rule, code):
     ("rule", "words"),
     [
         ("bad", "examples"),
-        ("speed:worse", "there are: spl"),
+        ("grace:worse", "there are: spl"),
         ("success<90", "add %"),
         ("spl<-0.05", "spl.change"),
         ("time>10%", "time.change"),

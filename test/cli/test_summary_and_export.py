@@ -81,7 +81,7 @@ def test_text(cli, source):
     lines = [" ".join(line.split()) for line in text.splitlines()]
     assert "Success rate 66.7% 20.8% to 93.9%" in lines
     assert "Per run, € measured costnav itemised" in lines
-    assert "Collisions per km 25.00" in lines
+    assert any(line.startswith("Collisions per km 25 ") for line in lines)
 
 
 def test_the_papers_example_from_a_spreadsheet(cli, tmp_path):
@@ -123,6 +123,6 @@ def test_no_runs(cli, tmp_path):
 def test_refusals(cli, tmp_path):
     store = stored(tmp_path / "runs.db", [make_run()])
     assert "give both" in cli.error("summary", store, "--baseline=a")
-    assert "also a source" in cli.error("export", store, "-o", store)
-    assert ".csv or .jsonl" in cli.error("export", store, "-o", tmp_path / "runs.xlsx")
+    assert "is an input" in cli.error("export", store, "-o", store)
+    assert ".csv, .jsonl or .db" in cli.error("export", store, "-o", tmp_path / "runs.xlsx")
     assert "cannot write" in cli.error("export", store, "-o", tmp_path / "no" / "runs.csv")

@@ -41,7 +41,7 @@ def test_the_page(page, db, rules):
         assert column(page, "robots", 1) == [ODD, "gone", "good"]
         assert column(page, "robots", 2) == ["breached", "breached", "ok"]
         assert column(page, "robots", 3)[1] == "2 h ago"
-        assert column(page, "robots", 10)[2] == "0.00*"
+        assert column(page, "robots", 13)[2] == "0.00*"
         assert "* incomplete" in page.inner_text("body")
         page.set_viewport_size({"width": 380, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") <= 380

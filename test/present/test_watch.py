@@ -26,7 +26,7 @@ def test_diagnostics_and_metrics_follow_this_robots_runs(db, rules):
         runs = store.save(history("AXX"))
         watch.update(summarise(runs), runs)
         eventually(lambda: watch.status()[0] == 2)
-        assert watch.status()[1].startswith("breached: success 60.0% (target ≥ 70.0%")
+        assert watch.status()[1].startswith("breached: Success rate 60.0% (target ≥ 70.0%")
         text = get(f"http://127.0.0.1:{port}/metrics")
     assert 'navmetrics_robot_success_ratio{robot="r1"} 0.6\n' in text
     assert 'navmetrics_tally_runs{label="default",outcome="aborted",robot="r1"} 2.0' in text

@@ -67,7 +67,7 @@ def test_a_row_written_by_another_program_does_not_stop_readers(cli, db, url, ru
     sql(url, "UPDATE navmetrics.runs SET record = %s WHERE id = %s", [wrong, runs[0].id])
     with caplog.at_level(logging.WARNING):
         assert cli.json("summary", url)["runs"] == 2
-    assert "left out 1 unreadable" in caplog.text
+    assert f"left out the unreadable run {runs[0].id!r}" in caplog.text
     (robot,) = cli.json("sla", url, "--rules", rules(RULES))["robots"]
     assert (robot["figures"]["runs"], robot["runs_unreadable"]) == (2, 1)
 
@@ -169,5 +169,5 @@ def test_an_unreachable_empty_or_newer_database_is_one_line(cli, db, url):
     assert "refused" in cli.error("sync", fill(db, history("A")), nowhere, "--once")
     assert "nothing was synced" in cli.error("summary", url)
     cli("sync", "--init", url)
-    sql(url, "UPDATE navmetrics.meta SET format = 2")
+    sql(url, "UPDATE navmetrics.meta SET format = 3")
     assert "newer navmetrics" in cli.error("sync", db, url, "--once")

@@ -3,6 +3,7 @@ import math
 import pytest
 
 from navmetrics_ros.config import shipped
+from navmetrics_ros.core.metrics import METRICS
 from navmetrics_ros.sla.rules import Objective, Window, read_rules
 from support.fleet import fill
 
@@ -24,12 +25,14 @@ def test_the_nearest_window_and_minimum_apply(rules):
         """)
     )
     assert read.robot.objectives == (
-        Objective("success_rate", 0.95, Window(runs=40), 8),
-        Objective("duration_p95_s", 120.0, Window(seconds=604800), 8),
-        Objective("collision_rate", 0.1, Window(runs=40), 8),
-        Objective("collision_rate", 0.0, Window(runs=5), 1),
+        Objective(METRICS["success_rate"], 0.95, Window(runs=40), 8),
+        Objective(METRICS["duration_p95_s"], 120.0, Window(seconds=604800), 8),
+        Objective(METRICS["collision_rate"], 0.1, Window(runs=40), 8),
+        Objective(METRICS["collision_rate"], 0.0, Window(runs=5), 1),
     )
-    assert read.fleet.objectives == (Objective("cost_per_run", 0.01, Window(seconds=86400), 8),)
+    assert read.fleet.objectives == (
+        Objective(METRICS["cost_per_run"], 0.01, Window(seconds=86400), 8),
+    )
     assert (read.silent_after_s, read.no_arrival_after_s) == (120, math.inf)
     assert read.expected == {"amr1", "007"}
 
@@ -44,7 +47,7 @@ def test_the_nearest_window_and_minimum_apply(rules):
         ("robot: {success_rate: 95}", "write 0.95 or 95%"),
         ("robot:\n  spl: 0,7", "decimal point"),
         ("robot: {spl: .nan}", "must be a number"),
-        ("robot: {spl: -0.1}", "from 0 up"),
+        ("robot: {spl: -0.1}", "from 0 to 1"),
         ("robot: {spl: {max: 0.7}}", "as `min`"),
         ("robot: {spl: [0.5, 0.6]}", "two objectives"),
         ("robot: {spl: {min: 0.7, window: 0}}", "from 1 to 100000 runs"),

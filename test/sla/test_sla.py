@@ -31,7 +31,7 @@ def test_robots_come_worst_first_and_a_breach_exits_with_1(cli, db, central, rul
         ("good", "ok", 1.0),
     ]
     text = cli("sla", central(), "--rules", rules(SUCCESS), code=1)
-    assert "bad: success 50.0% (target ≥ 70.0% over 10 runs): breached" in text
+    assert "bad: Success rate 50.0% (target ≥ 70.0% over 10 runs): breached" in text
 
 
 def test_the_fleets_last_runs_may_all_be_one_robots(cli, db, central, rules):
@@ -67,13 +67,13 @@ def test_a_store_copied_from_a_robot_whose_clock_is_ahead(cli, db, rules, monkey
         robot.setattr(time, "time", lambda: true_time() + 3.5 * DAY_S)
         fill(db, runs, alive={"r1": 0})
     text = cli("sla", db, "--rules", rules(HOURLY), code=1)
-    assert "r1: success 0.0%" in text and "its clock is 3 d ahead" in text
+    assert "r1: Success rate 0.0%" in text and "its clock is 3 d ahead" in text
 
 
 def test_a_cost_that_lacks_a_line_says_so(cli, db, rules):
     fill(db, history("C" * 10, energy_wh=None))
     text = cli("sla", db, "--rules", rules("robot: {cost_per_run: 0.1}"), code=1)
-    assert "breached, on incomplete costs" in text and "0.23178*" in text
+    assert "breached, on incomplete costs" in text and "0.232*" in text
 
 
 def test_silent_stuck_missing_and_retired_robots(cli, db, central, rules):

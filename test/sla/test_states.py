@@ -6,6 +6,7 @@ import random
 import pytest
 
 from navmetrics_ros.analysis.summary.figures import summarise
+from navmetrics_ros.core.metrics import METRICS
 from navmetrics_ros.sla.objectives import SlaState, judge
 from navmetrics_ros.sla.rules import Objective, Scope, Window
 from navmetrics_ros.sla.status import standing_of
@@ -13,7 +14,7 @@ from navmetrics_ros.sla.windows import Series, WindowRun, reach
 from support.fleet import history
 from support.runs import make_run
 
-SUCCESS = Objective("success_rate", 0.8, Window(runs=20), 10)
+SUCCESS = Objective(METRICS["success_rate"], 0.8, Window(runs=20), 10)
 
 
 def samples_of(runs):
@@ -61,7 +62,7 @@ def test_a_breach_clears_step_by_step():
 
 
 def test_runs_leaving_a_time_window_do_not_make_it_flap():
-    objective = Objective("success_rate", 0.5, Window(seconds=2400), 10)
+    objective = Objective(METRICS["success_rate"], 0.5, Window(seconds=2400), 10)
     series = Series(samples_of(history("AX" * 20)))
     verdicts = [judge(series, objective, 2400.0 + 30 * step) for step in range(90)]
     assert len(list(itertools.groupby((v.value or 0) < 0.5 for v in verdicts))) > 15
@@ -75,7 +76,7 @@ def test_runs_leaving_a_time_window_do_not_make_it_flap():
 def test_older_runs_than_the_reach_never_matter(window):
     chance = random.Random(1)
     samples = samples_of(history(chance.choices("AAAAX", k=200)))
-    objective = Objective("success_rate", 0.8, window, 10)
+    objective = Objective(METRICS["success_rate"], 0.8, window, 10)
     count, back_s = reach([window])
     for n in range(40, 200):
         now_s = 60.0 * n
@@ -92,26 +93,28 @@ def test_older_runs_than_the_reach_never_matter(window):
 @pytest.mark.parametrize(("slow", "value", "breached"), [(2, 30.0, False), (3, 90.0, True)])
 def test_the_95th_percentile_lets_one_run_in_twenty_be_slow(slow, value, breached):
     runs = history("A" * (40 - slow)) + history("A" * slow, duration_s=90.0)
-    found = verdict(runs, Objective("duration_p95_s", 60.0, Window(runs=40)))
+    found = verdict(runs, Objective(METRICS["duration_p95_s"], 60.0, Window(runs=40)))
     assert (found.value, found.state is SlaState.BREACHED) == (value, breached)
 
 
 def test_a_target_of_none_has_no_budget():
-    found = verdict(history("A" * 19 + "C"), Objective("collision_rate", 0.0))
+    found = verdict(history("A" * 19 + "C"), Objective(METRICS["collision_rate"], 0.0))
     assert (found.state, found.value, found.budget_used) == (SlaState.BREACHED, 0.05, None)
-    assert verdict(history("A" * 20), Objective("collision_rate", 0.0)).state is SlaState.OK
+    assert (
+        verdict(history("A" * 20), Objective(METRICS["collision_rate"], 0.0)).state is SlaState.OK
+    )
 
 
 @pytest.mark.parametrize("metric", ["collision_rate", "cost_per_run", "spl"])
 def test_what_was_not_measured_is_not_ok(metric):
     runs = history("A" * 20, collisions=None, energy_wh=None, optimal=None)
-    found = verdict(runs, Objective(metric, 0.5))
+    found = verdict(runs, Objective(METRICS[metric], 0.5))
     assert (found.state, found.value, found.runs) == (SlaState.NO_DATA, None, 0)
 
 
 def test_two_currencies_make_no_cost():
     runs = history("A" * 10) + history("A" * 10, settings={"cost.currency": "€"})
-    assert verdict(runs, Objective("cost_per_run", 1.0)).state is SlaState.NO_DATA
+    assert verdict(runs, Objective(METRICS["cost_per_run"], 1.0)).state is SlaState.NO_DATA
 
 
 @pytest.mark.parametrize("model", ["measured", "costnav"])
@@ -128,6 +131,8 @@ def test_values_are_those_of_a_summary(model):
         for _ in range(90)
     ]
     summary = summarise([run for run in runs if run.scored][-50:])
-    figures = vars(summary) | vars(summary.headline)
+    figures = summary.metrics
     for metric in ("sla_compliance", "success_rate", "spl", "collision_rate", "cost_per_run"):
-        assert verdict(runs, Objective(metric, 0.5)).value == pytest.approx(figures[metric])
+        assert verdict(runs, Objective(METRICS[metric], 0.5)).value == pytest.approx(
+            figures[metric]
+        )

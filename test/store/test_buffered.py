@@ -46,4 +46,4 @@ def test_100_kills_in_the_middle_of_writing_lose_nothing_that_was_reported_saved
     with Store(path) as store:
         assert store.query("PRAGMA integrity_check") == [("ok",)]
         ((rows,),) = store.query("SELECT count(*) FROM runs")
-        assert store.tally("r1", "default").count("arrived") == rows
+        assert store.tally("r1", "default").count("success_rate") == rows

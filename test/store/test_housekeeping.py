@@ -63,7 +63,7 @@ def test_only_synced_runs_are_pruned(cli, db, url):
     kept = load([db])
     assert (kept[0].track, kept[1:]) == ((), late)
     with Store(db) as store:
-        assert store.tally("r1", "default").count("arrived") == 2
+        assert store.tally("r1", "default").count("success_rate") == 2
     # An exclusion on the robot reaches the database, which keeps the track.
     cli("exclude", db, kept[0].id, "--reason", "a test drive")
     cli("sync", db, url, "--once")

@@ -16,16 +16,9 @@ sql = Postgres.sql
 
 
 @pytest.fixture
-def as_role(cli, url, postgres, monkeypatch):
-    """The URL for a role, of which r1 and r2 are robots and viewer is a reader."""
+def as_role(cli, url, add_roles):
     cli("sync", "--init", url)
-    for role in ("r1", "r2", "viewer"):
-        sql(url, f"DROP ROLE IF EXISTS {role}; CREATE ROLE {role} LOGIN PASSWORD 'hunter2'")
-    sql(url, "CALL navmetrics.allow_robot('r1', 'r1')")
-    sql(url, "CALL navmetrics.allow_robot('r2', 'r2')")
-    sql(url, "CALL navmetrics.allow_reader('viewer')")
-    monkeypatch.setenv("PGPASSWORD", "hunter2")
-    return lambda role: postgres.url("postgres", role)
+    return add_roles()
 
 
 def test_a_robot_writes_only_its_own_rows(cli, db, url, as_role, tmp_path):
@@ -95,8 +88,8 @@ def test_tls_settings_pass_through(cli, db, url, postgres, monkeypatch):
 
 
 def test_a_readers_refresh_touches_only_the_windows(cli, db, url, as_role):
-    from navmetrics_ros.store.postgres import Database
-    from navmetrics_ros.store.postgres_ledger import DatabaseLedger
+    from navmetrics_ros.store.postgres.database import Database
+    from navmetrics_ros.store.postgres.ledger import DatabaseLedger
 
     cli("sync", fill(db, history("A" * 1000, every_s=3600)), url, "--once")
     counts = (

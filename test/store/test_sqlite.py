@@ -8,7 +8,7 @@ from navmetrics_ros.analysis.summary.figures import summary_of
 from navmetrics_ros.core.run import Outcome
 from navmetrics_ros.core.scoring import score
 from navmetrics_ros.errors import StoreError
-from navmetrics_ros.store.sqlite import Store
+from navmetrics_ros.store.sqlite import Store, housekeeping
 from support.runs import make_run
 
 
@@ -16,6 +16,15 @@ from support.runs import make_run
 def store(tmp_path):
     with Store(tmp_path / "runs.db", create=True) as opened:
         yield opened
+
+
+def stored(store):
+    return list(store.history().runs(plots=True))
+
+
+def prune(store, run):
+    store.query("UPDATE runs SET ended_s = 0 WHERE id = ?", run.id)
+    housekeeping.prune(store, runs_s=1, tracks_s=1, standalone=True, dry_run=False)
 
 
 def outcomes(store):
@@ -28,7 +37,7 @@ def test_a_revision_replaces_its_run_in_the_tally(store):
     assert store.save([first]) == []
     revised = score(replace(first, ending=Outcome.ABORTED))
     store.save([revised])
-    assert list(store.runs()) == [revised, second]
+    assert stored(store) == [revised, second]
     assert outcomes(store) == {"aborted": 1, "arrived": 1}
 
 
@@ -36,17 +45,17 @@ def test_a_reset_deletes_nothing_and_ignores_later_changes_to_earlier_runs(store
     old, pruned = store.save([make_run(), make_run()])
     store.reset_tally("r1", "default")
     (new,) = store.save([make_run("aborted")])
-    assert len(list(store.runs())) == 3
+    assert len(stored(store)) == 3
     store.save([replace(old, recoveries=2)])
-    store.remove(pruned.id)
+    prune(store, pruned)
     assert (outcomes(store), store.recent("r1", "default", 5)) == ({"aborted": 1}, [new])
 
 
-def test_a_pruned_run_that_its_node_revises_is_counted_once(store):
+def test_a_pruned_run_stays_pruned_when_its_node_revises_it(store):
     (run,) = store.save([make_run()])
-    store.remove(run.id)
-    store.save([replace(run, recoveries=1)])
-    assert (outcomes(store), store.query("SELECT runs FROM robots")) == ({"arrived": 1}, [(1,)])
+    prune(store, run)
+    assert store.save([replace(run, recoveries=1)]) == stored(store) == []
+    assert (outcomes(store), store.query("SELECT runs FROM robots")) == ({}, [(1,)])
 
 
 def test_a_tally_from_another_version_is_rebuilt(store):
@@ -59,13 +68,13 @@ def test_a_tally_from_another_version_is_rebuilt(store):
 def test_a_save_is_all_or_nothing(store):
     with pytest.raises(ValueError, match="JSON"):
         store.save([make_run(), replace(make_run(), duration_s=float("nan"))])
-    assert (list(store.runs()), outcomes(store)) == ([], {})
+    assert (stored(store), outcomes(store)) == ([], {})
 
 
 def test_an_open_run_is_recovered_once(store):
     run = make_run("interrupted")
     store.checkpoint("r1", [run])
-    assert list(store.runs()) == []
+    assert stored(store) == []
     assert (store.recover("r1"), store.recover("r1")) == ([run], [])
 
 

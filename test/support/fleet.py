@@ -30,12 +30,12 @@ def history(letters, robot="r1", *, age_s=0.0, every_s=60.0, **fields):
     ]
 
 
-def fill(path, runs=(), alive=None):
+def fill(path, runs=(), alive=None, maps=()):
     """Save runs, and heartbeats as {robot: seconds ago}."""
     with Store(path, create=True) as store:
-        store.save(runs)
+        store.save(runs, maps)
         for robot, age_s in (alive or {}).items():
-            store.set_meta(f"alive:{robot}", str(time.time() - age_s))
+            store.heartbeat(robot, time.time() - age_s)
     return path
 
 

@@ -29,6 +29,7 @@ def mixed_runs(count, seed=1, **settings):
             duration_s=rng.uniform(5, 100),
             path_length_m=length * rng.uniform(1, 2),
             lengths_m=sometimes({"map": length, "straight": length * 0.8}) or {},
+            recoveries=sometimes(number % 4),
             impacts=impacts,
             collisions=len(impacts) or sometimes(0),
             energy_wh=sometimes(rng.uniform(0.1, 2)),

@@ -3,8 +3,11 @@
 import itertools
 from datetime import datetime, timedelta, timezone
 
+import numpy as np
+
 from navmetrics_ros.core.run import Impact, Kind, Outcome, Run
 from navmetrics_ros.core.scoring import score
+from navmetrics_ros.reference.grid import OccupancyMap
 
 EPOCH = datetime(2026, 3, 1, tzinfo=timezone.utc)
 _numbers = itertools.count()
@@ -30,3 +33,8 @@ def make_run(ending="arrived", *, impulse=None, optimal=10.0, **fields):
         "simulated": False,
     }
     return score(Run(outcome=Outcome(ending), ending=Outcome(ending), **defaults | fields))
+
+
+def room(side=100):
+    """An empty map."""
+    return OccupancyMap(np.zeros((side, side), np.int8), 0.1, (0.0, 0.0))

@@ -1,125 +1,152 @@
-"""The measures that are compared, and each run's value of them."""
+"""The scored runs of a side as columns of numbers, and each metric's value for each run."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import json
+import math
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from navmetrics_ros.analysis.compare.difference import Floats
-from navmetrics_ros.core.run import Run
+from navmetrics_ros.core.metrics import METRICS, Metric, averaged
+from navmetrics_ros.core.run import Point, Run
+from navmetrics_ros.core.tally import Tally
+
+RANKED = ("spl", "success_rate")
+
+
+class Conditions(NamedTuple):
+    """What a run was and how it was scored. Most runs share theirs with many others."""
+
+    label: str
+    scenario: str | None
+    frame: str | None
+    goal: Point | None
+    simulated: bool | None
+    billed: bool
+    settings_json: str
+    optimal_source: str | None
+    pose_source: str | None
+    energy_source: str | None
+    impulse_source: str | None
 
 
 @dataclass(frozen=True)
-class Measure:
-    """`word` names it in a gate. `better` is the sign of a change for the better."""
+class RunTable:
+    """By the name of each part of a metric, every run's value (NaN: none) and kind (−1: none)."""
 
-    key: str
-    word: str
-    title: str
-    unit: str
-    better: int
+    runs: list[Conditions]
+    values: Mapping[str, Floats]
+    kinds: Mapping[str, NDArray[np.int8]]
+    # The terms of the RANKED metrics, by label.
+    labels: Mapping[str, Tally]
 
-    @property
-    def bounded(self) -> bool:
-        return self.unit in ("", "%")
+    @classmethod
+    def of(cls, runs: Iterable[Run]) -> "RunTable":
+        parts = {part.name: part for metric in averaged() for part in metric.parts}
+        values = {name: array("d") for name in parts}
+        kinds = {name: array("b") for name in parts}
+        labels: dict[str, Tally] = defaultdict(Tally)
+        shared: dict[Conditions, Conditions] = {}
+        rows = []
+        for run in filter(lambda run: run.scored, runs):
+            row = Conditions(
+                *(run.label, run.scenario, run.frame, run.goal if run.scenario else None),
+                *(run.simulated, run.cost.total is not None, json.dumps(run.settings)),
+                *(run.optimal_source, run.pose_source, run.energy_source, run.impulse_source),
+            )
+            rows.append(shared.setdefault(row, row))
+            for name, part in parts.items():
+                value, kind = part.value(run), part.kind(run)
+                values[name].append(math.nan if value is None else value)
+                kinds[name].append(-1 if kind is None else kind)
+            terms = (term for name in RANKED for term in METRICS[name].terms(run))
+            labels[run.label].add((name, value) for name, value in terms if value is not None)
+        return cls(
+            rows,
+            {name: np.asarray(column) for name, column in values.items()},
+            {name: np.asarray(column) for name, column in kinds.items()},
+            labels,
+        )
 
-    def text(self, value: float | None, *, change: bool = False) -> str:
-        """A value, or a change with its sign, without the unit unless that is per cent."""
-        if value is None:
-            return "unknown"
-        sign = "+" if change and value else ""
-        if self.unit == "%":
-            return f"{value:{sign}.1%}" if abs(value) >= 1e-3 or not value else f"{value:{sign}.3%}"
-        if self.bounded and (abs(value) >= 1e-3 or not value):
-            return f"{value:{sign}.3f}"
-        if abs(value) >= 100:
-            return f"{value:{sign},.0f}"
-        return np.format_float_positional(value, 3, fractional=False, trim="-", sign=bool(sign))
+    def __len__(self) -> int:
+        return len(self.runs)
+
+    def where(self, wanted: Callable[[Conditions], object]) -> "RunTable":
+        kept = np.array([bool(wanted(run)) for run in self.runs], dtype=bool)
+        if kept.all():
+            return self
+        return replace(
+            self,
+            runs=list(compress(self.runs, kept)),
+            values={name: column[kept] for name, column in self.values.items()},
+            kinds={name: column[kept] for name, column in self.kinds.items()},
+        )
 
 
-MEASURES = (
-    Measure("spl", "spl", "SPL", "", 1),
-    Measure("success_rate", "success", "Success", "%", 1),
-    Measure("collision_rate", "collisions", "Collision rate", "%", -1),
-    Measure("duration_s", "time", "Time to arrive", "s", -1),
-    Measure("energy_wh", "energy", "Energy per run", "Wh", -1),
-    Measure("cost_per_run", "cost", "Cost per run", "money", -1),
-)
+Sides = tuple[RunTable, RunTable]
 
 
-@dataclass(frozen=True)
-class Column:
-    """A value for each run, NaN where it has none. The rest is as in `difference.SideValues`."""
+class Column(NamedTuple):
+    """A value for each run, NaN where it has none. The rest is as in `SideValues`."""
 
     values: Floats
     neutral: Floats
     doubt: float = 0.0
 
 
-Sides = tuple[Sequence[Run], Sequence[Run]]
+class Columns(NamedTuple):
+    """A metric on both sides. A side that measures less must not look cheaper, so only the parts
+    that both have are added. `left_out` has the others, each with what it comes to on B."""
+
+    sides: list[Column]
+    left_out: dict[str, float]
 
 
-def _read(sides: Sides, value: Callable[[Run], float | None]) -> list[Column]:
-    arrays = (np.array([value(run) for run in runs], dtype=float) for runs in sides)
-    return [Column(array, array) for array in arrays]
-
-
-def _filled(
-    sides: Sides, value: Callable[[Run], float | None], kind: Callable[[Run], bool | None]
-) -> list[Column]:
-    """For a value that only runs of one kind can lack, as only an arrival can lack its SPL.
-
-    Leaving those out would tilt the mean, so they take the mean of their kind, as in a summary.
-    """
-    arrays = [column.values for column in _read(sides, value)]
-    kinds = [np.array([bool(kind(run)) for run in runs], dtype=bool) for runs in sides]
-    known = [x[of_kind & ~np.isnan(x)] for x, of_kind in zip(arrays, kinds, strict=True)]
-    both = np.concatenate(known)
-    columns = []
-    for values, of_kind, own in zip(arrays, kinds, known, strict=True):
-        gaps = of_kind & np.isnan(values)
-        if not gaps.any():
-            columns.append(Column(values, values))
-        elif not len(own):
-            columns.append(Column(values * np.nan, values * np.nan))
+def columns_of(metric: Metric, sides: Sides) -> Columns:
+    """Unknown values are estimated as in a summary, so that the means are the summary's."""
+    shared, left_out = [], {}
+    for part in metric.parts:
+        pair = [Column(v, v) for v in (part.sign * side.values[part.name] for side in sides)]
+        for kind in (0, 1):
+            pair = _filled(pair, [side.kinds[part.name] == kind for side in sides])
+        lacking = [bool(np.isnan(column.values).all()) for column in pair]
+        if any(lacking):
+            left_out[part.name] = 0.0 if lacking[1] else float(np.nanmean(pair[1].values))
         else:
+            shared.append(pair)
+    if len(shared) > 1:  # a run that lacks one part keeps the others
+        known = [np.isfinite([pair[i].values for pair in shared]).sum(axis=0) > 0 for i in (0, 1)]
+        shared = [_filled(pair, known) for pair in shared]
+    added = [reduce(_plus, side) for side in zip(*shared, strict=True)]
+    return Columns(added, left_out)
+
+
+def _plus(a: Column, b: Column) -> Column:
+    return Column(a.values + b.values, a.neutral + b.neutral, a.doubt + b.doubt)
+
+
+def _filled(pair: list[Column], among: list[NDArray[np.bool_]]) -> list[Column]:
+    """Gaps among these runs take the mean of the others. With no others, the side is unknown."""
+    known = [c.values[runs & ~np.isnan(c.values)] for c, runs in zip(pair, among, strict=True)]
+    both = np.concatenate(known)
+    filled = []
+    for column, runs, own in zip(pair, among, known, strict=True):
+        values, neutral, doubt = column
+        gaps = runs & np.isnan(values)
+        if gaps.any() and not len(own):
+            column = Column(values * np.nan, values * np.nan)
+        elif gaps.any():
             spread = float(both.var(ddof=1)) if len(both) > 1 else 0.0
-            doubt = spread * (of_kind.sum() ** 2 / len(own) - len(own)) / len(values) ** 2
-            own_mean, neutral = (np.where(gaps, x.mean(), values) for x in (own, both))
-            columns.append(Column(own_mean, neutral, float(doubt)))
-    return columns
-
-
-def _wear(run: Run) -> float | None:
-    return (run.cost.maintenance or 0.0) if run.collided is False else run.cost.maintenance
-
-
-def columns(sides: Sides) -> tuple[dict[str, list[Column]], list[str]]:
-    """Each measure's column on A and on B, and the cost lines that a side lacks."""
-    lines = {
-        "energy": _read(sides, lambda run: run.cost.energy),
-        "maintenance": _filled(sides, _wear, lambda run: run.collided),
-    }
-    if all(run.cost.maintenance is None for runs in sides for run in runs):
-        lines["maintenance"] = _read(sides, lambda run: None)
-    # A side that measures less must not look cheaper, so only lines that both have are added.
-    missing = [name for name, line in lines.items() if any(np.isnan(c.values).all() for c in line)]
-    shared = [line for name, line in lines.items() if name not in missing] or [lines["energy"]]
-    cost = [
-        Column(
-            np.sum([line.values for line in side], axis=0),
-            np.sum([line.neutral for line in side], axis=0),
-            sum(line.doubt for line in side),
-        )
-        for side in zip(*shared, strict=True)
-    ]
-    found = {
-        "spl": _filled(sides, lambda run: run.spl, lambda run: run.arrived),
-        "success_rate": _read(sides, lambda run: run.arrived),
-        "collision_rate": _read(sides, lambda run: run.collided),
-        # Giving up early is not being fast.
-        "duration_s": _read(sides, lambda run: run.duration_s if run.arrived else None),
-        "energy_wh": _read(sides, lambda run: run.energy_wh),
-        "cost_per_run": cost,
-    }
-    return found, missing
+            doubt += spread * float(runs.sum() ** 2 / len(own) - len(own)) / len(values) ** 2
+            column = Column(
+                np.where(gaps, own.mean(), values), np.where(gaps, both.mean(), neutral), doubt
+            )
+        filled.append(column)
+    return filled

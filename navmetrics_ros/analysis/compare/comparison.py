@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from navmetrics_ros.analysis.compare import transfer
-from navmetrics_ros.analysis.compare.columns import MEASURES, Measure, Sides, columns
+from navmetrics_ros.analysis.compare.columns import RANKED, Conditions, RunTable, Sides, columns_of
 from navmetrics_ros.analysis.compare.difference import Difference, Ints, SideValues, difference
 from navmetrics_ros.analysis.compare.mismatches import (
     mismatches,
@@ -18,12 +18,10 @@ from navmetrics_ros.analysis.compare.mismatches import (
     settings_used,
     some,
 )
-from navmetrics_ros.analysis.summary.figures import summarise_by
-from navmetrics_ros.core.run import Run
+from navmetrics_ros.core.metrics import METRICS, Metric, Unit, averaged
 from navmetrics_ros.errors import NavmetricsError
 
 CONFIDENCE = 0.95
-RANKED = ("spl", "success_rate")
 _MOST_DIFFERENT = 5
 
 
@@ -52,7 +50,10 @@ class Pair:
 
 @dataclass(frozen=True)
 class Change:
-    """One measure on both sides. `difference` is B − A; `pairs` has the largest first."""
+    """One metric on both sides. `difference` is B − A; `pairs` has the largest first.
+
+    `b_left_out` is what B has beyond `b`, in lines of the cost that A lacks.
+    """
 
     verdict: Verdict = Verdict.UNKNOWN
     a: float | None = None
@@ -64,6 +65,7 @@ class Change:
     runs_b: int = 0
     runs_needed: int | None = None
     scenarios_needed: int | None = None
+    b_left_out: float = 0.0
     pairs: tuple[Pair, ...] = ()
 
     @property
@@ -111,10 +113,6 @@ class Comparison:
             return "Unpaired"
         return f"Paired by scenario ({self.scenarios:,} on both sides)"
 
-    def title(self, measure: Measure) -> str:
-        unit = self.currency if measure.unit == "money" else measure.unit
-        return measure.title if measure.bounded else f"{measure.title}, {unit}"
-
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {
             "measures": {key: change.to_dict() for key, change in self.measures.items()},
@@ -123,29 +121,27 @@ class Comparison:
 
 
 def compare(
-    a: Iterable[Run], b: Iterable[Run], *, confidence: float = CONFIDENCE, pair: bool = True
+    a: RunTable, b: RunTable, *, confidence: float = CONFIDENCE, pair: bool = True
 ) -> Comparison:
-    """Compare the scored runs of B with those of A.
+    """Compare B with A, each of which has runs.
 
     Each verdict calls equal sides different with a chance of at most 1 − `confidence`.
     """
-    if not 0.5 <= confidence < 1:
-        raise CompareError(f"the confidence must be from 0.5 to below 1, not {confidence:g}")
-    scored = [run for run in a if run.scored], [run for run in b if run.scored]
-    for name, runs in zip("AB", scored, strict=True):
-        if not runs:
-            raise CompareError(f"side {name} has no scored runs to compare")
     warnings: list[str] = []
-    sides, labels = _same_labels(scored, warnings)
-    scores = _scores(sides) if len(labels) >= transfer.FEWEST_LABELS else {k: {} for k in RANKED}
+    sides, labels = _same_labels((a, b), warnings)
+    scores = _scores(sides, sorted(labels) if len(labels) >= transfer.FEWEST_LABELS else [])
     shared = _shared_scenarios(sides, bool(labels), warnings) if pair else None
     sides = shared or sides
-    warnings += [*mismatches(*sides), *(moved_scenarios(*sides) if shared else ())]
+    ours, theirs = (list(dict.fromkeys(side.runs)) for side in sides)
+    warnings += [*mismatches(ours, theirs), *(moved_scenarios(ours, theirs) if shared else ())]
     measures = _changes(sides, bool(shared), bool(labels), confidence, warnings)
 
-    prices = [settings.cost for runs in sides for settings in settings_used(runs)]
-    if len({price.currency for price in prices}) > 1:
-        measures["cost_per_run"] = Change()
+    prices = [settings.cost for settings in settings_used(ours + theirs)]
+    mixed = len({price.currency for price in prices}) > 1
+    billed = any(run.billed for run in ours + theirs)
+    if mixed or not billed or measures["cost_per_run"].verdict is Verdict.UNKNOWN:
+        measures |= {m.name: Change() for m in averaged() if m.unit is Unit.MONEY}
+    if mixed:
         warnings.append("cost is not compared: the runs are priced in different currencies")
     elif any(price.model != "measured" for price in prices):
         warnings.append("cost is each run's own bill: the other models have no cost for one run")
@@ -153,17 +149,17 @@ def compare(
     if saved and measures["success_rate"].verdict is Verdict.WORSE:
         warnings.append("B spends less but also arrives less often: a run that ends early is cheap")
 
-    swapped = all(r.simulated is False for r in sides[0]) and all(r.simulated for r in sides[1])
+    swapped = all(r.simulated is False for r in ours) and all(r.simulated for r in theirs)
     sim, real = (
         {key: [both[side] for both in scores[key].values()] for key in RANKED}
         for side in ((1, 0) if swapped else (0, 1))
     )
     return Comparison(
         paired=bool(shared),
-        scenarios=len({run.scenario for run in sides[0]}) if shared else 0,
+        scenarios=len({run.scenario for run in ours}) if shared else 0,
         confidence=confidence,
-        scored_a=len(scored[0]),
-        scored_b=len(scored[1]),
+        scored_a=len(a),
+        scored_b=len(b),
         currency=prices[0].currency,
         measures=measures,
         scores=scores,
@@ -176,7 +172,7 @@ def compare(
 
 def _same_labels(sides: Sides, warnings: list[str]) -> tuple[Sides, set[str]]:
     """Where the sides share labels, each is set against itself, so that the mix cannot decide."""
-    ours, theirs = ({run.label for run in runs} for runs in sides)
+    ours, theirs = (set(side.labels) for side in sides)
     shared = ours & theirs
     if not shared:
         if len(ours) + len(theirs) > 2:
@@ -190,17 +186,17 @@ def _same_labels(sides: Sides, warnings: list[str]) -> tuple[Sides, set[str]]:
             f"labels on one side only are left out: {some(ours ^ theirs)}; "
             "--label-a and --label-b set one label against another"
         )
-    a, b = ([run for run in runs if run.label in shared] for runs in sides)
+    a, b = (side.where(lambda run: run.label in shared) for side in sides)
     return (a, b), shared
 
 
 def _shared_scenarios(sides: Sides, by_label: bool, warnings: list[str]) -> Sides | None:
     """The runs that have a partner on the other side, or None to compare unpaired."""
 
-    def key(run: Run) -> Hashable:
+    def key(run: Conditions) -> Hashable:
         return run.scenario, by_label and run.label
 
-    named = [[run for run in runs if run.scenario] for runs in sides]
+    named = [[run for run in side.runs if run.scenario] for side in sides]
     shared = set(map(key, named[0])) & set(map(key, named[1]))
     if not shared:
         if any(named):
@@ -209,7 +205,7 @@ def _shared_scenarios(sides: Sides, by_label: bool, warnings: list[str]) -> Side
     if all(2 * len(part) < len(runs) for part, runs in zip(named, sides, strict=True)):
         warnings.append("most runs have no scenario, so the runs are not paired")
         return None
-    a, b = ([run for run in runs if key(run) in shared] for runs in named)
+    a, b = (side.where(lambda run: key(run) in shared) for side in sides)
     if len(a) + len(b) < len(sides[0]) + len(sides[1]):
         warnings.append(
             f"{len(sides[0]) - len(a)} runs of A and {len(sides[1]) - len(b)} of B have no "
@@ -218,44 +214,51 @@ def _shared_scenarios(sides: Sides, by_label: bool, warnings: list[str]) -> Side
     return a, b
 
 
-def _numbered(keys: Sequence[Any]) -> tuple[list[Any], Ints]:
-    """The distinct keys, sorted so that the order of runs changes nothing, and their ranks."""
-    names = sorted(set(keys))
+def _numbered(
+    runs: Sequence[Conditions], key: Callable[[Conditions], Any]
+) -> tuple[list[Any], Ints]:
+    """The distinct keys, sorted so that the order of runs changes nothing, and each run's rank."""
+    names = sorted(set(map(key, runs)))
     ranks = {name: rank for rank, name in enumerate(names)}
-    return names, np.array([ranks[key] for key in keys], dtype=np.int64)
+    return names, np.array([ranks[key(run)] for run in runs], dtype=np.int64)
 
 
 def _changes(
     sides: Sides, paired: bool, by_label: bool, confidence: float, warnings: list[str]
 ) -> dict[str, Change]:
-    runs = [*sides[0], *sides[1]]
-    _, cell = _numbered([(paired and run.scenario, by_label and run.label) for run in runs])
-    names, group = _numbered(
-        [(run.scenario, 0) if run.scenario else ("", i) for i, run in enumerate(runs)]
-    )
+    runs = sides[0].runs + sides[1].runs
+    _, cell = _numbered(runs, lambda run: (paired and run.scenario, by_label and run.label))
+    names, group = _numbered(runs, lambda run: run.scenario or "")
+    if not names[0]:  # a run with no scenario is a group of its own
+        group = np.where(group, group, len(names) + np.arange(len(runs)))
     cells, groups = (np.split(numbers, [len(sides[0])]) for numbers in (cell, group))
-    found, missing = columns(sides)
     changes = {}
-    for measure in MEASURES:
-        samples = []
-        for column, cell, group in zip(found[measure.key], cells, groups, strict=True):
-            has = ~np.isnan(column.values)
-            values, neutral = column.values[has], column.neutral[has]
-            samples.append(SideValues(values, cell[has], group[has], neutral, column.doubt))
-        result = difference(*samples, paired=paired, bounded=measure.bounded, confidence=confidence)
-        changes[measure.key] = Change() if result is None else _change(measure, result, names)
-    if missing and changes["cost_per_run"].verdict is not Verdict.UNKNOWN:
-        warnings.append(f"cost is incomplete: it leaves out {missing[0]}, which a side lacks")
-    unknown = sum(run.arrived and run.spl is None for run in runs)
+    for metric in averaged():
+        columns, left_out = columns_of(metric, sides)
+        both = []
+        for (values, neutral, doubt), cell, group in zip(columns, cells, groups, strict=False):
+            has = ~np.isnan(values)
+            both.append(SideValues(values[has], cell[has], group[has], neutral[has], doubt))
+        result = both and difference(
+            *both, paired=paired, limits=metric.limits, confidence=confidence
+        )
+        changes[metric.name] = Change()
+        if result:
+            changes[metric.name] = _change(metric, result, names, sum(left_out.values(), 0.0))
+        if result and left_out and metric.name == "cost_per_run":
+            warnings.append(
+                f"cost is incomplete: it leaves out {some(left_out)}, which a side lacks"
+            )
+    unknown = sum(int(np.isnan(side.values["spl"]).sum()) for side in sides)
     if unknown and changes["spl"].verdict is not Verdict.UNKNOWN:
         warnings.append(f"SPL is estimated for {unknown} arrivals that have none")
     return changes
 
 
-def _change(measure: Measure, result: Difference, names: Sequence[tuple[str, int]]) -> Change:
-    verdicts = {measure.better: Verdict.BETTER, -measure.better: Verdict.WORSE}
+def _change(metric: Metric, result: Difference, names: Sequence[str], left_out: float) -> Change:
+    verdicts = {metric.better: Verdict.BETTER, -metric.better: Verdict.WORSE}
     pairs = (
-        Pair(names[group][0], a, b, 0.0 if math.isclose(a, b) else b - a)
+        Pair(names[group], a, b, 0.0 if math.isclose(a, b) else b - a)
         for group, (a, b) in result.pairs.items()
     )
 
@@ -277,14 +280,16 @@ def _change(measure: Measure, result: Difference, names: Sequence[tuple[str, int
         runs_b=result.runs_b,
         runs_needed=grown(min(result.runs_a, result.runs_b)),
         scenarios_needed=grown(len(result.pairs)) if len(result.pairs) > 1 else None,
+        b_left_out=left_out,
         pairs=tuple(sorted(pairs, key=lambda pair: -abs(pair.difference))),
     )
 
 
-def _scores(sides: Sides) -> dict[str, dict[str, tuple[float, float]]]:
-    a, b = (summarise_by(runs, "label") for runs in sides)
-    scores = {k: {name: (getattr(a[name], k), getattr(b[name], k)) for name in a} for k in RANKED}
-    return {
-        key: {label: both for label, both in points.items() if None not in both}
-        for key, points in scores.items()
-    }
+def _scores(sides: Sides, labels: Sequence[str]) -> dict[str, dict[str, tuple[float, float]]]:
+    scores: dict[str, dict[str, tuple[float, float]]] = {name: {} for name in RANKED}
+    for name in RANKED:
+        for label in labels:
+            a, b = (METRICS[name].of(side.labels[label]) for side in sides)
+            if a is not None and b is not None:
+                scores[name][label] = a, b
+    return scores

@@ -56,8 +56,8 @@ class Difference:
         return int((self.low or 0.0) > 0) - int((self.high or 0.0) < 0)
 
 
-class _Side:
-    """A sample's runs in the cells that both sides have."""
+class _Cells:
+    """A side's runs in the cells that both sides have."""
 
     def __init__(self, sample: SideValues, cells: Ints) -> None:
         kept = np.isin(sample.cell, cells)
@@ -85,13 +85,18 @@ class _Side:
 
 
 def difference(
-    first: SideValues, second: SideValues, *, paired: bool, bounded: bool, confidence: float
+    first: SideValues,
+    second: SideValues,
+    *,
+    paired: bool,
+    limits: tuple[float, float],
+    confidence: float,
 ) -> Difference | None:
-    """Compare two samples; None if they share no cell. `bounded` values run from 0 to 1."""
+    """Compare two sides; None if they share no cell. No value lies outside `limits`."""
     cells = np.intersect1d(first.cell, second.cell)
     if not len(cells):
         return None
-    a, b = _Side(first, cells), _Side(second, cells)
+    a, b = _Cells(first, cells), _Cells(second, cells)
     pairs: dict[int, tuple[float, float]] = {}
     if paired:
         owners = np.zeros(len(cells), dtype=np.int64)
@@ -110,8 +115,9 @@ def difference(
 
     tail = (1 - confidence) / 2
     values = np.concatenate([a.values, b.values])
-    rate = bounded and bool(np.isin(values, (0.0, 1.0)).all())
-    variance, margin = _margin(a, b, weights, pairs, bounded=bounded, rate=rate, tail=tail)
+    span, rate = limits[1] - limits[0], bool(np.isin(values, limits).all())
+    rate &= span < math.inf
+    variance, margin = _margin(a, b, weights, pairs, span=span, rate=rate, tail=tail)
     if margin is not None and margin < abs(value):
         chance = _chance(a, b, weights, math.copysign(1, value), tail)
         if chance > tail:  # as wide as a normal estimate with that chance would have it
@@ -126,27 +132,26 @@ def difference(
         growth = max(
             variance * float(ndtri(1 - tail) + ndtri(_POWER)) ** 2 / value**2,
             fewest / units,
-            (fewest + 2) / abs(value) / runs if rate and abs(value) < 1 else 0.0,
+            (fewest + 2) * span / abs(value) / runs if rate and abs(value) < span else 0.0,
             1.5,
         )
-    limit = 1.0 if bounded else math.inf
-    low = None if margin is None else max(value - margin, -limit)
-    high = None if margin is None else min(value + margin, limit)
+    low = None if margin is None else max(value - margin, -span)
+    high = None if margin is None else min(value + margin, span)
     return Difference(mean_a, mean_b, value, low, high, len(a.values), len(b.values), growth, pairs)
 
 
 def _margin(
-    a: _Side,
-    b: _Side,
+    a: _Cells,
+    b: _Cells,
     weights: Floats,
     pairs: dict[int, tuple[float, float]],
     *,
-    bounded: bool,
+    span: float,
     rate: bool,
     tail: float,
 ) -> tuple[float, float | None]:
     """The variance that the runs show, and half the t interval where there is one."""
-    parts: list[tuple[float, int, list[_Side]]]
+    parts: list[tuple[float, int, list[_Cells]]]
     if len(pairs) > 1:
         changes = np.array([after - before for before, after in pairs.values()])
         parts = [(float(changes.var(ddof=1)) / len(pairs), len(pairs) - 1, [a, b])]
@@ -155,10 +160,12 @@ def _margin(
     seen = sum(variance for variance, _, _ in parts) + a.doubt + b.doubt
     if not all(freedom for _, freedom, _ in parts):
         return seen, None
-    alike = bounded and bool(np.allclose(a.means, b.means)) and seen < _ROUNDING**2
+    alike = span < math.inf and bool(np.allclose(a.means, b.means)) and seen < _ROUNDING**2
     total = spread = 0.0
     for variance, freedom, sides in parts:
-        variance += sum(s.doubt + (s.unseen(weights) if rate or alike else 0.0) for s in sides)
+        variance += sum(
+            s.doubt + (s.unseen(weights) * span**2 if rate or alike else 0.0) for s in sides
+        )
         total += variance
         spread += variance**2 / freedom
     if not spread:
@@ -166,7 +173,7 @@ def _margin(
     return seen, float(stdtrit(total**2 / spread, 1 - tail)) * math.sqrt(total)  # Welch
 
 
-def _chance(a: _Side, b: _Side, weights: Floats, sign: float, tail: float) -> float:
+def _chance(a: _Cells, b: _Cells, weights: Floats, sign: float, tail: float) -> float:
     """How often dealing each cell's runs to the sides at random leans at least as far."""
     sizes = a.counts + b.counts
     cell = np.concatenate([a.cell, b.cell])

@@ -1,16 +1,17 @@
 """Conditions on a comparison that fail a CI job, and their results as JUnit XML."""
 
+import math
 import operator
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
-from navmetrics_ros.analysis.compare.columns import MEASURES, Measure
-from navmetrics_ros.analysis.compare.comparison import RANKED, CompareError, Comparison, Verdict
+from navmetrics_ros.analysis.compare.columns import RANKED
+from navmetrics_ros.analysis.compare.comparison import CompareError, Comparison, Verdict
+from navmetrics_ros.core.metrics import Metric, averaged, by_any_name
 
 EXAMPLES = "worse, spl:worse, 'success<90%', 'time.change>10%', 'srcc.spl<0.8'"
-_NAMES = {name: measure for measure in MEASURES for name in (measure.word, measure.key)}
 _TESTS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _WORSE = re.compile(r"(?:(\w+)(?:\s*[:=]\s*|\s+))?worse")
 _LIMIT = re.compile(
@@ -21,10 +22,10 @@ _LIMIT = re.compile(
 
 @dataclass(frozen=True)
 class Gate:
-    """With no `test` it fails on the verdict `worse`: of its measure, or of any."""
+    """With no `test` it fails on the verdict `worse`: of its metric, or of any gated one."""
 
     rule: str
-    measure: Measure | None = None
+    metric: Metric | None = None
     subject: str = "value"  # or change, relative, srcc, mmrv
     test: str = ""
     limit: float = 0.0
@@ -32,6 +33,8 @@ class Gate:
 
 @dataclass(frozen=True)
 class GateResult:
+    """Whether a gate failed, and the figure that decided it."""
+
     rule: str
     failed: bool
     reason: str
@@ -41,33 +44,40 @@ def parse_gate(text: str) -> Gate:
     """Read one `--fail-if` rule."""
     rule = " ".join(text.lower().split())
     if found := _WORSE.fullmatch(rule):
-        return Gate(rule, _measure(found[1]) if found[1] else None)
+        return Gate(rule, _metric(found[1]) if found[1] else None)
     found = _LIMIT.fullmatch(rule) if len(rule) < 100 else None
     if not found or (found["rank"] and found["change"]):
         raise CompareError(f"cannot read the gate {text[:100]!r}; examples: {EXAMPLES}")
     rank, name = found["rank"], found["name"]
     if name in ("srcc", "mmrv") and not rank and not found["change"]:
         rank, name = name, "spl"
-    measure = _measure(name)
+    metric = _metric(name)
     subject = rank or ("change" if found["change"] else "value")
     limit = float(found["limit"]) / (100 if found["percent"] else 1)
-    if rank and measure.key not in RANKED:
+    if rank and metric.name not in RANKED:
         raise CompareError(f"gate {rule!r}: there is an {rank.upper()} for spl and success only")
-    if found["percent"] and not measure.bounded:
+    low, high = metric.limits
+    if found["percent"] and math.isinf(high - low):
         if subject != "change":
             raise CompareError(f"gate {rule!r}: per cent of what? Write {name}.change")
         subject = "relative"
-    if limit < 0 and subject == "value":
-        raise CompareError(f"gate {rule!r}: {name} is never negative; for B − A, {name}.change")
-    if measure.bounded and abs(limit) > 1:
-        raise CompareError(f"gate {rule!r}: {name} runs from 0 to 1; for per cent, add %")
-    return Gate(rule, measure, subject, found["test"], limit)
+    if subject == "value" and limit < low:
+        raise CompareError(
+            f"gate {rule!r}: {name} is never under {low:g}; for B − A, {name}.change"
+        )
+    if subject != "relative" and (limit > high if subject == "value" else abs(limit) > high - low):
+        raise CompareError(
+            f"gate {rule!r}: {name} runs from {low:g} to {high:g}; for per cent, add %"
+        )
+    return Gate(rule, metric, subject, found["test"], limit)
 
 
-def _measure(name: str) -> Measure:
-    if name not in _NAMES:
-        raise CompareError(f"no measure {name!r}; there are: {', '.join(m.word for m in MEASURES)}")
-    return _NAMES[name]
+def _metric(name: str) -> Metric:
+    if name not in (known := by_any_name(averaged())):
+        raise CompareError(
+            f"no metric {name!r}; there are: {', '.join(m.word for m in averaged())}"
+        )
+    return known[name]
 
 
 def check(gate: Gate, comparison: Comparison, again: Callable[[float], Comparison]) -> GateResult:
@@ -75,46 +85,50 @@ def check(gate: Gate, comparison: Comparison, again: Callable[[float], Compariso
 
     A gate on something unknown fails: a sensor that went silent must not turn a job green.
     """
-    measure = gate.measure
-    if measure is None:
+    metric = gate.metric
+    if metric is None:
         return _any_worse(gate, comparison, again)
-    change = comparison.measures[measure.key]
+    change = comparison.measures[metric.name]
     if not gate.test:
         failed = change.verdict in (Verdict.WORSE, Verdict.UNKNOWN)
-        return GateResult(gate.rule, failed, f"{measure.title}: {change.words}")
-    correlation = comparison.srcc.get(measure.key)
-    relative = change.difference / change.a if change.a and change.difference is not None else None
+        return GateResult(gate.rule, failed, f"{metric.title}: {change.words}")
+    correlation = comparison.srcc.get(metric.name)
+    known = change.difference is not None
     what, value = {
-        "value": ("of B", change.b),
+        "value": ("B's value", (change.b or 0.0) + change.b_left_out if known else None),
         "change": ("B − A", change.difference),
-        "relative": ("change", relative),
+        "relative": (
+            "the change",
+            (change.difference or 0.0) / abs(change.a) if change.a else None,
+        ),
         "srcc": ("SRCC", correlation.value if correlation else None),
-        "mmrv": ("MMRV", comparison.mmrv.get(measure.key)),
+        "mmrv": ("MMRV", comparison.mmrv.get(metric.name)),
     }[gate.subject]
     if value is None:
-        return GateResult(gate.rule, True, f"{measure.title} {what} is unknown")
+        return GateResult(gate.rule, True, f"{metric.title}: {what} is unknown")
     shown = f"{value:+.2%}" if gate.subject == "relative" else f"{value:.4g}"
     failed = _TESTS[gate.test](round(value, 12), round(gate.limit, 12))
-    return GateResult(gate.rule, failed, f"{measure.title} {what} is {shown}")
+    return GateResult(gate.rule, failed, f"{metric.title}: {what} is {shown}")
 
 
 def _worse(comparison: Comparison) -> str:
     changes = comparison.measures
-    return ", ".join(m.word for m in MEASURES if changes[m.key].verdict is Verdict.WORSE)
+    gated = (metric for metric in averaged() if metric.gated)
+    return ", ".join(m.word for m in gated if changes[m.name].verdict is Verdict.WORSE)
 
 
 def _any_worse(
     gate: Gate, comparison: Comparison, again: Callable[[float], Comparison]
 ) -> GateResult:
     if not (alone := _worse(comparison)):
-        return GateResult(gate.rule, False, "no measure is shown to be worse")
-    # Six looks are six chances of a false alarm, so they share the error rate (Bonferroni).
+        return GateResult(gate.rule, False, "no gated metric is shown to be worse")
+    # Each look is a chance of a false alarm, so they share the error rate (Bonferroni).
     # Only the worse half of each interval's error counts.
-    looks = sum(change.low is not None for change in comparison.measures.values())
+    looks = sum(m.gated and comparison.measures[m.name].low is not None for m in averaged())
     confidence = 1 - (1 - comparison.confidence) * min(1, 2 / looks)
     if together := _worse(again(confidence)):
         return GateResult(gate.rule, True, f"worse: {together}")
-    reason = f"worse on its own ({alone}), but within chance for one of {looks} measures"
+    reason = f"worse on its own ({alone}), but within chance for one of {looks} metrics"
     return GateResult(gate.rule, False, reason)
 
 

@@ -1,9 +1,10 @@
 """Ways in which two sides were not measured or scored alike."""
 
+import json
 import math
 from collections.abc import Collection, Iterator, Sequence
 
-from navmetrics_ros.core.run import Run
+from navmetrics_ros.analysis.compare.columns import Conditions
 from navmetrics_ros.core.scoring import settings_with
 from navmetrics_ros.core.settings import SPECS, Settings
 
@@ -23,13 +24,13 @@ def some(names: Collection[object], most: int = 4) -> str:
     return listed + (f" and {len(texts) - most} more" if len(texts) > most else "")
 
 
-def settings_used(runs: Sequence[Run]) -> list[Settings]:
+def settings_used(runs: Sequence[Conditions]) -> list[Settings]:
     """Each set of rules and prices that the runs were scored under."""
-    distinct = {repr(run.settings): run.settings for run in runs}
-    return [settings_with(values) for values in distinct.values()]
+    distinct = dict.fromkeys(run.settings_json for run in runs)
+    return [settings_with(json.loads(text)) for text in distinct]
 
 
-def mismatches(a: Sequence[Run], b: Sequence[Run]) -> Iterator[str]:
+def mismatches(a: Sequence[Conditions], b: Sequence[Conditions]) -> Iterator[str]:
     """A line for each source, price and rule that differs between the sides."""
     for field, what in _SOURCES.items():
         ours, theirs = ({getattr(run, field) for run in runs} - {None} for runs in (a, b))
@@ -49,7 +50,7 @@ def mismatches(a: Sequence[Run], b: Sequence[Run]) -> Iterator[str]:
             )
 
 
-def moved_scenarios(a: Sequence[Run], b: Sequence[Run]) -> Iterator[str]:
+def moved_scenarios(a: Sequence[Conditions], b: Sequence[Conditions]) -> Iterator[str]:
     """Two scenario files can give one name to different goals."""
     goals = {(run.scenario, run.frame): run.goal for run in a if run.goal}
     moved = {

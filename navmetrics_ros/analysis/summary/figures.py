@@ -1,30 +1,33 @@
 """The summary of a set of runs."""
 
 import dataclasses
+import difflib
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from navmetrics_ros.core.cost import models
 from navmetrics_ros.core.cost.bill import CostSummary, ItemisedSummary
 from navmetrics_ros.core.cost.itemised import HARDWARE
+from navmetrics_ros.core.metrics import summed
 from navmetrics_ros.core.run import Run, Source
 from navmetrics_ros.core.settings.cost import CostSettings
 from navmetrics_ros.core.tally import Tally
+from navmetrics_ros.core.terms import MEASUREMENTS, tally_of
+from navmetrics_ros.errors import NavmetricsError
+from navmetrics_ros.exchange.imported import field_name
 
-GROUPS: Mapping[str, Callable[[Run], str]] = {
-    "robot": lambda run: run.robot,
-    "label": lambda run: run.label,
-    "day": lambda run: run.started_at.date().isoformat() if run.started_at else "unknown",
-}
+NORMALISED = ("spl", "success_rate", "sla_compliance")
 _ENERGY_TERMS = {"measured": "energy", "costnav": "recipe_energy", "itemised": "item_energy"}
 
 
 @dataclass(frozen=True)
 class Summary:
-    """Scores over the scored runs. Rates run from 0 to 1, and None is unknown."""
+    """Scores over the scored runs. Rates run from 0 to 1, and None is unknown.
+
+    `metrics` holds every metric by name, the four that are also fields among them.
+    """
 
     runs: int
     scored: int
@@ -45,6 +48,7 @@ class Summary:
     # The measured costs scaled to a real delivery, where one is set.
     delivery: CostSummary | None
     warnings: tuple[str, ...]
+    metrics: Mapping[str, float | None] = dataclasses.field(default_factory=dict)
 
     @property
     def headline(self) -> CostSummary:
@@ -53,43 +57,33 @@ class Summary:
         return model
 
     def to_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+        fields = dataclasses.asdict(self)
+        return fields | dict(fields.pop("metrics"))
 
 
 def summarise(runs: Iterable[Run]) -> Summary:
     """Summarise runs, each under the settings that it was scored with."""
-    return summary_of(Tally.of(runs))
+    return summary_of(tally_of(runs))
 
 
-def grouped(runs: Iterable[Run], group: str) -> dict[str, list[Run]]:
-    """The runs of each robot, label or UTC day, in the order of those names."""
-    groups = defaultdict(list)
-    for run in runs:
-        groups[GROUPS[group](run)].append(run)
-    return dict(sorted(groups.items()))
-
-
-def summarise_by(runs: Iterable[Run], group: str) -> dict[str, Summary]:
-    """A summary for each robot, label or UTC day."""
-    return {name: summarise(part) for name, part in grouped(runs, group).items()}
-
-
-def summary_of(tally: Tally, *, cost_model: str | None = None) -> Summary:
+def summary_of(
+    tally: Tally, *, cost_model: str | None = None, notes: Iterable[str] = ()
+) -> Summary:
     """The summary of a tally. `cost_model` defaults to the one that most of its runs name."""
-    outcomes = tally.counts("outcome")
-    spl, stderr = spl_of(tally)
-    ratio = tally.mean("ratio")
-    model = cost_model or next(iter(tally.counts("model")), CostSettings.model)
+    model = cost_model or models.model_name(tally)
+    tally = Tally(tally.sums, model)
+    outcomes, ratio = tally.counts("outcome"), tally.mean("spl/1")
+    metrics = {metric.name: metric.of(tally) for metric in summed()}
     return Summary(
         runs=sum(outcomes.values()),
-        scored=tally.count("arrived"),
+        scored=tally.count("success_rate"),
         outcomes=outcomes,
-        success_rate=tally.mean("arrived"),
-        collision_rate=tally.mean("collided"),
-        sla_compliance=tally.mean("on_time"),
-        spl=spl,
-        spl_stderr=stderr,
-        spl_unknown=round(tally.total("arrived")) - tally.count("ratio"),
+        success_rate=metrics["success_rate"],
+        collision_rate=metrics["collision_rate"],
+        sla_compliance=metrics["sla_compliance"],
+        spl=metrics["spl"],
+        spl_stderr=None if metrics["spl"] is None else _spl_stderr(tally),
+        spl_unknown=tally.gaps("spl"),
         path_length_ratio=None if ratio is None else min(1.0, ratio),
         optimal_sources=tally.counts("source"),
         cost_model=model,
@@ -98,51 +92,77 @@ def summary_of(tally: Tally, *, cost_model: str | None = None) -> Summary:
         measured=models.measured(tally),
         itemised=models.itemised(tally),
         delivery=models.delivery(tally),
-        warnings=(*_score_warnings(tally), *_cost_warnings(tally, model)),
+        warnings=(*_score_warnings(tally), *_cost_warnings(tally, model), *notes),
+        metrics=metrics,
     )
 
 
-def spl_of(tally: Tally) -> tuple[float | None, float | None]:
-    """Success rate × the mean ratio of the arrivals that have one, and its standard error."""
-    n, known = tally.count("arrived"), tally.count("ratio")
-    success = tally.mean("arrived")
-    if success is None or (success and not known):
-        return None, None
-    ratio = min(1.0, tally.mean("ratio") or 0.0)
+def _spl_stderr(tally: Tally) -> float | None:
+    n, known = tally.count("success_rate"), tally.count("spl/1")
     if n < 2:
-        return success * ratio, None
-    spread = max(0.0, (tally.mean("ratio_squared") or 0.0) - ratio**2)
+        return None
+    success, ratio = tally.total("success_rate") / n, min(1.0, tally.mean("spl/1") or 0.0)
+    spread = max(0.0, (tally.mean("spl/squared") or 0.0) - ratio**2)
     # With every ratio known this is the sample variance of S · ratio. Unknown ones widen it.
-    thinning = tally.total("arrived") / known if known else 1.0
+    thinning = tally.total("success_rate") / known if known else 1.0
     variance = success * (1 - success) * ratio**2 + success * spread * thinning
-    return success * ratio, math.sqrt(variance / (n - 1))
+    return math.sqrt(variance / (n - 1))
+
+
+def normalised(
+    labels: Mapping[str, Tally], baseline: str, reference: str
+) -> dict[str, dict[str, float | None]]:
+    """For each label, (score − baseline) / (reference − baseline); None where those two tie."""
+    for label in (baseline, reference):
+        if label not in labels:
+            known = ", ".join(map(repr, labels))[:200] or "none"
+            raise NavmetricsError(f"no run has the label {label!r}; the labels are: {known}")
+    scores = {label: summary_of(tally).metrics for label, tally in labels.items()}
+
+    def scaled(label: str, name: str) -> float | None:
+        own, zero, one = (scores[which][name] for which in (label, baseline, reference))
+        if own is None or zero is None or one is None or abs(one - zero) < 1e-12:
+            return None
+        return (own - zero) / (one - zero)
+
+    return {label: {name: scaled(label, name) for name in NORMALISED} for label in labels}
+
+
+def column_hints(tally: Tally) -> list[str]:
+    """A line on each column of another tool that looks like a measurement which no such row has."""
+    absent = [name for name in MEASUREMENTS if not tally.count(f"given:{name}")]
+    return [
+        f"the column {column} is not scored; if it holds {name}, give it that name"
+        for column in sorted(tally.counts("column"))[:200]
+        for name in difflib.get_close_matches(field_name(column), absent, n=1, cutoff=0.7)
+    ]
 
 
 def _score_warnings(tally: Tally) -> Iterable[str]:
-    scored = tally.count("arrived")
+    scored = tally.count("success_rate")
     if 0 < tally.total("simulated") < tally.count("simulated"):
         yield "this mixes simulated and real runs; pick one kind with --label"
     if excluded := tally.count("excluded"):
         yield f"{excluded} of the runs are excluded: they show among the outcomes, and in no score"
-    if unknown := round(tally.total("arrived")) - tally.count("ratio"):
+    if unknown := tally.gaps("spl"):
         yield f"SPL is unknown for {unknown} of the arrivals"
     if planned := tally.counts("source").get(Source.PLAN):
         yield f"{planned} of the arrivals are scored against their own plan, so SPL reads high"
     if untimed := tally.count("untimed"):
         yield f"{untimed} of the arrivals have no duration_s, so no time limit applies to them"
-    if blind := scored - tally.count("collided"):
+    if blind := scored - tally.count("collision_rate"):
         yield f"collisions are unknown for {blind} of {scored} scored runs"
 
 
 def _cost_warnings(tally: Tally, model: str) -> Iterable[str]:
-    scored, hits = tally.count("arrived"), round(tally.total("collided"))
+    scored, hits = tally.count("success_rate"), round(tally.total("collision_rate"))
     if not scored:
         return
     if missing := models.MODELS[model](tally).missing:
         yield f"costs are incomplete: no {' and no '.join(missing)}"
     if 0 < (metered := tally.count(_ENERGY_TERMS[model])) < scored:
         yield f"costs are incomplete: energy is estimated from {metered} of {scored} scored runs"
-    if 0 < (weighed := tally.count("wear_hit")) < hits:
+    if 0 < (weighed := tally.count("maintenance/1")) < hits:
         yield f"costs are incomplete: impulse is estimated from {weighed} of {hits} runs with a hit"
     if modelled := round(tally.total("modelled")):
         yield f"energy comes from the power model in {modelled} of {scored} scored runs"
@@ -162,7 +182,7 @@ def _cost_warnings(tally: Tally, model: str) -> Iterable[str]:
 
 def _itemised_warnings(tally: Tally, hits: int) -> Iterable[str]:
     for line, needs in (("pedestrian", ", and robot.mass_kg"), ("property", "")):
-        if unknown := hits - tally.count(f"{line}_hit"):
+        if unknown := tally.count(f"{line}/1?"):
             yield (
                 f"the {line} cost is unknown in {unknown} of {hits} runs with a hit: "
                 f"it needs each contact's name and impulse{needs}"

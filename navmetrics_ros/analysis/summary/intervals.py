@@ -1,26 +1,31 @@
 """Confidence intervals: Wilson's for rates, a seeded bootstrap for everything else."""
 
+import dataclasses
 import math
-from collections.abc import Iterable, Sequence
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from navmetrics_ros.analysis.summary.figures import spl_of, summary_of
-from navmetrics_ros.core.cost.models import MODELS
-from navmetrics_ros.core.run import Run
-from navmetrics_ros.core.tally import Tally, terms_of
+from navmetrics_ros.analysis.summary.figures import Summary, column_hints, summary_of
+from navmetrics_ros.core.cost.models import headline
+from navmetrics_ros.core.metrics import Aggregate, Metric, Unit, summed
+from navmetrics_ros.core.tally import Tally
+from navmetrics_ros.core.terms import Shape
+from navmetrics_ros.store.history import BLOCKS, History
 
 LEVEL = 0.95
 _SEED = 0
 _RESAMPLES = 1000
-# More runs than this are dealt at random into this many blocks, and whole blocks are resampled.
-# Random blocks are as independent as the runs, and the work no longer grows with their number.
-_BLOCKS = 1000
-_ANY = (-math.inf, math.inf)
 Floats = NDArray[np.float64]
+# For each shape, rows of a block, a number of runs and their summed values, end to end.
+_Rows = Mapping[Shape, "array[float]"]
 
 
 @dataclass(frozen=True)
@@ -32,116 +37,151 @@ class Interval:
     high: float
 
 
-def wilson(successes: float, n: int, level: float = LEVEL) -> Interval | None:
+def wilson(successes: float, n: int) -> Interval | None:
     """Wilson's score interval for a rate; None with no trials."""
     if not 0 <= successes <= n:
         raise ValueError(f"{successes} successes in {n} trials")
     if not n:
         return None
-    z = NormalDist().inv_cdf((1 + level) / 2)
+    z = NormalDist().inv_cdf((1 + LEVEL) / 2)
     centre = (successes + z**2 / 2) / (n + z**2)
     half = z * math.sqrt(successes * (n - successes) / n + z**2 / 4) / (n + z**2)
     low = max(0.0, centre - half) if successes else 0.0
     return Interval(successes / n, low, min(1.0, centre + half) if successes < n else 1.0)
 
 
-def bootstrap_mean(
-    values: Iterable[float], level: float = LEVEL, *, within: tuple[float, float] = _ANY
-) -> Interval | None:
-    """The mean's bootstrap interval, kept `within` what is possible.
-
-    None with fewer than two values or only equal ones: they show nothing of the spread.
-    """
-    data = np.sort(np.fromiter(values, dtype=np.float64))
-    if not np.isfinite(data).all():
-        raise ValueError("values must be finite")
-    if len(data) < 2:
-        return None
-    blocks = _deal(len(data))
-    sums = _resampled(np.stack([np.bincount(blocks, data), np.bincount(blocks)], axis=1))
-    return _percentiles(float(data.mean()), sums[:, 0] / sums[:, 1], len(data), level, within)
+def rate_interval(tally: Tally, name: str) -> Interval | None:
+    return wilson(round(tally.total(name)), tally.count(name))
 
 
-def intervals(runs: Iterable[Run], level: float = LEVEL) -> dict[str, Interval | None]:
-    """Intervals around a summary's own figures; the money is the headline model's.
+@dataclass(frozen=True)
+class Estimate:
+    """A summary, with an interval around each of its metrics.
 
     None where the figure is unknown, or the runs are too few or too alike to show its spread.
     """
-    scored = [run for run in runs if run.scored]
-    tally, resamples = _tallies(scored)
-    summary = summary_of(tally)
-    money = summary.headline
-    # A resample that lost a whole cost line estimates something else.
-    bills = [MODELS[summary.cost_model](resample) for resample in resamples]
-    bills = [bill for bill in bills if bill.missing == money.missing]
 
-    def spread(
-        value: float | None, draws: Iterable[float | None], within: tuple[float, float]
-    ) -> Interval | None:
-        known = np.array([draw for draw in draws if draw is not None])
-        return None if value is None else _percentiles(value, known, len(scored), level, within)
+    tally: Tally
+    summary: Summary
+    intervals: Mapping[str, Interval | None]
 
-    def rate(name: str) -> Interval | None:
-        return wilson(round(tally.total(name)), tally.count(name), level)
+    def to_dict(self) -> dict[str, Any]:
+        ranges = {name: i and dataclasses.asdict(i) for name, i in self.intervals.items()}
+        return self.summary.to_dict() | {"intervals": ranges}
 
-    success = rate("arrived")
-    spl = spread(summary.spl, (spl_of(resample)[0] for resample in resamples), (0.0, 1.0))
+
+def estimates(history: History, by: str | None = None) -> tuple[Estimate, dict[str, Estimate]]:
+    """Of all the runs, and of each group if `by` names a grouping."""
+    groups: dict[str, dict[Shape, array[float]]] = defaultdict(lambda: defaultdict(_no_rows))
+    for group, shape, block, runs, values in history.sums(by, blocks=True):
+        groups[group][shape].extend((block, runs, *values))
+    parts = {name: _estimate([groups[name]]) for name in sorted(groups)} if by else {}
+    return _estimate(groups.values(), history.notes()), parts
+
+
+def _no_rows() -> "array[float]":
+    return array("d")
+
+
+def _estimate(groups: Iterable[_Rows], notes: Iterable[str] = ()) -> Estimate:
+    table = _Blocks(groups)
+    tally = table.tally
+    summary = summary_of(tally, notes=[*column_hints(tally), *notes])
+    found = {metric.name: _interval(metric, table, summary) for metric in summed()}
     if summary.spl is not None:
-        ratio = summary.path_length_ratio
-        spl = _allowing_for(success, 1.0 if ratio is None else ratio, summary.spl, spl)
-    fee = tally.mean("fee") or 0.0
-    profit = spread(money.profit_per_run, (b.profit_per_run for b in bills), (-math.inf, fee))
+        worth = 1.0 if summary.path_length_ratio is None else summary.path_length_ratio
+        found["spl"] = _allowing_for(found["success_rate"], worth, summary.spl, found["spl"])
+    money, fee = summary.headline, tally.mean("fee") or 0.0
+    if profit := found["profit_per_run"]:
+        found["profit_per_run"] = dataclasses.replace(
+            profit, high=max(profit.value, min(profit.high, fee))
+        )
     certain_fee = summary.cost_model == "itemised" and tally.count("flat_fee")
     if money.profit_per_run is not None and fee and not certain_fee:
-        orders = tally.count("on_time")
-        paid = wilson(orders * min(1.0, (money.revenue or 0.0) / fee), orders, level)
-        profit = _allowing_for(paid, fee, money.profit_per_run, profit)
-    return {
-        "spl": spl,
-        "success_rate": success,
-        "collision_rate": rate("collided"),
-        "sla_compliance": rate("on_time"),
-        "cost_per_run": spread(money.cost_per_run, (b.cost_per_run for b in bills), (0, math.inf)),
-        "profit_per_run": profit,
-    }
+        orders = tally.count("sla_compliance")
+        paid = wilson(orders * min(1.0, (money.revenue or 0.0) / fee), orders)
+        found["profit_per_run"] = _allowing_for(
+            paid, fee, money.profit_per_run, found["profit_per_run"]
+        )
+    return Estimate(tally, summary, found)
 
 
-def _deal(n: int) -> NDArray[np.int64]:
-    """The block of each of n items."""
-    return np.random.default_rng(_SEED).permutation(n) % _BLOCKS
+class _Blocks:
+    """The count and the sum of each term in each block. Few runs get a block each."""
+
+    def __init__(self, groups: Iterable[_Rows]) -> None:
+        parts = [
+            (shape, np.frombuffer(rows).reshape(-1, max(1, *shape.slots) + 1))
+            for group in groups
+            for shape, rows in sorted(group.items())
+        ]
+        count = sum(len(rows) for _, rows in parts)
+        self.single = count <= BLOCKS and all((rows[:, 1] == 1).all() for _, rows in parts)
+        size, first = count if self.single else BLOCKS, 0
+        self.tally = Tally()
+        self.terms: dict[str, Floats] = defaultdict(lambda: np.zeros((size, 2)))
+        for shape, rows in parts:
+            blocks = first + np.arange(len(rows)) if self.single else rows[:, 0].astype(int)
+            first += len(rows)
+            _, runs, *values = map(math.fsum, rows.T.tolist())  # the same in any order
+            self.tally.add(shape.totals(round(runs), values), round(runs))
+            sums: list[Any] = [
+                np.zeros(size),
+                *(np.bincount(blocks, row, size) for row in rows.T[1:]),
+            ]
+            for name, slot in zip(shape.names, shape.slots, strict=True):
+                if ":" not in name:
+                    self.terms[name][:, 0] += sums[1]
+                    self.terms[name][:, 1] += sums[slot]
+
+    def resamples(self, names: list[str], cost_model: str) -> Iterator[Tally]:
+        """Tallies of these terms, each over as many blocks as have one, drawn again at random."""
+        table = np.hstack([self.terms[name] for name in names])
+        table = table[table[:, ::2].any(axis=1)]
+        if self.single:  # so that sorting a file does not move its intervals
+            table = table[np.lexsort(table.T)]
+        for row in (_picks(len(table)) @ table).reshape(_RESAMPLES, -1, 2).tolist():
+            yield Tally(dict(zip(names, row, strict=True)), cost_model)
 
 
-def _resampled(blocks: Floats) -> Floats:
-    """The column sums of each resample of the rows."""
-    n = len(blocks)
-    ordered = blocks[np.lexsort(blocks.T)]  # so that sorting a file does not move its intervals
-    picks = np.random.default_rng(_SEED).multinomial(n, np.full(n, 1 / n), size=_RESAMPLES)
-    sums: Floats = picks.astype(np.float64) @ ordered
-    return sums
+@lru_cache(maxsize=2)
+def _picks(blocks: int) -> Floats:
+    """How often each resample draws each block."""
+    random = np.random.default_rng(_SEED)
+    return random.multinomial(blocks, np.full(blocks, 1 / blocks), _RESAMPLES).astype(np.float64)
 
 
-def _tallies(runs: Sequence[Run]) -> tuple[Tally, list[Tally]]:
-    """The tally of the runs, and that of each resample: any figure of a summary follows."""
-    if len(runs) < 2:
-        return Tally.of(runs), []
-    whole = Tally()
-    blocks = [Tally() for _ in range(min(len(runs), _BLOCKS))]
-    for run, block in zip(runs, _deal(len(runs)).tolist(), strict=True):
-        terms = terms_of(run)
-        whole.add_terms(terms)
-        blocks[block].add_terms(terms)
-    names = sorted(name for name in whole.sums if ":" not in name)
-    table = np.array([[block.sums[name] for name in names] for block in blocks])
-    sums = _resampled(table.reshape(len(blocks), -1)).reshape(_RESAMPLES, -1, 2)
-    return whole, [Tally(dict(zip(names, row, strict=True))) for row in sums.tolist()]
+def _interval(metric: Metric, table: _Blocks, summary: Summary) -> Interval | None:
+    if metric.aggregate is Aggregate.RATE:
+        return rate_interval(table.tally, metric.name)
+    value = summary.metrics[metric.name]
+    runs = summary.scored if metric.model else metric.runs(table.tally)
+    if value is None or runs < 2:
+        return None
+    if metric.model:  # of the terms of scored runs, any may go into a model
+        unscored = {m.name for m in summed() if m.aggregate is Aggregate.PER_KM}
+        own = {name.partition("/")[0] for name in table.terms} - {
+            "simulated",
+            "excluded",
+            *unscored,
+        }
+    else:
+        own = {part.name for part in metric.parts}
+    names = sorted(name for name in table.terms if name.partition("/")[0] in own)
+    resamples = table.resamples(names, summary.cost_model)
+    if metric.unit is Unit.MONEY:
+        # A resample that lost a whole cost line estimates something else.
+        resamples = (r for r in resamples if headline(r).missing == summary.headline.missing)
+    draws = np.array([draw for draw in map(metric.of, resamples) if draw is not None])
+    return _percentiles(value, draws, runs, metric.limits)
 
 
 def _percentiles(
-    value: float, draws: Floats, n: int, level: float, within: tuple[float, float]
+    value: float, draws: Floats, n: int, within: tuple[float, float]
 ) -> Interval | None:
     if len(draws) < 2:
         return None
-    tail = (1 + level) / 2
+    tail = (1 + LEVEL) / 2
     low, high = np.quantile(draws, [1 - tail, tail]).tolist()
     if math.isclose(low, high, rel_tol=1e-12):
         return None

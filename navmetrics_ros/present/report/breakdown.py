@@ -4,60 +4,96 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date, datetime
 
-from navmetrics_ros.analysis.summary.figures import Summary, grouped, summary_of
-from navmetrics_ros.analysis.summary.intervals import Interval, wilson
-from navmetrics_ros.analysis.summary.scores import collisions_per_km, wh_per_km
+from navmetrics_ros.analysis.summary.figures import Summary, summary_of
+from navmetrics_ros.analysis.summary.intervals import Interval, rate_interval
+from navmetrics_ros.core.metrics import Aggregate, Unit, averaged
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.tally import Tally
+from navmetrics_ros.core.terms import terms_of
+from navmetrics_ros.present.formats import counted
 from navmetrics_ros.present.report import words
+from navmetrics_ros.store.history import UNKNOWN_DAY, History
 
 MOST_GROUPS = 50
 _MOST_POINTS = 24
 _MOST_DAYS = 60
-_DAY_S = 86_400
+_MOST_TEXTS = 10_000  # sentences with a number in them can differ from run to run
+_MOST_SHOWN = 8
 
 
-def rate(tally: Tally, name: str) -> Interval | None:
-    return wilson(round(tally.total(name)), tally.count(name))
+class RunCounts:
+    """What the report counts of single runs, as they pass."""
 
+    def __init__(self) -> None:
+        self.period: tuple[datetime, datetime] | None = None
+        self.distance_m = 0.0
+        self._outcomes: Counter[tuple[str, bool]] = Counter()
+        self._reasons: Counter[str] = Counter()
+        self._warnings: Counter[str] = Counter()
+        self._estimates: Counter[str] = Counter()
 
-def outcomes(runs: Sequence[Run]) -> list[tuple[str, bool, int]]:
-    """(outcome, whether scored, count), the scored ones first."""
-    counts = Counter(("excluded" if r.excluded else r.outcome.value, r.scored) for r in runs)
-    rows = [(outcome, scored, count) for (outcome, scored), count in counts.most_common()]
-    return sorted(rows, key=lambda row: (not row[1], row[0] != "arrived"))
+    def add(self, run: Run) -> None:
+        if start := run.started_at:
+            first, last = self.period or (start, start)
+            self.period = min(first, start), max(last, start)
+        self.distance_m += 0.0 if run.excluded else run.path_length_m or 0.0
+        self._outcomes["excluded" if run.excluded else run.outcome.value, run.scored] += 1
+        for warning in run.warnings:
+            if warning in self._warnings or len(self._warnings) < _MOST_TEXTS:
+                self._warnings[warning] += 1
+        if not run.scored:
+            return
+        if not run.arrived:
+            self._reasons[words.reason(run)] += 1
+        if run.collided and run.impulse_source == "momentum":
+            self._estimates["impulse is estimated as mass × speed"] += 1
+        if run.energy_source == "charge":
+            self._estimates["energy is estimated from the drop in charge"] += 1
+        if run.optimal_source == "straight":
+            self._estimates["the optimal length is a straight line, so SPL reads low,"] += 1
 
+    def outcomes(self) -> list[tuple[str, bool, int]]:
+        """(outcome, whether scored, count), the scored ones first."""
+        rows = [(*kind, count) for kind, count in self._outcomes.most_common()]
+        return sorted(rows, key=lambda row: (not row[1], row[0] != "arrived"))
 
-def reasons(runs: Sequence[Run], most: int = 8) -> list[tuple[str, int]]:
-    """Why scored runs failed, the commonest first."""
-    counts = Counter(words.reason(run) for run in runs if run.scored and not run.arrived)
-    rows = counts.most_common()
-    rest = sum(count for _, count in rows[most:])
-    return rows[:most] + [("Other reasons", rest)] * bool(rest)
+    def reasons(self) -> list[tuple[str, int]]:
+        """Why scored runs failed, the commonest first."""
+        rows = self._reasons.most_common()
+        rest = sum(count for _, count in rows[_MOST_SHOWN:])
+        return rows[:_MOST_SHOWN] + [("Other reasons", rest)] * bool(rest)
+
+    def warnings(self) -> list[tuple[str, int]]:
+        return self._warnings.most_common(_MOST_SHOWN)
+
+    def estimates(self) -> list[str]:
+        """What was estimated, beyond what a summary warns of."""
+        return [f"{text} in {counted(count)}" for text, count in self._estimates.items()]
 
 
 @dataclass(frozen=True)
 class Group:
+    """The runs of one robot or label."""
+
     name: str
     summary: Summary
     success: Interval | None
-    collisions_per_km: float | None
-    wh_per_km: float | None
 
 
-def groups(runs: Sequence[Run], by: str, cost_model: str) -> tuple[list[Group], int]:
+def groups(tallies: Mapping[str, Tally], cost_model: str) -> tuple[list[Group], int]:
     """A row for each of the largest robots or labels, and how many are left out."""
-    parts = grouped(runs, by)
-    rows = []
-    for name in sorted(sorted(parts, key=lambda name: -len(parts[name]))[:MOST_GROUPS]):
-        part = parts[name]
-        tally = Tally.of(part)
-        summary = summary_of(tally, cost_model=cost_model)
-        rows.append(
-            Group(name, summary, rate(tally, "arrived"), collisions_per_km(part), wh_per_km(part))
+    largest = sorted(tallies, key=lambda name: -sum(tallies[name].counts("outcome").values()))
+    rows = [
+        Group(
+            name,
+            summary_of(tallies[name], cost_model=cost_model),
+            rate_interval(tallies[name], "success_rate"),
         )
-    return rows, len(parts) - len(rows)
+        for name in sorted(largest[:MOST_GROUPS])
+    ]
+    return rows, len(tallies) - len(rows)
 
 
 @dataclass(frozen=True)
@@ -70,6 +106,8 @@ class TrendPoint:
 
 @dataclass(frozen=True)
 class Trend:
+    """Each side's points, and the labels of the time axis."""
+
     series: Mapping[str, Sequence[TrendPoint]]
     ticks: Mapping[float, str]
     caption: str
@@ -78,59 +116,61 @@ class Trend:
         return any(p.figures[key][0] is not None for line in self.series.values() for p in line)
 
 
-def trend(sides: Mapping[str, Sequence[Run]], whole: Summary) -> Trend | None:
-    """By day where the runs span several, else in equal batches. None with under two points."""
-    scored = {side: [run for run in runs if run.scored] for side, runs in sides.items()}
-    longest = max(map(len, scored.values()))
+def trend(
+    sides: Mapping[str, History], days: Mapping[str, Mapping[str, Tally]], whole: Summary
+) -> Trend | None:
+    """By day where the runs span several, else in equal batches. None with under two points.
+
+    `days` has each side's tallies by day.
+    """
+    scored = {
+        side: {day: tally for day, tally in found.items() if tally.count("success_rate")}
+        for side, found in days.items()
+    }
+    longest = max(sum(t.count("success_rate") for t in found.values()) for found in scored.values())
     if longest < 2:
         return None
-    dated = all(run.started_at for runs in scored.values() for run in runs)
-    if dated:
-        scored = {side: sorted(runs, key=_seconds) for side, runs in scored.items()}
-    days = {int(_seconds(run) // _DAY_S) for runs in scored.values() for run in runs}
-    by_day = dated and len(days) > 2
-    if by_day:
-        step = math.ceil((max(days) - min(days) + 1) / _MOST_DAYS)
-        caption = f"Each point is {words.counted(step, 'day')} (UTC)."
+    names = {day for found in scored.values() for day in found}
+    dated = UNKNOWN_DAY not in names
+    points: dict[str, dict[int, Tally]] = {side: defaultdict(Tally) for side in sides}
+    labels: dict[int, str] = {}
+    if dated and len(names) > 2:
+        first, last = date.fromisoformat(min(names)), date.fromisoformat(max(names))
+        step = math.ceil(((last - first).days + 1) / _MOST_DAYS)
+        caption = f"Each point is {counted(step, 'day')} (UTC)."
+        for side, found in scored.items():
+            for day, tally in zip(map(date.fromisoformat, found), found.values(), strict=True):
+                points[side][x := (day - first).days // step].merge(tally)
+                labels.setdefault(x, f"{day:{'%d %b' if (last - first).days < 365 else '%b %Y'}}")
     else:
         step = 1 if longest <= _MOST_POINTS / 2 else max(4, math.ceil(longest / _MOST_POINTS))
         order = "they started" if dated else "of the source, as not all have a start time"
-        caption = f"Each point is {words.counted(step, 'scored run')}, in the order {order}."
-    # Batches of two sides started at different times, so they can only share a count.
-    by_clock = dated and len(sides) == 1 and step > 1
-    form = ("%d %b" if max(days) - min(days) < 365 else "%b %Y") if by_day else "%d %b\n%H:%M"
-    series, names = {}, {}
-    for side, runs in scored.items():
-        tallies: dict[int, Tally] = defaultdict(Tally)
-        for number, run in enumerate(runs):
-            x = (int(_seconds(run) // _DAY_S) - min(days) if by_day else number) // step
-            tallies[x].add(run)
-            if x not in names:
-                names[x] = f"{run.started_at:{form}}" if by_day or by_clock else f"{number + 1:,}"
-        series[side] = [_point(x, tally, whole) for x, tally in tallies.items()]
+        caption = f"Each point is {counted(step, 'scored run')}, in the order {order}."
+        # Batches of two sides started at different times, so they can only share a count.
+        by_clock = dated and len(sides) == 1 and step > 1
+        for side, history in sides.items():
+            for number, run in enumerate(r for r, _ in history.listed(by_start=dated) if r.scored):
+                points[side][x := number // step].add(terms_of(run).items())
+                if x not in labels:
+                    labels[x] = (
+                        format(run.started_at, "%d %b\n%H:%M") if by_clock else f"{number + 1:,}"
+                    )
     ticks: dict[float, str] = {}
-    for x in sorted(names):
-        if x >= max(ticks, default=-math.inf) + max(names) / 5:
-            ticks[x] = names[x]
+    for x in sorted(labels):
+        if x >= max(ticks, default=-math.inf) + max(labels) / 5:
+            ticks[x] = labels[x]
+    series = {side: [_point(*p, whole) for p in found.items()] for side, found in points.items()}
     return Trend(series, ticks, caption)
-
-
-def _seconds(run: Run) -> float:
-    return run.started_at.timestamp() if run.started_at else 0.0
 
 
 def _point(x: float, tally: Tally, whole: Summary) -> TrendPoint:
     summary = summary_of(tally, cost_model=whole.cost_model)
     # A point that adds up other cost lines than the rest would show a change that is none.
     alike = summary.headline.missing == whole.headline.missing
-    figures: dict[str, tuple[float | None, float | None, float | None]] = {
-        "spl": (summary.spl, None, None),
-        "cost_per_run": (summary.headline.cost_per_run if alike else None, None, None),
-    }
-    for key, name in (("success_rate", "arrived"), ("collision_rate", "collided")):
-        found = rate(tally, name) if summary.scored > 1 else None
-        figures[key] = (
-            getattr(summary, key),
-            *((found.low, found.high) if found else (None, None)),
-        )
+    figures = {}
+    for metric in averaged():
+        value = summary.metrics[metric.name] if alike or metric.unit is not Unit.MONEY else None
+        banded = metric.aggregate is Aggregate.RATE and summary.scored > 1
+        band = rate_interval(tally, metric.name) if banded else None
+        figures[metric.name] = (value, band.low, band.high) if band else (value, None, None)
     return TrendPoint(x, figures)

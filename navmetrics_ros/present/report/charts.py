@@ -12,6 +12,7 @@ from matplotlib import rc_context, rcParamsDefault
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from navmetrics_ros.core.metrics import HIGHER, SHARE, Metric, Unit
 from navmetrics_ros.present.report import words
 from navmetrics_ros.present.report.breakdown import Trend
 
@@ -74,16 +75,20 @@ def _plain_numbers(axis: Any, most: int = 5) -> None:
 
 
 @_chart(2.3)
-def trend(axes: Any, data: Trend, key: str) -> None:
+def trend(axes: Any, data: Trend, metric: Metric) -> None:
     for (side, points), colour in zip(data.series.items(), (BLUE, ORANGE), strict=False):
         xs = [point.x for point in points]
-        value, low, high = np.array([p.figures[key] for p in points], dtype=float).reshape(-1, 3).T
+        value, low, high = (
+            np.array([p.figures[metric.name] for p in points], dtype=float).reshape(-1, 3).T
+        )
         axes.fill_between(xs, low, high, color=colour, alpha=0.13, linewidth=0)
         axes.plot(xs, value, "o-", color=colour, markersize=3.5, label=side, clip_on=False)
     axes.set_xticks(list(data.ticks), list(data.ticks.values()))
-    axes.set_ylim(0, 1 if key in ("spl", "success_rate") else 1.05 * axes.get_ylim()[1])
-    if key.endswith("rate"):
-        axes.set_ylim(0, min(1, axes.get_ylim()[1]))
+    (low, high), (bottom, top) = metric.limits, axes.get_ylim()
+    whole = metric.limits == SHARE and metric.better == HIGHER
+    top = high if whole else min(high, max(0, top) + 0.05 * abs(top))
+    axes.set_ylim(max(low, min(0, bottom)), top)
+    if metric.unit is Unit.PERCENT:
         axes.yaxis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
     else:
         _plain_numbers(axes.yaxis)

@@ -3,11 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from navmetrics_ros.analysis.compare.mismatches import settings_used
 from navmetrics_ros.analysis.summary.figures import Summary
 from navmetrics_ros.analysis.summary.intervals import Interval
 from navmetrics_ros.core.cost.bill import CostSummary
-from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.tally import Tally
 from navmetrics_ros.present.report import charts
 
@@ -27,7 +25,7 @@ def levers(tally: Tally, summary: Summary) -> list[Lever]:
     damage = money.maintenance
     lost = None if money.revenue is None else max(0.0, (tally.mean("fee") or 0.0) - money.revenue)
     if summary.cost_model == "itemised" and damage is not None:
-        others = summary.itemised.pedestrian, summary.itemised.property, tally.damage("refund")
+        others = summary.itemised.pedestrian, summary.itemised.property, tally.estimate("refund")
         damage += sum(line or 0.0 for line in others)
     if summary.cost_model == "itemised" and lost is not None:
         lost += tally.mean("item_losses") or 0.0
@@ -43,7 +41,10 @@ def levers(tally: Tally, summary: Summary) -> list[Lever]:
 
 @dataclass(frozen=True)
 class Money:
-    """`zero_at` is the multiple of the shock coefficient at which each model's profit is 0."""
+    """The report's section on money.
+
+    `zero_at` is the multiple of the shock coefficient at which each model's profit is 0.
+    """
 
     models: Mapping[str, CostSummary]
     levers: Sequence[Lever]
@@ -54,7 +55,7 @@ class Money:
     zero_at: Mapping[str, float]
 
 
-def money_of(runs: Sequence[Run], tally: Tally, summary: Summary, profit: Interval | None) -> Money:
+def money_of(tally: Tally, summary: Summary, profit: Interval | None) -> Money:
     models = {"measured": summary.measured, "costnav": summary.costnav}
     models["itemised"] = summary.itemised
     if summary.delivery:
@@ -68,21 +69,19 @@ def money_of(runs: Sequence[Run], tally: Tally, summary: Summary, profit: Interv
         if profit and head.break_even_runs:
             span = outlay / profit.high, (outlay / profit.low if profit.low > 0 else None)
 
-    scored = [run for run in runs if run.scored]
-    # Wear that a file gave as money, with no impulse, does not follow the coefficient.
-    follows = not any(run.cost.maintenance and run.impulse_n_s is None for run in scored)
+    follows = not tally.count("given_wear")
     worn = {
         name: (model.profit_per_run, model.maintenance)
         for name, model in (("measured", summary.measured), ("costnav", summary.costnav))
         if follows and model.maintenance and model.profit_per_run is not None
     }
-    coefficients = {settings.cost.shock_coefficient for settings in settings_used(scored)}
+    coefficients = tally.counts("shock")
     return Money(
         models=models,
         levers=levers(tally, summary),
         break_even_chart=payback,
         break_even_range=span,
         shock_chart=charts.shock(worn, summary.currency) if worn else None,
-        coefficient=coefficients.pop() if len(coefficients) == 1 else None,
+        coefficient=float(*coefficients) if len(coefficients) == 1 else None,
         zero_at={name: 1 + earned / wear for name, (earned, wear) in worn.items()},
     )

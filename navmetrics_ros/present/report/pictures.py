@@ -5,19 +5,17 @@ import io
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 from PIL import Image
 from scipy.ndimage import convolve
 
 from navmetrics_ros.analysis.compare.difference import Floats
-from navmetrics_ros.core.run import Outcome, Point, Run
-from navmetrics_ros.present.report.places import landmarks
+from navmetrics_ros.core.run import Point, Run
+from navmetrics_ros.present.report.places import MOST_PATHS, Trouble, landmarks
 from navmetrics_ros.reference.grid import FREE, OCCUPIED, OccupancyMap
 
-T = TypeVar("T")
-MOST_PATHS = 80
 _MOST_VERTICES = 200
 _MOST_MARKS = 800
 _MOST_SPOTS = 5
@@ -78,30 +76,30 @@ class _View:
         return "M" + " ".join(f"{x:g},{y:g}" for x, y in self.pixels(_some(points, _MOST_VERTICES)))
 
     def dots(self, points: Iterable[Point | None]) -> str:
-        chosen = _some([point for point in points if point], _MOST_MARKS)
+        chosen = [point for point in points if point is not None]
         return "".join(f"M{x:g},{y:g}h0" for x, y in self.pixels(chosen))
 
 
-def _some(items: Sequence[T], most: int) -> list[T]:
+def _some(items: Sequence[Any] | Floats, most: int) -> list[Any]:
     """At most `most`, evenly spaced, with the first and the last."""
     picks = np.linspace(0, len(items) - 1, min(most, len(items)))
     return [items[round(pick)] for pick in picks.tolist()]
 
 
-def picture(runs: Sequence[Run], grid: OccupancyMap | None, *, close_up: bool = False) -> Picture:
+def picture(
+    runs: Sequence[Run], trouble: Trouble, grid: OccupancyMap | None, *, close_up: bool = False
+) -> Picture | None:
     """Runs of one place. An overview shows the whole map, unless they use only a corner of it."""
-    drawn = _some([run for run in runs if run.track or run.optimal_path] or runs, MOST_PATHS)
-    hits = [hit.position for run in runs for hit in run.impacts if hit.position]
-    stops = [
-        end
-        for run in runs
-        if run.scored and run.outcome not in (Outcome.ARRIVED, Outcome.COLLISION)
-        if (end := run.end or (run.track[-1] if run.track else None))
+    drawn = _some(runs, MOST_PATHS)
+    hits, stops = (np.reshape(marks, (-1, 2)) for marks in (trouble.hits, trouble.stops))
+    shown = [
+        point
+        for run in drawn
+        for point in (*landmarks(run), *run.track, *run.optimal_path, *filter(None, [run.goal]))
     ]
-    shown = [*hits, *stops, *landmarks(runs[0])]
-    for run in drawn:
-        shown += [*landmarks(run), *run.track, *run.optimal_path, *filter(None, [run.goal])]
-    points = np.array(shown, dtype=float)
+    points = np.vstack([hits, stops, np.reshape(shown, (-1, 2))])
+    if not len(points):
+        return None
     if grid and not close_up:
         corners = _explored(grid)
         if np.max(np.ptp(points, axis=0)) > np.max(np.ptp(corners, axis=0)) / 4:
@@ -121,8 +119,8 @@ def picture(runs: Sequence[Run], grid: OccupancyMap | None, *, close_up: bool = 
         failed=[view.line(r.track) for r in drawn if r.track and r.scored and not r.arrived],
         starts=view.dots(run.start for run in drawn),
         goals=view.dots(run.goal for run in drawn),
-        hits=view.dots(hits),
-        stops=view.dots(stops),
+        hits=view.dots(_some(hits, _MOST_MARKS)),
+        stops=view.dots(_some(stops, _MOST_MARKS)),
         spots=[] if close_up else _spots(hits, stops, view),
         spot_radius=1.5 * view.width / _SPOT_CELLS,
         scale=(step_m, round(step_m * view.px_per_m, 1)),
@@ -160,9 +158,9 @@ def _image(grid: OccupancyMap, view: _View) -> tuple[str, float, float, float, f
     return url, left, top, round(right - left, 1), round(bottom - top, 1)
 
 
-def _spots(hits: Sequence[Point], stops: Sequence[Point], view: _View) -> list[Spot]:
+def _spots(hits: Floats, stops: Floats, view: _View) -> list[Spot]:
     """The patches with the most trouble, each with at least two events."""
-    points = np.array([*hits, *stops], dtype=float).reshape(-1, 2)
+    points = np.vstack([hits, stops])
     cells = (view.pixels(points) * _SPOT_CELLS / view.width).astype(int)
     is_hit = np.arange(len(points)) < len(hits)
     left = np.ones(len(points), dtype=bool)

@@ -4,7 +4,9 @@ from datetime import datetime
 
 import numpy as np
 
+from navmetrics_ros.core.metrics import Figure
 from navmetrics_ros.core.run import Outcome, Run
+from navmetrics_ros.present import formats
 
 _LONGEST_NAME = 80
 _PLANNER_ERRORS = {
@@ -73,24 +75,12 @@ def score(value: float | None) -> str:
     return number(value, ".3f")
 
 
-def percent(value: float | None) -> str:
-    """A rare event never reads as 0%, nor a rare failure as 100%."""
-    if value is not None and 0 < min(value, 1 - value) < 0.001:
-        return number(value, ".3%")
-    return number(value, ".1%")
+def money(value: float | None, missing: object = False) -> str:
+    return formats.money(value, missing).replace("-", "−")
 
 
-def money(value: float | None) -> str:
-    """Energy costs a fraction of a cent a run, so small amounts keep their digits."""
-    if value is None or not 1e-12 < abs(value) < 0.1:
-        return number(value and round(value, 12) + 0.0)
-    if abs(value) < 1e-6:
-        return number(value, ".1e")
-    return np.format_float_positional(value, 2, fractional=False, trim="-").replace("-", "−")
-
-
-def counted(count: int, noun: str = "run") -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def shown(value: float | None, of: Figure, **how: bool) -> str:
+    return formats.shown(of, value, **how).replace("-", "−")
 
 
 def moment(value: datetime | None) -> str:

@@ -6,11 +6,13 @@ from typing import Any
 
 import jinja2
 
+from navmetrics_ros.core.metrics import METRICS
 from navmetrics_ros.core.record import run_to_dict, to_json
 from navmetrics_ros.core.run import Run
-from navmetrics_ros.present import sla_text as words
+from navmetrics_ros.present import formats, sla_text
 from navmetrics_ros.present.prometheus import CONTENT_TYPE, exposition
 from navmetrics_ros.present.site.server import Reply, Routes, refusal
+from navmetrics_ros.sla.jobs import JOB_FIGURES
 from navmetrics_ros.sla.service import Service
 from navmetrics_ros.sla.status import RobotStatus, iso
 
@@ -20,6 +22,8 @@ Query = Mapping[str, str]
 
 
 class Site:
+    """The routes of the status site."""
+
     def __init__(self, service: Service) -> None:
         self._service = service
         self._pages = jinja2.Environment(
@@ -29,7 +33,9 @@ class Site:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        self._pages.globals.update(words=words, iso=iso)
+        self._pages.globals.update(
+            words=sla_text, formats=formats, iso=iso, metrics=METRICS, total=JOB_FIGURES[-1]
+        )
         self.routes: Routes = {
             "/": lambda _: self._page("fleet.html"),
             "/robot": self._robot_page,
@@ -66,7 +72,8 @@ class Site:
         if (robot := self._robot(query)) is None:
             return _NO_SUCH_ROBOT
         runs = [] if self._service.snapshot.problem else self._recent(robot)
-        return self._page("robot.html", robot=robot, runs=runs)
+        columns = formats.run_columns([run for _, run in runs])
+        return self._page("robot.html", robot=robot, runs=runs, columns=columns)
 
     def _robot_json(self, query: Query) -> Reply:
         if (robot := self._robot(query)) is None:

@@ -3,22 +3,28 @@ from dataclasses import replace
 
 import pytest
 
-from navmetrics_ros.analysis.compare import gates
-from navmetrics_ros.analysis.compare.comparison import Verdict, compare
+from navmetrics_ros.analysis.compare import comparison, gates
+from navmetrics_ros.analysis.compare.columns import RunTable
+from navmetrics_ros.analysis.compare.comparison import Verdict
 from navmetrics_ros.analysis.compare.transfer import mmrv, srcc
 from navmetrics_ros.analysis.summary.figures import summarise
+from support.mixed_runs import mixed_runs
 from support.runs import make_run
 
 SIM = [0.787, 0.857, 0.710, 0.567, 0.027, 0.170]
 REAL = [0.907, 0.853, 0.920, 0.760, 0.133, 0.293]
 
 
+def compare(a, b, **options):
+    return comparison.compare(RunTable.of(a), RunTable.of(b), **options)
+
+
 def course(n=10, ending="arrived", **fields):
     return [make_run(ending, scenario=f"s{i}", **fields) for i in range(n)]
 
 
-def verdicts(comparison):
-    return {key: change.verdict for key, change in comparison.measures.items()}
+def verdicts(found):
+    return {key: change.verdict for key, change in found.measures.items()}
 
 
 def test_srcc_and_mmrv_match_simpler_env():
@@ -58,9 +64,14 @@ def test_each_measure_has_its_own_direction():
         "spl": Verdict.WORSE,
         "success_rate": Verdict.UNCLEAR,
         "collision_rate": Verdict.UNCLEAR,
+        "sla_compliance": Verdict.UNCLEAR,
         "duration_s": Verdict.WORSE,
+        "speed_m_s": Verdict.WORSE,
+        "recoveries": Verdict.UNKNOWN,
         "energy_wh": Verdict.BETTER,
         "cost_per_run": Verdict.BETTER,
+        "profit_per_run": Verdict.BETTER,
+        "barn_score": Verdict.UNKNOWN,
     }
     assert compare(course(), course(impulse=5.0)).measures["collision_rate"].verdict == "worse"
 
@@ -73,6 +84,7 @@ def test_giving_up_early_is_neither_fast_nor_simply_cheap():
 
 def test_a_side_against_itself_shows_no_difference_in_any_order():
     runs = course(7, path_length_m=11.0) + course(3, "aborted") + course(9, impulse=3.0)
+    runs = [replace(run, recoveries=1, settings={"cost.top_speed_m_s": 1}) for run in runs]
     for change in compare(runs, runs[::-1]).measures.values():
         assert (change.verdict, change.difference) == (Verdict.UNCLEAR, 0)
         assert not change.most_different
@@ -113,6 +125,42 @@ def test_unknown_values_are_estimated_as_a_summary_does():
     found, summary = compare(a, course(4), pair=False).measures, summarise(a)
     assert found["spl"].a == summary.spl == 0.25
     assert found["cost_per_run"].a == pytest.approx(summary.measured.cost_per_run)
+
+
+def failed(rule, found):
+    return gates.check(gates.parse_gate(rule), found, lambda _: found).failed
+
+
+@pytest.mark.parametrize("pair", [True, False])
+def test_a_hit_counts_where_its_runs_energy_is_unknown(pair):
+    hit = [make_run(scenario=f"s{i}", impulse=20.0, energy_wh=None) for i in range(5, 10)]
+    b = course(5) + hit
+    found = compare(course(), b, pair=pair)
+    assert found.measures["cost_per_run"].b == pytest.approx(0.0001 + 20 * 0.11589 / 2)
+    assert failed("cost>0.5", found)
+
+
+def test_a_gate_on_cost_sees_the_lines_that_only_b_has():
+    found = compare(course(collisions=None), course(impulse=10.0))
+    assert found.measures["cost_per_run"].difference == 0
+    assert failed("cost>1.15", found) and not failed("cost>1.16", found)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_every_mean_is_the_summarys(seed):
+    a, b = (
+        [replace(run, label="x") for run in mixed_runs(80, s, **{"cost.top_speed_m_s": 1})]
+        for s in (seed, seed + 10)
+    )
+    found, summary = compare(a, b).measures, summarise(b).metrics
+    assert {name: change.b for name, change in found.items()} == pytest.approx(
+        {name: summary[name] for name in found}
+    )
+
+
+def test_a_shorter_path_in_the_same_time_is_slower_and_no_regression():
+    found = compare(course(path_length_m=12.0), course())
+    assert failed("speed:worse", found) and not failed("worse", found)
 
 
 def test_a_side_with_no_bumper_does_not_look_cheaper():
@@ -157,7 +205,7 @@ def test_equal_robots_get_a_verdict_or_fail_the_gate_no_more_often_than_stated()
         )
         for _ in range(500)
     ]
-    trials, called, failed = 400, [], 0
+    trials, called, alarms = 400, [], 0
     for _ in range(trials):
         a, b = ([replace(chance.choice(pool), scenario=f"s{i}") for i in range(15)] for _ in "ab")
         found = compare(a, b)
@@ -165,7 +213,7 @@ def test_equal_robots_get_a_verdict_or_fail_the_gate_no_more_often_than_stated()
             key for key, verdict in verdicts(found).items() if verdict in ("better", "worse")
         ]
         again = lambda level, a=a, b=b: compare(a, b, confidence=level)  # noqa: E731
-        failed += gates.check(gates.parse_gate("worse"), found, again).failed
+        alarms += gates.check(gates.parse_gate("worse"), found, again).failed
     assert called
     assert max(map(called.count, called)) <= 0.05 * trials
-    assert failed <= 0.05 * trials
+    assert alarms <= 0.05 * trials

@@ -17,7 +17,8 @@ def compared(a, b, *, paired=False, bounded=False, confidence=0.95):
         group = np.repeat(np.arange(len(table)), table.shape[1])
         return SideValues(table.ravel(), group * paired, group, table.ravel())
 
-    return difference(sample(a), sample(b), paired=paired, bounded=bounded, confidence=confidence)
+    limits = (0, 1) if bounded else (-np.inf, np.inf)
+    return difference(sample(a), sample(b), paired=paired, limits=limits, confidence=confidence)
 
 
 DRAWS = {

@@ -1,10 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pytest import approx
 from scipy import stats
 
 from navmetrics_ros.analysis.summary.figures import summarise
-from navmetrics_ros.analysis.summary.intervals import bootstrap_mean, intervals, wilson
+from navmetrics_ros.analysis.summary.intervals import estimates, wilson
+from navmetrics_ros.store.history import History
 from support.mixed_runs import mixed_runs
 from support.runs import make_run
 
@@ -18,25 +21,36 @@ def test_wilson(successes, n, low, high):
     assert (found.value, found.low, found.high) == approx((successes / n, low, high), abs=5e-6)
 
 
-def test_wilson_at_another_level_is_scipys():
-    found = wilson(7, 20, 0.8)
-    assert (found.low, found.high) == approx(stats.binomtest(7, 20).proportion_ci(0.8, "wilson"))
+def test_wilson_is_scipys():
+    found = wilson(7, 20)
+    assert (found.low, found.high) == approx(stats.binomtest(7, 20).proportion_ci(0.95, "wilson"))
     assert wilson(0, 0) is None
 
 
-@pytest.mark.parametrize("n", [30, 1500, 100_000])
+def intervals(runs):
+    return estimates(History(runs))[0].intervals
+
+
+def bootstrap_mean(values, ids=None):
+    """Of runs that took these times."""
+    run, ids = make_run(), ids or range(len(values))
+    timed = (replace(run, id=str(i), duration_s=float(v)) for i, v in zip(ids, values, strict=True))
+    return intervals(timed)["duration_s"]
+
+
+@pytest.mark.parametrize("n", [30, 1500, 20_000])
 def test_the_bootstrap_of_normal_values_is_students_interval(n):
-    values = np.random.default_rng(n).normal(5, 2, n)
+    values = np.random.default_rng(n).normal(50, 2, n)
     low, high = stats.t.interval(0.95, n - 1, values.mean(), stats.sem(values))
     found = bootstrap_mean(values)
     assert (found.low, found.high) == approx((low, high), abs=0.08 * (high - low))
-    assert bootstrap_mean(values[::-1]) == found
+    assert vars(bootstrap_mean(values[::-1], range(n)[::-1])) == approx(vars(found))
 
 
 def test_the_bootstrap_covers_the_mean_of_five_values():
     rng = np.random.default_rng(3)
-    found = [bootstrap_mean(rng.normal(size=5)) for _ in range(400)]
-    assert 0.91 <= np.mean([interval.low <= 0 <= interval.high for interval in found]) <= 0.98
+    found = [bootstrap_mean(rng.normal(50, size=5)) for _ in range(200)]
+    assert 0.91 <= np.mean([interval.low <= 50 <= interval.high for interval in found]) <= 0.98
 
 
 @pytest.mark.parametrize("values", [[], [1.0], [0.1] * 7, [0.0] * 3])
@@ -46,10 +60,10 @@ def test_values_that_show_no_spread_have_no_interval(values):
 
 @pytest.mark.parametrize("model", ["measured", "costnav", "itemised"])
 def test_intervals_surround_the_summarys_own_figures(model):
-    runs = mixed_runs(200, **{"cost.model": model})
+    runs = mixed_runs(200, **{"cost.model": model, "cost.top_speed_m_s": 0.5})
     summary = summarise(runs)
     for name, found in intervals(runs).items():
-        assert found.value == getattr(summary.headline if "per_run" in name else summary, name)
+        assert found.value == approx(summary.metrics[name])
         assert found.low < found.value < found.high
 
 

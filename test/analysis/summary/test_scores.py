@@ -1,15 +1,15 @@
 import pytest
 
-from navmetrics_ros.analysis.summary.scores import (
-    barn_score,
-    collisions_per_km,
-    normalised,
-    wh_per_km,
-)
+from navmetrics_ros.analysis.summary.figures import normalised, summarise
 from navmetrics_ros.errors import NavmetricsError
+from navmetrics_ros.store.history import History
 from support.runs import make_run
 
 FAST = {"cost.top_speed_m_s": 2}
+
+
+def barn_score(runs):
+    return summarise(runs).metrics["barn_score"]
 
 
 @pytest.mark.parametrize(("seconds", "score"), [(5, 0.5), (10, 0.5), (20, 0.25), (100, 0.125)])
@@ -33,15 +33,16 @@ def test_rates_by_distance_leave_out_the_distance_that_was_not_watched():
         make_run(path_length_m=9000.0, energy_wh=None, collisions=None),
         make_run(impulse=1.0, excluded="pushed by hand"),
     ]
-    assert (collisions_per_km(runs), wh_per_km(runs)) == (2, 20)
-    assert collisions_per_km([make_run(path_length_m=0.0)]) is None
+    found = summarise(runs).metrics
+    assert (found["collisions_per_km"], found["wh_per_km"]) == (2, 20)
+    assert summarise([make_run(path_length_m=0.0)]).metrics["collisions_per_km"] is None
 
 
 def test_normalised_scores():
     paths = {"random": 50.0, "ours": 20.0, "expert": 12.5}
     runs = [make_run(label=label, path_length_m=path) for label, path in paths.items()]
-    scores = normalised(runs, "random", "expert")
+    scores = normalised(History(runs).tallies("label"), "random", "expert")
     assert [scores[label]["spl"] for label in paths] == pytest.approx([0, 0.5, 1])
     assert scores["ours"]["success_rate"] is None
     with pytest.raises(NavmetricsError, match=r"'Expert'.*'expert', 'ours', 'random'"):
-        normalised(runs, "random", "Expert")
+        normalised(History(runs).tallies("label"), "random", "Expert")

@@ -3,9 +3,10 @@ import statistics
 
 from pytest import approx
 
-from navmetrics_ros.analysis.summary.figures import summarise, summarise_by
+from navmetrics_ros.analysis.summary.figures import summarise, summary_of
 from navmetrics_ros.core.run import Outcome, Run
 from navmetrics_ros.core.scoring import score
+from navmetrics_ros.store.history import History
 from support.runs import EPOCH, make_run
 
 
@@ -53,5 +54,5 @@ def test_a_time_limit_on_rows_without_times_is_flagged():
 
 def test_groups_by_day():
     runs = [make_run(started_at=EPOCH), make_run("aborted", started_at=None)]
-    days = {day: summary.spl for day, summary in summarise_by(runs, "day").items()}
+    days = {day: summary_of(tally).spl for day, tally in History(runs).tallies("day").items()}
     assert days == {"2026-03-01": 1, "unknown": 0}

@@ -9,38 +9,46 @@ from PIL import Image
 
 from navmetrics_ros.analysis.summary.figures import summarise
 from navmetrics_ros.core.run import Impact
-from navmetrics_ros.core.tally import Tally
+from navmetrics_ros.core.terms import tally_of
 from navmetrics_ros.exchange.files import write_runs
+from navmetrics_ros.present import formats
 from navmetrics_ros.present.report import breakdown, words
 from navmetrics_ros.present.report.money import levers
 from navmetrics_ros.present.report.pictures import picture
-from navmetrics_ros.present.report.places import places
+from navmetrics_ros.present.report.places import Places, Trouble
 from navmetrics_ros.reference.grid import OccupancyMap
-from navmetrics_ros.store.maps import save_map
+from navmetrics_ros.store.history import History
 from navmetrics_ros.store.sqlite import Store
-from support.runs import EPOCH, make_run
-
-
-def room(side=100):
-    return OccupancyMap(np.zeros((side, side), np.int8), 0.1, (0.0, 0.0))
+from support.runs import EPOCH, make_run, room
 
 
 def placed(frame="map", at=(1.0, 1.0), **fields):
     return make_run(frame=frame, start=at, track=(at, (at[0] + 3, at[1] + 3)), **fields)
 
 
+def places(history, given=None):
+    found = Places(history, given)
+    for listed in history.listed():
+        found.add(listed)
+    return found.busiest_first()
+
+
 def test_only_runs_of_the_maps_frame_and_site_are_drawn_on_it():
     runs = [placed(), placed(robot="r2"), placed("odom"), placed(at=(90.0, 90.0)), make_run()]
-    found = [(p.frame, p.grid is not None, len(p.runs)) for p in places(runs, room(), None)]
+    found = [(p.frame, p.outline is not None, p.runs) for p in places(History(runs), room())]
     assert found == [("map", True, 2), ("odom", False, 1), ("map", False, 1)]
-    assert places([placed("odom")], room(), None)[0].grid is None
-    assert places([placed("world")], room(), None)[0].grid is not None
+    assert places(History([placed("odom")]), room())[0].outline is None
+    assert places(History([placed("world")]), room())[0].outline is not None
+    assert places(History([placed(), placed("world")]), room())[1].outline is None
 
 
-def test_equal_maps_are_one_place_and_others_are_not():
+def test_each_run_is_drawn_on_the_map_that_it_ran_on(db):
     maps = {"a": room(), "b": room(), "c": room(80)}
-    found = places([placed(label=label) for label in maps], None, lambda run: maps[run.label])
-    assert [[run.label for run in place.runs] for place in found] == [["a", "b"], ["c"]]
+    with Store(db, create=True) as store:
+        store.save([placed(robot=name, map_id=m.id) for name, m in maps.items()], maps.values())
+        store.save([placed(robot="a", map_id=maps["c"].id), placed(robot="d")])
+        found = [(list(p.robots), p.outline and p.outline.id) for p in places(store.history())]
+    assert found == [(["a", "b"], room().id), (["c", "a"], room(80).id), (["d"], None)]
 
 
 @pytest.mark.parametrize("side", [100, 3001])
@@ -49,7 +57,9 @@ def test_a_hit_is_drawn_on_the_wall_that_was_hit(side):
     cells[side // 5, side // 2] = 100
     grid = OccupancyMap(cells, 10 / side, (-2.0, 3.0))
     wall = (-2 + (side // 2 + 0.5) * 10 / side, 3 + (side // 5 + 0.5) * 10 / side)
-    drawn = picture([placed(at=(0.0, 9.0), impacts=(Impact(1.0, wall),), collisions=1)], grid)
+    run, trouble = placed(at=(0.0, 9.0), impacts=(Impact(1.0, wall),), collisions=1), Trouble()
+    trouble.add(run)
+    drawn = picture([run], trouble, grid)
     url, left, top, width, height = drawn.image
     pixels = np.array(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))))
     ((row, column),) = np.argwhere(pixels) + 0.5
@@ -75,7 +85,7 @@ def test_a_lever_gains_what_halving_its_problem_does(model):
         after, before = (summarise(fleet(**c)).headline.profit_per_run for c in (change, {}))
         return after - before
 
-    found = {lever.name: lever.gain for lever in levers(Tally.of(fleet()), summarise(fleet()))}
+    found = {lever.name: lever.gain for lever in levers(tally_of(fleet()), summarise(fleet()))}
     expected = {"Collisions": gain(hits=2), "Success": gain(failures=4), "Power": gain(energy_wh=1)}
     assert found == pytest.approx(expected)
     assert list(found) == sorted(expected, key=expected.get, reverse=True)
@@ -87,22 +97,23 @@ def test_a_bad_day_shows_in_the_trend():
         for day in (5, 0, 1)
         for i in range(10)
     ]
-    trend = breakdown.trend({"": runs}, summarise(runs))
+    trend = breakdown.trend(
+        {"": History(runs)}, {"": History(runs).tallies("day")}, summarise(runs)
+    )
     points = [(trend.ticks[p.x], p.figures["success_rate"][0]) for p in trend.series[""]]
     assert points == [("01 Mar", 1), ("02 Mar", 0), ("06 Mar", 1)]
 
 
 def test_small_figures_keep_their_digits():
     amounts = [words.money(value) for value in (0.000123, -30.006, -1e-17, None)]
-    assert amounts == ["0.00012", "−30.01", "0.00", "unknown"]
-    assert words.percent(0.99999) == "99.999%"
+    assert amounts == ["0.000123", "−30.01", "0.00", "unknown"]
+    assert formats.percent(0.99999) == "99.999%"
 
 
 def test_each_store_brings_its_own_map(cli, tmp_path):
     for name, side in (("a.db", 100), ("b.db", 80)):
         with Store(tmp_path / name, create=True) as store:
-            store.save([placed()])
-            save_map(store, "r1", "default", room(side))
+            store.save([placed(map_id=room(side).id)], [room(side)])
     page = tmp_path / "out" / "r.html"
     cli("report", tmp_path / "a.db", tmp_path / "b.db", "-o", page)
     assert page.read_text().count("map overview gridded") == 2

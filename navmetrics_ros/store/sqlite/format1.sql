@@ -45,4 +45,4 @@ CREATE TABLE refusals (robot TEXT NOT NULL, id TEXT NOT NULL, PRIMARY KEY (robot
 -- The last change of each robot that a database or a monitor has confirmed.
 CREATE TABLE forwards (
     target TEXT NOT NULL, robot TEXT NOT NULL, change INTEGER NOT NULL,
-    PRIMARY KEY (target, robot))
+    PRIMARY KEY (target, robot));

@@ -1,19 +1,17 @@
 """The ledger of a PostgreSQL database."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from navmetrics_ros.core.jobs import settle_jobs
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import RecordError
 from navmetrics_ros.store.clock import SLACK_S
+from navmetrics_ros.store.history import pages
 from navmetrics_ros.store.ledger import Entry, Presence
-from navmetrics_ros.store.postgres import Database, run_of
+from navmetrics_ros.store.postgres.database import Database
+from navmetrics_ros.store.postgres.history import read_runs
 
 NOW_S = "extract(epoch FROM now())::float8"
 _PAGE = 5000
-# Whatever the statistics say, any plan but a walk along an index grows with the history.
-_PLAN = "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off;"
 _ENTRY = "ended_s, id, robot, version"
 # Two stores that report one name clash for as long as the less recent of them is alive.
 _ROBOTS = """
@@ -38,28 +36,13 @@ WHERE {{mine}} AND (scored OR job IS NOT NULL) AND excluded IS NULL
         ORDER BY runs.ended_s DESC LIMIT 1 OFFSET %(skip)s), '-infinity')))
 OFFSET 0"""
 _PAST = f"ended_s <= {NOW_S} + {SLACK_S}"
-# An exclusion can move a job's fee and verdict to another of its runs, so those come too.
-_RECORDS = """
-WITH asked AS MATERIALIZED (
-    SELECT id, robot, label, job, record, excluded FROM navmetrics.runs WHERE id = ANY(%s))
-SELECT id, robot, record::text, excluded, false FROM asked WHERE record IS NOT NULL
-UNION ALL
-SELECT id, robot, record::text, excluded, true
-FROM (SELECT DISTINCT robot, label, job FROM asked WHERE job IS NOT NULL) jobs,
-LATERAL (
-    SELECT id, record, excluded FROM navmetrics.runs
-    WHERE (robot, label, job) = (jobs.robot, jobs.label, jobs.job) AND EXISTS (
-        SELECT FROM navmetrics.runs
-        WHERE (robot, label, job) = (jobs.robot, jobs.label, jobs.job) AND excluded IS NOT NULL)
-    OFFSET 0) legs"""
 
 
 class DatabaseLedger:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    """The ledger of a PostgreSQL database."""
 
-    def _query(self, sql: str, values: object = None) -> list[Any]:
-        return self._database.query(_PLAN + sql, values)
+    def __init__(self, database: Database) -> None:
+        self._database, self._query = database, database.by_index
 
     def now_s(self) -> float:
         return float(self._query(f"SELECT {NOW_S}")[0][0])
@@ -87,24 +70,10 @@ class DatabaseLedger:
         return [Entry(*row) for row in rows]
 
     def read(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Run | RecordError]]:
-        for start in range(0, len(entries), _PAGE):
-            page = entries[start : start + _PAGE]
-            runs, legs = {}, []
-            for run_id, robot, record, excluded, is_leg in self._query(
-                _RECORDS, [[entry.id for entry in page]]
-            ):
-                run = run_of(record, excluded)
-                if isinstance(run, Run) and (run.id, run.robot) != (run_id, robot):
-                    run = RecordError("its record names another run or robot")
-                runs[run_id] = run
-                if is_leg and isinstance(run, Run):
-                    legs.append(run)
-            runs.update((run.id, run) for run in settle_jobs(legs))
+        for page in pages(entries, _PAGE):
+            runs = {key: run for key, run, _ in read_runs(self._database, [e.id for e in page])}
             yield from ((entry, runs[entry.id]) for entry in page if entry.id in runs)
 
-    def times(self) -> dict[str, float]:
-        return dict(
-            self._database.query(
-                "SELECT id, ended_s FROM navmetrics.runs WHERE ended_s IS NOT NULL"
-            )
-        )
+    def times(self, ids: Sequence[str]) -> dict[str, float]:
+        sql = "SELECT id, ended_s FROM navmetrics.runs WHERE id = ANY(%s) AND ended_s IS NOT NULL"
+        return dict(row for page in pages(ids, _PAGE) for row in self._query(sql, [page]))

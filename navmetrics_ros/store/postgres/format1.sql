@@ -2,6 +2,7 @@ CREATE SCHEMA IF NOT EXISTS navmetrics;
 
 -- One row. `edits` counts exclusions and prunings, so that monitors notice them.
 CREATE TABLE navmetrics.meta (format integer NOT NULL, edits bigint NOT NULL DEFAULT 0);
+INSERT INTO navmetrics.meta VALUES (1);
 
 -- Seconds since 1970 by this server's clock. NaN and infinity do not pass.
 CREATE DOMAIN navmetrics.moment AS double precision CHECK (VALUE BETWEEN -1e11 AND 1e11);

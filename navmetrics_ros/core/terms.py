@@ -1,0 +1,84 @@
+"""What a run adds to a tally, and the compact form in which stores and SLA windows keep that."""
+
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from navmetrics_ros.core.cost.models import money_terms
+from navmetrics_ros.core.metrics import METRICS
+from navmetrics_ros.core.run import Run
+from navmetrics_ros.core.tally import Tally, Term
+
+# Raise it when the meaning of a term changes. Adding a metric needs no change here.
+_REVISION = 5
+# What another tool's table may hold under another name.
+MEASUREMENTS = (
+    *("duration_s", "path_length_m", "optimal_length_m", "collisions"),
+    *("impulse_n_s", "energy_wh", "mean_power_w"),
+)
+_TIME_RULES = frozenset({"run.timeout_s", "run.deadline_s", "run.deadline_s_per_m"})
+_MOST_COLUMNS = 200
+
+
+def terms_version() -> int:
+    """Stored sums hold only while this stays the same."""
+    return zlib.crc32(f"{_REVISION} {' '.join(METRICS)}".encode())
+
+
+def terms_of(run: Run) -> dict[str, float]:
+    """What is unknown adds nothing, not even to the count."""
+    return {name: value for name, value in _terms(run) if value is not None}
+
+
+def tally_of(runs: Iterable[Run]) -> Tally:
+    tally = Tally()
+    for run in runs:
+        tally.add(terms_of(run).items())
+    return tally
+
+
+def _terms(run: Run) -> Iterator[Term]:
+    for metric in METRICS.values():
+        yield from metric.terms(run)
+    yield f"outcome:{run.outcome}", 1.0
+    yield "simulated", run.simulated
+    yield "excluded", 1.0 if run.excluded else None
+    if run.ending is None:  # another tool's row
+        yield from ((f"column:{name[:100]}", 1.0) for name in sorted(run.extra)[:_MOST_COLUMNS])
+        yield from ((f"given:{n}", 1.0) for n in MEASUREMENTS if getattr(run, n) is not None)
+    if not run.scored:
+        return
+    yield from money_terms(run)
+    if run.arrived:
+        yield "spl/squared", None if run.spl is None else run.spl**2
+        if run.optimal_source:
+            yield f"source:{run.optimal_source}", 1.0
+        if run.duration_s is None and not _TIME_RULES.isdisjoint(run.settings):
+            yield "untimed", 1.0
+
+
+class Shape(NamedTuple):
+    """Which terms a run has, and the slot of each in the row 0, 1, *values.
+
+    Most of a run's fifty terms are 0, 1 or a repeat, and most runs share a few shapes. So a
+    database sums a dozen numbers a run, shape by shape, and needs no column for a metric.
+    """
+
+    names: tuple[str, ...]
+    slots: tuple[int, ...]
+
+    def totals(self, runs: int, sums: Iterable[float]) -> Iterator[tuple[str, float]]:
+        """Each term's total, from the sums of the values of runs that have this shape."""
+        row = (0.0, runs, *sums)
+        return zip(self.names, map(row.__getitem__, self.slots), strict=True)
+
+
+_shared_shape = lru_cache(maxsize=4096)(Shape)
+
+
+def packed_terms(run: Run) -> tuple[Shape, Sequence[float]]:
+    """A run's shape and values."""
+    terms, row = terms_of(run), {0.0: 0, 1.0: 1}
+    slots = tuple([row.setdefault(value, len(row)) for value in terms.values()])
+    return _shared_shape(tuple(terms), slots), [float(value) for value in row][2:]

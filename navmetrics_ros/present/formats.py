@@ -1,0 +1,102 @@
+"""One way to write each kind of number, for the terminal, the pages and RViz alike."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from navmetrics_ros.core.metrics import Figure, Unit, averaged
+from navmetrics_ros.core.run import Run
+
+INCOMPLETE = "* incomplete: a line of the cost is unknown"
+
+
+def figure(value: float | None, form: str = ".3f") -> str:
+    return "unknown" if value is None else format(value, form)
+
+
+def _significant(value: float, decimals: int) -> str:
+    """At least `decimals`, and more where that leaves fewer than three digits."""
+    value = round(value, 12) + 0.0
+    needed = 2 - math.floor(math.log10(abs(value))) if value else 0
+    whole, _, part = f"{value:,.{max(decimals, needed)}f}".partition(".")
+    return f"{whole}.{part.rstrip('0').ljust(decimals, '0')}".rstrip(".")
+
+
+def money(value: float | None, missing: object = False) -> str:
+    """Energy costs a fraction of a cent a run, so small amounts keep their digits.
+
+    A star marks an amount whose lines are not all known.
+    """
+    return "unknown" if value is None else _significant(value, 2) + "*" * bool(missing)
+
+
+def percent(value: float | None) -> str:
+    """A rare event never reads as 0%, nor a rare failure as 100%."""
+    rare = value is not None and 0 < min(abs(value), abs(1 - value)) < 0.001
+    return figure(value, ".3%" if rare else ".1%")
+
+
+def shown(of: Figure, value: float | None, *, change: bool = False, unit: bool = False) -> str:
+    """A figure's value, or with its sign a change in it. Money is left without its currency."""
+    if value is None:
+        return "unknown"
+    if of.unit is Unit.PERCENT:
+        text = percent(value)
+    elif of.unit is Unit.MONEY:
+        text = money(value)
+    elif of.unit is Unit.SCORE and (abs(value) >= 1e-3 or not value):
+        text = figure(value)
+    else:
+        text = _significant(value, 0) + f" {of.unit.symbol}".rstrip() * unit
+    return "+" * (change and value > 0) + text
+
+
+def heading(of: Figure, currency: str) -> str:
+    """A figure's title with its unit."""
+    symbol = currency if of.unit is Unit.MONEY else of.unit.symbol
+    return f"{of.title}, {symbol}" if symbol and of.unit is not Unit.PERCENT else of.title
+
+
+def counted(count: int, noun: str = "run") -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """Users' text without the control characters that a terminal would act on."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+class RunColumn(NamedTuple):
+    """A column of numbers in a table of runs."""
+
+    title: str
+    value: Callable[[Run], float | None]
+    digits: int
+
+    def text(self, run: Run) -> str:
+        if self.title == "SPL" and not run.scored:
+            return "-"
+        return figure(self.value(run), f".{self.digits}f")
+
+
+def run_columns(runs: Sequence[Run] | None = None) -> list[RunColumn]:
+    """The main measurements, then each metric that they, the outcome and the bill do not show.
+
+    With `runs`, a metric that none of them has is left out.
+    """
+    plain = ("spl", "duration_s", "cost_per_run")
+    return [
+        RunColumn("SPL", lambda run: run.spl, 3),
+        RunColumn("Time, s", lambda run: run.duration_s, 1),
+        RunColumn("Driven, m", lambda run: run.path_length_m, 2),
+        RunColumn("Optimal, m", lambda run: run.optimal_length_m, 2),
+        RunColumn("Hits", lambda run: run.collisions, 0),
+        RunColumn("N·s", lambda run: run.impulse_n_s, 2),
+        RunColumn("Wh", lambda run: run.energy_wh, 3),
+        *(
+            RunColumn(heading(m, ""), m.parts[0].value, 2 * (m.unit is not Unit.NONE))
+            for m in averaged()
+            if not (m.minor or m.name in plain or m.unit is Unit.PERCENT)
+            if runs is None or any(m.parts[0].value(run) is not None for run in runs)
+        ),
+    ]

@@ -1,0 +1,1 @@
+"""A fleet's PostgreSQL database. It needs psycopg2, which is optional."""

@@ -1,0 +1,137 @@
+"""Runs of files and of several sources, gathered in a temporary file so that memory stays flat."""
+
+import pickle
+import sqlite3
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from navmetrics_ros.core.jobs import JobKey, settle_job, start_s
+from navmetrics_ros.core.run import Run
+from navmetrics_ros.core.scoring import score
+from navmetrics_ros.errors import StoreError
+from navmetrics_ros.store.history import ALL_RUNS, History, ListedRun, RunFilter
+from navmetrics_ros.store.records import marks
+
+if TYPE_CHECKING:
+    from navmetrics_ros.reference.grid import OccupancyMap
+
+_TABLES = """
+PRAGMA journal_mode = OFF;
+CREATE TABLE runs (
+    n INTEGER PRIMARY KEY, id TEXT UNIQUE, robot, label, job, started_s, source, has_plots, run);
+CREATE INDEX runs_by_job ON runs (robot, label, job) WHERE job IS NOT NULL;
+CREATE TABLE plots (id TEXT PRIMARY KEY, plots);
+"""
+_COLUMNS = ("robot", "label", "job", "started_s", "source", "has_plots", "run")
+_ADD = "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO "
+_REPLACE = "UPDATE SET " + ", ".join(f"{column} = excluded.{column}" for column in _COLUMNS)
+
+
+class Spool(History):
+    """A later run replaces an earlier one with its id. `overrides` score each run again.
+
+    A database's tracks and maps stay there until they are asked for.
+    """
+
+    def __init__(
+        self, where: RunFilter = ALL_RUNS, overrides: Mapping[str, Any] | None = None
+    ) -> None:
+        super().__init__(where=where)
+        self._overrides = overrides
+        self._sources: list[History] = []
+        self._db = sqlite3.connect("")  # SQLite's own temporary file, which no other process sees
+        self._db.executescript(_TABLES)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _rows(self, sql: str, *values: object) -> Iterable[Any]:
+        try:
+            return self._db.execute(sql, values)
+        except sqlite3.OperationalError as error:
+            raise StoreError(f"cannot use a temporary file (see TMPDIR): {error}") from error
+
+    def add(self, source: History | Iterable[Run]) -> None:
+        if isinstance(source, History):
+            self._sources.append(source)
+            for listed in source.listed():
+                self._put(listed, len(self._sources) - 1, _REPLACE)
+            return
+        for run in source:
+            if has_plots := bool(run.track or run.optimal_path):
+                plots = pickle.dumps((run.track, run.optimal_path))
+                self._rows("INSERT OR REPLACE INTO plots VALUES (?, ?)", run.id, plots)
+                run = replace(run, track=(), optimal_path=())
+            self._put(ListedRun(run, has_plots), None, _REPLACE)
+
+    def _put(self, listed: ListedRun, source: int | None, on_conflict: str) -> None:
+        run = score(listed.run, self._overrides) if self._overrides else listed.run
+        self._rows(
+            _ADD + on_conflict,
+            *(run.id, run.robot, run.label, run.job or None, start_s(run)),
+            *(source, listed.has_plots, pickle.dumps(run)),
+        )
+
+    def settle_jobs(self) -> None:
+        """Call it after the last `add`: a job's runs may lie in several sources."""
+        jobs: Iterable[JobKey] = list(
+            self._rows("SELECT DISTINCT robot, label, job FROM runs WHERE job IS NOT NULL")
+        )
+        for job in jobs:
+            for number, source in enumerate(self._sources if self.where.by_time else ()):
+                for listed in source.legs(job):
+                    self._put(listed, number, "NOTHING")
+            sql = "SELECT run FROM runs WHERE robot = ? AND label = ? AND job = ? ORDER BY n"
+            for run in settle_job([pickle.loads(run) for (run,) in self._rows(sql, *job)]):
+                self._rows("UPDATE runs SET run = ? WHERE id = ?", pickle.dumps(run), run.id)
+
+    def _candidates(self, by_start: bool) -> Iterator[ListedRun]:
+        return self._listed(f"ORDER BY {'started_s, ' * by_start} n")
+
+    def find(self, ids: Sequence[str]) -> Iterable[ListedRun]:
+        return self._listed(f"WHERE id IN ({marks(ids)})", *ids)
+
+    def _listed(self, clauses: str, *values: object) -> Iterator[ListedRun]:
+        rows = self._rows(f"SELECT run, has_plots FROM runs {clauses}", *values)
+        return (ListedRun(pickle.loads(run), bool(has_plots)) for run, has_plots in rows)
+
+    def _source_of(self, run: Run) -> History | None:
+        ((number,),) = self._rows("SELECT source FROM runs WHERE id = ?", run.id)
+        return None if number is None else self._sources[number]
+
+    def drawn(self, runs: Sequence[ListedRun]) -> Iterator[Run]:
+        by_source, found = defaultdict(list), {}
+        for listed in filter(lambda listed: listed.has_plots, runs):
+            by_source[self._source_of(listed.run)].append(listed)
+        for run, _ in by_source.pop(None, ()):
+            ((plots,),) = self._rows("SELECT plots FROM plots WHERE id = ?", run.id)
+            track, optimal_path = pickle.loads(plots)
+            found[run.id] = replace(run, track=track, optimal_path=optimal_path)
+        for source, part in by_source.items():
+            found |= {run.id: run for run in source.drawn(part)} if source else {}
+        return (found.get(run.id, run) for run, _ in runs)
+
+    def map_key(self, run: Run) -> Hashable:
+        """Without an id, only the run's own source can tell: another may be of another site."""
+        if run.map_id or not (source := self._source_of(run)):
+            return run.map_id
+        return (source, key) if (key := source.map_key(run)) else None
+
+    def map_for(self, key: Any) -> "OccupancyMap | None":
+        asked = [(source, key) for source in self._sources] if isinstance(key, str) else [key]
+        return next(filter(None, (source.map_for(own) for source, own in asked)), None)
+
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(note for source in self._sources for note in source.notes()))
+
+
+@contextmanager
+def joined(histories: Iterable[History]) -> Iterator[History]:
+    """Their runs as they are, one for each id."""
+    with closing(Spool()) as spool:
+        for history in histories:
+            spool.add(history)
+        yield spool
