@@ -19,6 +19,10 @@ from pathlib import Path
 
 from psycopg2.extras import execute_values
 
+from navmetrics_ros.analysis.summary.intervals import estimates
+from navmetrics_ros.store.history import RunFilter
+from navmetrics_ros.store.sources import open_history
+
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
 from navmetrics_ros.config import shipped
@@ -26,23 +30,26 @@ from navmetrics_ros.replication.sync import PAGE_RUNS, forward
 from navmetrics_ros.sla.monitor import Monitor
 from navmetrics_ros.sla.rules import read_rules
 from navmetrics_ros.store.feed import Feed
-from navmetrics_ros.store.postgres import Database
+from navmetrics_ros.store.postgres.database import Database
 from navmetrics_ros.store.sqlite import Store
 from support.postgres import Postgres
 from support.runs import make_run
 
 MAX_INGEST_RATIO, MAX_REFRESH_RATIO = 3.0, 2.0
 EVERY_S = 1800.0  # so that a tenth of the history already fills every window
+MAX_SUMMARY_RATIO = 3.0
 ROUNDS = 3
 BATCH_ROBOTS, BATCH_RUNS = 10, 500
 TRACK_POINTS = 50
 
 # History comes from copies of a hundred stored runs: forwarding a million would take too long.
 GROW = """
-INSERT INTO navmetrics.runs (id, robot, store_id, revision, label, ended_s, scored, record)
+INSERT INTO navmetrics.runs (id, robot, store_id, revision, label, ended_s, scored, record,
+    started_s, shape, block, terms)
 SELECT new_id, name, 'store', 1, label, %(now_s)s - k * %(every_s)s - r, scored,
     replace(replace(record::text, '"' || id || '"', '"' || new_id || '"'),
-        '"pattern"', '"' || name || '"')::json
+        '"pattern"', '"' || name || '"')::json,
+    %(now_s)s - k * %(every_s)s - r, shape, floor(random() * 1000), terms
 FROM generate_series(%(oldest)s - 1, %(newest)s, -1) k, generate_series(1, %(robots)s) r,
     LATERAL (SELECT md5(r || '/' || k) AS new_id, 'amr' || r AS name) names, patterns
 WHERE patterns.number = (k + 7 * r) %% 100;
@@ -98,6 +105,23 @@ def refresh_s(urls: list[str]) -> dict[str, list[float]]:
                 Postgres.sql(url.replace("viewer@", "admin@"), REVISE)
                 refresh(kind, url, monitor)
     return {kind: [statistics.median(times[kind, url]) for url in urls] for kind, _ in times}
+
+
+def query_s(url: str) -> tuple[float, float, float]:
+    """A summary with its intervals, one of the last day, and reading the terms that they add up."""
+
+    def summarise(since: datetime | None = None) -> None:
+        with open_history([url], RunFilter(since)) as history:
+            assert estimates(history)[0].summary.runs
+
+    def bare() -> None:
+        with Database(url) as database, database.transaction():
+            for _ in database.rows("SELECT shape, block, terms FROM navmetrics.runs", many=True):
+                pass
+
+    day = datetime.now(timezone.utc) - timedelta(days=1)
+    actions = (summarise, lambda: summarise(day), bare)
+    return tuple(statistics.median(timed(action) for _ in range(ROUNDS)) for action in actions)
 
 
 def ingest_s(url: str, folder: Path, turn: int, points: int) -> tuple[float, float]:
@@ -160,6 +184,12 @@ def main() -> int:
                 f"{kind} refresh: {tenth:.2f} s at {args.runs // 10:,} runs, {whole:.2f} s at "
                 f"{args.runs:,}: {whole / tenth:.2f} times (at most {MAX_REFRESH_RATIO:g})"
             )
+        summary_s, day_s, bare_s = query_s(urls[1])
+        met &= summary_s / bare_s <= MAX_SUMMARY_RATIO
+        print(
+            f"summary: {summary_s:.2f} s, {summary_s / bare_s:.2f} times a bare read of the same "
+            f"columns (at most {MAX_SUMMARY_RATIO:g}); of the last day: {day_s:.2f} s"
+        )
         ((size,),) = server.sql(url, "SELECT pg_total_relation_size('navmetrics.runs')")
         print(f"size: {size / args.runs:,.0f} bytes a run, without its track")
         for first_turn, points in ((0, TRACK_POINTS), (10, 0)):

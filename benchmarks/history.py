@@ -5,7 +5,6 @@
 It needs git's history and about 15 GB in FOLDER, by default the temporary one.
 """
 
-import os
 import random
 import shutil
 import sqlite3
@@ -29,6 +28,7 @@ from support.first_release import FirstRelease
 from support.runs import room
 
 RUNS, COPIES, MINUTE = 100_000, 10, timedelta(minutes=1)
+NAVMETRICS = "from navmetrics_ros.cli.main import main\nassert main() == 0"
 TO_FORMAT_1 = """
 DROP TRIGGER run_added; DROP TRIGGER run_edited; DROP TRIGGER run_deleted; DROP TABLE terms;
 DROP TABLE shapes; DROP TABLE legs; DROP TABLE maps_by_id; DROP TABLE wanted_maps; DROP TABLE held;
@@ -84,17 +84,17 @@ def multiply(path):
     return values
 
 
-def measured(*args, **options):
-    """A command's CPU seconds and peak megabytes."""
-    command = [sys.executable, *map(str, args)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, **options)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
+def measured(code, *args, **options):
+    """The CPU seconds and peak megabytes of some Python. The kernel's peak would start at ours."""
+    peak = "[line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line][0]"
+    script = f"import time\n{code}\nprint('\\n', time.process_time(), {peak})"
+    output = subprocess.check_output([sys.executable, "-c", script, *map(str, args)], **options)
+    cpu_s, peak_kb = map(float, output.split()[-2:])
+    return cpu_s, peak_kb / 1000
 
 
 def command(name, *args, **options):
-    cpu_s, peak_mb = measured("-m", "navmetrics_ros", *args, **options)
+    cpu_s, peak_mb = measured(NAVMETRICS, *args, **options)
     print(f"{name}: {cpu_s:.2f} s of CPU, {peak_mb:.0f} MB", flush=True)
     return cpu_s, peak_mb
 
@@ -134,8 +134,8 @@ def main(folder):
     }
 
     values = multiply(path)
-    read = f"for _ in sqlite3.connect({str(path)!r}).execute('SELECT shape, block, {values} FROM terms'): pass"
-    bare_s, _ = measured("-c", f"import sqlite3\n{read}")
+    read = "import sqlite3, sys\nfor _ in sqlite3.connect(sys.argv[1]).execute(sys.argv[2]): pass"
+    bare_s, _ = measured(read, path, f"SELECT shape, block, {values} FROM terms")
     now_s, _ = command("summary of a million", "summary", path)
     verdict(f"over a bare read of the same columns ({bare_s:.2f} s)", now_s / bare_s, most=3)
     now_s, _ = command("--since 1d of a million", "summary", path, "--since", "1d")

@@ -13,6 +13,7 @@ import navmetrics_ros as nm
 from navmetrics_ros import api
 from navmetrics_ros.store.sqlite import Store
 from support.bags import Recording
+from support.fleet import fill
 from support.runs import make_run
 
 
@@ -55,3 +56,21 @@ def test_help_imports_neither_numpy_nor_rclpy():
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "navmetrics_ros.cli.main" in result.stderr
     assert not re.search(r"\| +(numpy|rclpy)\b", result.stderr)
+
+
+def test_the_first_releases_imports_are_the_public_api(tmp_path):
+    from navmetrics_ros.reference.map_file import load_map
+    from navmetrics_ros.reference.planner import Planner
+    from navmetrics_ros.report import write_report
+    from navmetrics_ros.store.sources import load
+
+    assert (load_map, Planner, write_report) == (nm.load_map, nm.Planner, nm.write_report)
+    runs = load([fill(tmp_path / "runs.db", [make_run()])])
+    write_report(runs, tmp_path / "report.html", title="Week 12")
+    assert "<h1>Week 12</h1>" in (tmp_path / "report.html").read_text()
+
+
+def test_one_name_has_one_class():
+    sources = Path(nm.__file__).parent.rglob("*.py")
+    names = [n for path in sources for n in re.findall(r"(?m)^class _?(\w+)", path.read_text())]
+    assert [name for name in set(names) if names.count(name) > 1] == []

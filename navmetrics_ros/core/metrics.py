@@ -187,7 +187,7 @@ _TABLE = (
            Unit.MONEY, "profit", "profit_per_run", minor=True, gated=False,
            better=HIGHER, value=_PROFIT, model=lambda tally: models.headline(tally).profit_per_run),
     Metric("barn_score", "BARN score", "The score of the BARN challenge, at most 0.5.",
-           Unit.SCORE, "barn", minor=True, gated=False,
+           Unit.SCORE, "barn", "barn_score", minor=True, gated=False,
            better=HIGHER, limits=(0.0, 0.5), value=(Part("barn_score", _barn_score, _arrived),)),
     Metric("collisions_per_km", "Collisions per km", "Collisions over the distance watched.",
            Unit.NONE, "collisions_per_km", minor=True,

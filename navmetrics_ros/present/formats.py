@@ -14,10 +14,10 @@ def figure(value: float | None, form: str = ".3f") -> str:
     return "unknown" if value is None else format(value, form)
 
 
-def _significant(value: float, decimals: int) -> str:
-    """At least `decimals`, and more where that leaves fewer than three digits."""
+def _significant(value: float, decimals: int, digits: int = 3) -> str:
+    """At least `decimals`, and more where that leaves fewer than `digits`."""
     value = round(value, 12) + 0.0
-    needed = 2 - math.floor(math.log10(abs(value))) if value else 0
+    needed = digits - 1 - math.floor(math.log10(abs(value))) if value else 0
     whole, _, part = f"{value:,.{max(decimals, needed)}f}".partition(".")
     return f"{whole}.{part.rstrip('0').ljust(decimals, '0')}".rstrip(".")
 
@@ -49,6 +49,15 @@ def shown(of: Figure, value: float | None, *, change: bool = False, unit: bool =
     else:
         text = _significant(value, 0) + f" {of.unit.symbol}".rstrip() * unit
     return "+" * (change and value > 0) + text
+
+
+def between(of: Figure, low: float, high: float) -> str:
+    """An interval, with the digits that it takes to tell its ends apart."""
+    ends = [shown(of, low), shown(of, high)]
+    for digits in range(4, 7) if of.unit is not Unit.PERCENT else ():
+        if ends[0] == ends[1]:
+            ends = [_significant(end, 0, digits) for end in (low, high)]
+    return " to ".join(ends)
 
 
 def heading(of: Figure, currency: str) -> str:

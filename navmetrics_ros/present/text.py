@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING
 from navmetrics_ros.analysis.summary.figures import NORMALISED, Summary
 from navmetrics_ros.core.metrics import METRICS, Unit, summed
 from navmetrics_ros.core.run import Run
-from navmetrics_ros.present.formats import INCOMPLETE, figure, money, printable, run_columns, shown
+from navmetrics_ros.present.formats import (
+    INCOMPLETE,
+    between,
+    figure,
+    money,
+    printable,
+    run_columns,
+    shown,
+)
 
 if TYPE_CHECKING:  # it loads numpy, which a command without intervals does not need
     from navmetrics_ros.analysis.summary.intervals import Interval
@@ -77,8 +85,7 @@ def _metrics_text(summary: Summary, intervals: _Intervals) -> str:
         rows.append([metric.title, text])
         if intervals:
             found = intervals[metric.name]
-            ends = found and (shown(metric, found.low), shown(metric, found.high))
-            rows[-1].append(" to ".join(ends) if ends else "unknown")
+            rows[-1].append(between(metric, found.low, found.high) if found else "unknown")
     return table([["", "", "95% interval"], *rows] if intervals and rows else rows, left=3)
 
 

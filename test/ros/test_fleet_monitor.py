@@ -12,14 +12,17 @@ from pathlib import Path
 
 import pytest
 
-from navmetrics_ros.core.record import run_to_json
+from navmetrics_ros.core.record import run_to_dict, run_to_json
 from navmetrics_ros.core.run import Outcome
 from navmetrics_ros.core.scoring import score
 from navmetrics_ros.store.sources import load
+from navmetrics_ros.store.sqlite import Store
 from support.fleet import NAVMETRICS, by_robot, eventually, fill, get, history, running
 from support.graph import own_domain
+from support.later_release import later_record, plant
 from support.needs import need
 from support.postgres import free_port
+from support.runs import room
 
 SCRIPT = Path(__file__).parents[2] / "scripts" / "fleet_monitor"
 DAY_S = 86400
@@ -55,11 +58,12 @@ class Graph:
         eventually(holds)
         return by_robot(self._status)
 
-    def monitor(self, *args):
-        command = (sys.executable, SCRIPT, *args, "--ros-args", "-p", f"store.path:={self.store}")
-        return self._stack.enter_context(running(*command))
+    def monitor(self, *args, **options):
+        script = options["cwd"] / "scripts" / SCRIPT.name if options else SCRIPT
+        command = (sys.executable, script, *args, "--ros-args", "-p", f"store.path:={self.store}")
+        return self._stack.enter_context(running(*command, **options))
 
-    def evaluator(self, namespace, robot, *, clock_off_s=0):
+    def evaluator(self, namespace, robot, *, clock_off_s=0, **options):
         """A real evaluator on the store `namespace`.db."""
         code = (
             "import sys, time; from navmetrics_ros.cli.main import main; true = time.time;"
@@ -68,7 +72,7 @@ class Graph:
         settings = ("--set", f"robot.name={robot}", "--set", f"store.path={self.path(namespace)}")
         command = (sys.executable, "-c", code, "node", *settings)
         return self._stack.enter_context(
-            running(*command, "--ros-args", "-r", f"__ns:=/{namespace}")
+            running(*command, "--ros-args", "-r", f"__ns:=/{namespace}", **options)
         )
 
     def path(self, namespace):
@@ -165,6 +169,49 @@ def test_it_finds_late_evaluators_and_fetches_what_it_missed(graph, cli, rules, 
     stop(one)
     graph.evaluator("c", "two")
     graph.until(lambda r: (r["one"]["alerts"], r["two"]["alerts"]) == (["silent"], ["name_clash"]))
+
+
+def prunable(cli, path):
+    """How many runs may go, and how many some monitor lacks."""
+    pruned = cli.json("prune", path, "--runs-before", "0s", "--dry-run")
+    return pruned["runs"], pruned["unsynced"]
+
+
+def test_a_robot_keeps_what_an_old_monitor_cannot_take_until_that_is_upgraded(
+    graph, cli, first_release
+):
+    path, record = graph.path("a"), later_record(*history("C", "one"))
+    tagged = history("A", "one", tags={"site": "Ulm"})
+    fill(path, history("AAA", "one", map_id=room().id) + tagged, maps=[room()])
+    plant(path, record)
+    graph.evaluator("a", "one")
+    old = graph.monitor(**first_release.options())
+    robot = graph.until(lambda robots: robots["one"]["runs_received"] == 4)["one"]
+    eventually(lambda: prunable(cli, path) == (3, 2))
+    assert robot["runs_refused"] == 1
+    stop(old)
+
+    graph.monitor()
+    eventually(lambda: prunable(cli, path) == (5, 0))
+    *_, with_tags, later = load([graph.store])
+    assert (with_tags, run_to_dict(later)) == (tagged[0], record)
+    with Store(graph.store) as store:
+        assert eventually(lambda: store.history().map_for(room().id)).id == room().id
+
+
+def test_an_old_robot_syncs_to_the_new_monitor_and_keeps_what_that_refuses(
+    graph, cli, first_release
+):
+    path = first_release.fill(graph.path("a"), 120)
+    runs = load([path])
+    fill(graph.store, [replace(runs[110], robot="other", job=None)])
+    graph.evaluator("a", "r1", **first_release.options())
+    graph.monitor()
+    robot = graph.until(lambda robots: robots["r1"]["runs_received"] == 120)["r1"]
+    assert robot["runs_refused"] == 1
+    eventually(lambda: prunable(cli, path)[0] >= 98)
+    first_release("prune", path, "--runs-before", "0s")
+    assert runs[110] in load([path])
 
 
 def test_bad_rules_stop_it_with_one_line(graph, rules):

@@ -147,8 +147,8 @@ class _Blocks:
 @lru_cache(maxsize=2)
 def _picks(blocks: int) -> Floats:
     """How often each resample draws each block."""
-    random = np.random.default_rng(_SEED)
-    return random.multinomial(blocks, np.full(blocks, 1 / blocks), _RESAMPLES).astype(np.float64)
+    drawn = np.random.default_rng(_SEED).integers(blocks, size=(_RESAMPLES, blocks))
+    return np.array([np.bincount(row, minlength=blocks) for row in drawn], dtype=np.float64)
 
 
 def _interval(metric: Metric, table: _Blocks, summary: Summary) -> Interval | None:

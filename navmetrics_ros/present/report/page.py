@@ -102,7 +102,15 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     forms = (words.name, words.number, words.plain, words.score, formats.percent, words.money)
-    for form in (*forms, words.shown, words.moment, words.reason, formats.counted, formats.heading):
+    for form in (
+        *forms,
+        words.shown,
+        words.between,
+        words.moment,
+        words.reason,
+        formats.counted,
+        formats.heading,
+    ):
         environment.filters[form.__name__] = form
     environment.globals.update(
         metrics=METRICS, summed=summed(), compared=averaged(), ranked=RANKED, MONEY=Unit.MONEY

@@ -4,6 +4,7 @@ from datetime import datetime
 
 import numpy as np
 
+from navmetrics_ros.analysis.summary.intervals import Interval
 from navmetrics_ros.core.metrics import Figure
 from navmetrics_ros.core.run import Outcome, Run
 from navmetrics_ros.present import formats
@@ -81,6 +82,10 @@ def money(value: float | None, missing: object = False) -> str:
 
 def shown(value: float | None, of: Figure, **how: bool) -> str:
     return formats.shown(of, value, **how).replace("-", "−")
+
+
+def between(interval: Interval, of: Figure) -> str:
+    return formats.between(of, interval.low, interval.high).replace("-", "−")
 
 
 def moment(value: datetime | None) -> str:

@@ -1,0 +1,91 @@
+"""Records from a later release pass through whole, and a refused run never counts as delivered."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from navmetrics_ros.core.record import run_to_dict, to_json
+from navmetrics_ros.replication.inbox import next_request, receive_page, request_from
+from navmetrics_ros.replication.outbox import answer_monitor
+from navmetrics_ros.store.sources import load
+from navmetrics_ros.store.sqlite import Store
+from support.fleet import fill, history
+from support.later_release import later_record, plant
+from support.runs import room
+
+
+def relay(robot_path, monitor_path, robot="r1"):
+    """The exchange between a monitor and an evaluator, until it has nothing to add."""
+    pages = []
+    with Store(robot_path) as ours, Store(monitor_path, create=True) as theirs:
+        asked = None
+        while asked != (asked := next_request(theirs, robot, robot)):
+            sent = json.loads(to_json(asked | {"robot": robot, "store_id": "s", "asked_s": 0}))
+            request = request_from(sent)
+            pages.append(json.loads(to_json(request | answer_monitor(ours, request))))
+            receive_page(theirs, robot, pages[-1])
+    return pages
+
+
+def exported(cli, source, folder):
+    cli("export", source, "-o", folder / "out.jsonl")
+    return [json.loads(line) for line in (folder / "out.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.parametrize("job", [None, "tea"])
+def test_it_arrives_whole_by_every_route(cli, db, url, tmp_path, job):
+    record = later_record(*history("C", job=job))
+    plant(db, record)
+    relay(db, monitor := tmp_path / "fleet.db")
+    cli("sync", monitor, url, "--once")
+    (lines := tmp_path / "later.jsonl").write_text(json.dumps(record))
+    cli("export", lines, "-o", imported := tmp_path / "imported.db")
+    for source in (db, monitor, url, lines, imported):
+        assert exported(cli, source, tmp_path) == [record]
+        assert "from a later release" in " ".join(cli.json("summary", source)["warnings"])
+    assert cli.json("prune", db, "--runs-before", "0s")["runs"] == 1
+
+
+def test_an_exclusion_keeps_what_it_does_not_know(cli, db, central, tmp_path):
+    plant(db, record := later_record(*history("C")))
+    cli("exclude", central(), record["id"], "--reason", "a test")
+    (found,) = exported(cli, central(), tmp_path)
+    assert (found["excluded"], found["scored"]) == ("a test", False)
+    for name in ("kind", "settings", "time_split_s", "impacts", "timeline"):
+        assert found[name] == record[name]
+    assert (found["cost"]["upkeep"], found["cost"]["total"]) == (0.5, record["cost"]["total"])
+
+
+def test_a_users_own_table_is_still_checked(cli, tmp_path):
+    (table := tmp_path / "t.csv").write_text("outcome,kind\narrived,dock\n")
+    assert "kind" in cli.error("summary", table)
+
+
+def test_a_field_added_to_an_old_export_is_still_in_extra(tmp_path):
+    record = run_to_dict(*history("A")) | {"site": "Ulm"}
+    del record["warning_codes"]
+    (lines := tmp_path / "t.jsonl").write_text(json.dumps(record))
+    assert load([lines])[0].extra == {"site": "Ulm"}
+
+
+def test_what_a_monitor_refuses_is_not_pruned(cli, db, tmp_path):
+    runs = history("A" * 120, every_s=1)
+    monitor = fill(tmp_path / "fleet.db", [replace(runs[0], robot="other")])
+    with Store(fill(db, runs)) as store:
+        store.query("UPDATE runs SET plots = '[[' WHERE id = ?", runs[-1].id)
+    relay(db, monitor)
+    pruned = cli.json("prune", db, "--runs-before", "0s")
+    assert (pruned["runs"], pruned["unsynced"]) == (118, 2)
+    assert [run.id for run in load([db])] == [runs[0].id, runs[-1].id]
+
+
+def test_each_map_reaches_a_monitor_once(db, tmp_path):
+    maps, monitor = [room(10), room(20)], tmp_path / "fleet.db"
+    fill(db, [run for m in maps for run in history("AAA", map_id=m.id)], maps=maps)
+    fill(db, history("A", map_id="no longer kept"))
+    assert sum(bool(page["map"]) for page in relay(db, monitor)) == 2
+    other = fill(tmp_path / "r2.db", history("A", "r2", map_id=maps[0].id), maps=maps)
+    assert not any(page["map"] for page in relay(other, monitor, "r2"))
+    with Store(monitor) as store:
+        assert [store.history().map_for(m.id).id for m in maps] == [m.id for m in maps]
