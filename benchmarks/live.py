@@ -54,7 +54,7 @@ class Load:
         from rclpy.serialization import serialize_message
         from rosgraph_msgs.msg import Clock
 
-        from navmetrics_ros.ros.inlets import message_class
+        from navmetrics_ros.ros.rclpy_private import message_class
 
         self.full, self.step, self.sent, self.hits = full, 0, 0, 0
         self.navigator = Navigator(graph)

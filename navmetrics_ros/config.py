@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from navmetrics_ros.core.settings import SPECS, Settings
+from navmetrics_ros.core.settings.tags import PREFIX
 from navmetrics_ros.errors import SettingsError
 
 MAX_YAML_BYTES = 1 << 20
@@ -39,22 +40,29 @@ def profiles() -> dict[str, Path]:
 
 
 class _TextLoader(yaml.BaseLoader):
+    """Reads every scalar as text, and refuses keys that PyYAML would mangle."""
+
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         """PyYAML lets a second `robot:` section replace the first in silence."""
         seen = set()
         for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.YAMLError(f"{key.value!r} stands twice (line {key.start_mark.line + 1})")
-            seen.add(str(key.value))
+            where = f"(line {key.start_mark.line + 1})"
+            if not isinstance(key, yaml.ScalarNode):
+                raise yaml.YAMLError(f"a key must be a single value {where}")
+            if key.value in seen:
+                raise yaml.YAMLError(f"{key.value!r} stands twice {where}")
+            seen.add(key.value)
         return super().construct_mapping(node, deep)
 
 
 def read_yaml(path: Path) -> Any:
     """A YAML file with every scalar as text, so that `label: 1.10` and `1e-5` keep their sense."""
     try:
-        if path.stat().st_size > MAX_YAML_BYTES:
+        with path.open("rb") as file:
+            data = file.read(MAX_YAML_BYTES + 1)
+        if len(data) > MAX_YAML_BYTES:
             raise SettingsError(f"{path} is larger than {MAX_YAML_BYTES >> 20} MB")
-        return yaml.load(path.read_bytes(), Loader=_TextLoader)
+        return yaml.load(data, Loader=_TextLoader)
     except OSError as error:
         raise SettingsError(f"cannot read {path}: {error.strerror}") from error
     except (yaml.YAMLError, RecursionError) as error:
@@ -81,7 +89,8 @@ def read_parameters(path: Path, namespace: str | None = None) -> dict[str, objec
         raise SettingsError(f"{path} is for several robots ({', '.join(named)}); give one a file")
     common = sections.pop("/**", {})
     if any(not owner.endswith("/navmetrics") for owner in sections):  # such as Nav2's own file
-        common = {key: common[key] for key in common if key in SPECS or key == "use_sim_time"}
+        ours = {*SPECS, "use_sim_time"}
+        common = {key: common[key] for key in common if key in ours or key.startswith(PREFIX)}
     return common | {key: value for owner in own for key, value in sections[owner].items()}
 
 

@@ -41,6 +41,8 @@ def _parts(path: Path) -> list[Path]:
 
 
 class Bag:
+    """All the files of one recording, read as one."""
+
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
         self.topics: dict[str, Topic] = {}

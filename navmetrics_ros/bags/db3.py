@@ -11,6 +11,8 @@ from navmetrics_ros.errors import BagError
 
 
 class Db3File:
+    """A rosbag2 SQLite file."""
+
     def __init__(self, path: Path) -> None:
         self.topics: dict[str, Topic] = {}
         self.damaged = False

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from navmetrics_ros.bags.bag import Bag
 from navmetrics_ros.bags.inputs import decoders_for, select
-from navmetrics_ros.bags.replay import DAMAGE_WARNING
 from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.core.warnings import Warn
 from navmetrics_ros.inputs.doctor import Diagnosis, Examination, Traffic
 
 
@@ -27,4 +27,5 @@ def examine_bag(path: str | Path, settings: Settings) -> Diagnosis:
         rate_hz = (decoder.count - 1) / span_s if span_s > 0 else None
         traffic.append(Traffic(decoder.input, decoder.count, rate_hz, decoder.problem))
     found = examination.diagnosis(selection, traffic, namespace, simulated="/clock" in bag.topics)
-    return replace(found, problems=[DAMAGE_WARNING, *found.problems]) if bag.damaged else found
+    damage = [Warn.BAG_DAMAGED().text] if bag.damaged else []
+    return replace(found, problems=[*damage, *found.problems])

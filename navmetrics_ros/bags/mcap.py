@@ -46,6 +46,8 @@ def _strings(body: bytes, at: int, count: int) -> Iterator[str]:
 
 
 class McapFile:
+    """An MCAP file, with or without its index."""
+
     def __init__(self, path: Path) -> None:
         self.topics: dict[str, Topic] = {}
         self.damaged = False

@@ -10,7 +10,9 @@ import yaml
 
 from navmetrics_ros.core.settings.sections import RecordSettings
 from navmetrics_ros.errors import SettingsError
-from navmetrics_ros.inputs.selection import CLOCK, LATCHED, Input
+from navmetrics_ros.inputs.specs import (
+    Input,
+)
 
 _TABLES = """
     PRAGMA journal_mode = WAL;
@@ -66,13 +68,13 @@ class Recorder:
     def declare(self, inputs: Iterable[Input], *, simulated: bool) -> None:
         """Topics with no messages matter too: a silent bumper means no collision."""
         for source in inputs:
-            self._topic_id(source.topic, source.type, source.role in LATCHED)
+            self._topic_id(source.topic, source.type, source.spec.latched)
         if simulated:
-            self._topic_id("/clock", CLOCK, False)
+            self._topic_id("/clock", "rosgraph_msgs/msg/Clock", False)
 
     def write(self, source: Input, at_ns: int, raw: bytes) -> None:
         if not self.problem:
-            topic_id = self._topic_id(source.topic, source.type, source.role in LATCHED)
+            topic_id = self._topic_id(source.topic, source.type, source.spec.latched)
             self._pending.append((topic_id, at_ns, raw))
 
     def flush(self) -> None:

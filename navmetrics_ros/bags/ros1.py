@@ -12,6 +12,8 @@ _BROKEN = (ReaderError, ValueError, OSError, RuntimeError, EOFError)
 
 
 class Ros1File:
+    """A ROS 1 bag."""
+
     def __init__(self, path: Path) -> None:
         self.topics: dict[str, Topic] = {}
         self.damaged = False

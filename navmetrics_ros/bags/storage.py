@@ -9,7 +9,7 @@ Message = tuple[int, str, bytes]  # time of receipt in ns, topic, serialised mes
 
 @dataclass
 class Topic:
-    """`encoding` is cdr or ros1. `definition` is the type's text, where the file has it."""
+    """A bag's topic. `encoding` is cdr or ros1; `definition` is the type's text, if any."""
 
     type: str
     encoding: str = "cdr"
@@ -18,7 +18,7 @@ class Topic:
 
 
 class Storage(Protocol):
-    """`damaged` may turn true while messages are read: they then stop at the damage."""
+    """One bag file. `damaged` may turn true while messages are read: they then stop there."""
 
     topics: dict[str, Topic]
     damaged: bool

@@ -32,7 +32,7 @@ _IDL_HEADER = re.compile(r"^=+\nIDL: .*\n", re.MULTILINE)
 
 
 class Deserializer:
-    """For one topic. rosbags is loaded at the first message that needs it: it takes a while."""
+    """Builds one topic's messages. rosbags is loaded only when needed: it takes a while."""
 
     def __init__(self, topic: Topic, layouts: Sequence[str]) -> None:
         self._topic, self._layouts = topic, layouts

@@ -3,16 +3,20 @@
 import itertools
 import math
 import random
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from navmetrics_ros.benchmark.scenarios import Pose, Scenario, ScenarioError, checksum
+from navmetrics_ros.benchmark.scenarios import Scenario, ScenarioError, ScenarioPose, checksum
 from navmetrics_ros.core.run import Point
+from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.reference.grid import OccupancyMap, blocked_cells
+from navmetrics_ros.reference.map_file import load_map
 from navmetrics_ros.reference.planner import Planner
 
 _MAX_PLACES = 100_000
@@ -22,7 +26,7 @@ _STARTS_A_SCENARIO = 25
 
 @dataclass(frozen=True)
 class Limits:
-    """On the shortest path. Its detour is its length over the straight line: 1 is a clear shot."""
+    """Bounds on the shortest path, and on its detour: its length over the straight line."""
 
     min_length_m: float = 1.0
     max_length_m: float = 30.0
@@ -86,30 +90,43 @@ class Floor:
 
 @dataclass(frozen=True)
 class _Leg:
-    start: Pose
-    goal: Pose
+    """A drawn start and goal, with the shortest length between them."""
+
+    start: ScenarioPose
+    goal: ScenarioPose
     length_m: float
 
 
-def draw(
-    floor: Floor,
+def draw_on_map(
+    map_file: str,
     count: int,
+    settings: Settings,
     *,
     seed: int,
     limits: Limits,
-    chain: bool = True,
-    first: Pose | None = None,
-    name: str = "scenario",
-    frame: str = "map",
-) -> list[Scenario]:
-    """`count` scenarios. In a chain each starts at the goal of the one before."""
+    radius_m: float,
+    clearance_m: float,
+    chain: bool,
+    first: ScenarioPose | None,
+) -> tuple[list[Scenario], tuple[str, ...]]:
+    """`count` scenarios, and the map's warnings. In a chain each starts at the last one's goal."""
+    # Nav2 may read unexplored grey as free, but a goal out there is not one to send a robot to.
+    grid, rules = load_map(map_file, keep_unknown=True), settings.reference
+    floor = Floor(
+        grid,
+        radius_m=radius_m,
+        clearance_m=clearance_m,
+        near=(first.x, first.y) if first else None,
+        allow_unknown=rules.allow_unknown,
+        keepout=load_map(rules.keepout_file) if rules.keepout_file else None,
+    )
     # Only random() is promised to give the same numbers in every Python version.
     rng = random.Random(seed)
     legs: list[_Leg] = []
     while len(legs) < count:
         fixed = (legs[-1].goal if chain else None) if legs else first
         for _ in range(_STARTS_A_SCENARIO):
-            start = fixed or Pose(
+            start = fixed or ScenarioPose(
                 *_pick(floor.places, rng), round(math.tau * (rng.random() - 0.5), 2)
             )
             if leg := _leg_from(start, _goals(start, floor, limits, legs, rng), floor, limits):
@@ -121,7 +138,9 @@ def draw(
                 f"{limits.min_length_m:g} to {limits.max_length_m:g} m and a detour from "
                 f"{limits.min_detour:g} to {limits.max_detour:g}; widen these limits"
             )
-    return [_scenario(leg, f"{name}-{number:03d}", frame) for number, leg in enumerate(legs, 1)]
+    name, frame = re.sub(r"\W+", "_", Path(map_file).stem)[:40], settings.frames.map or "map"
+    scenarios = [_scenario(leg, f"{name}-{n:03d}", frame) for n, leg in enumerate(legs, 1)]
+    return scenarios, grid.warnings
 
 
 def _pick(places: NDArray[np.float64], rng: random.Random) -> Point:
@@ -130,7 +149,7 @@ def _pick(places: NDArray[np.float64], rng: random.Random) -> Point:
 
 
 def _goals(
-    start: Pose, floor: Floor, limits: Limits, legs: Sequence[_Leg], rng: random.Random
+    start: ScenarioPose, floor: Floor, limits: Limits, legs: Sequence[_Leg], rng: random.Random
 ) -> Iterator[Point]:
     """Goals to try, none of which has been driven to from this start."""
     here = (start.x, start.y)
@@ -146,7 +165,9 @@ def _goals(
     return (goal for goal in itertools.chain(fresh, back) if goal not in driven)
 
 
-def _leg_from(start: Pose, goals: Iterable[Point], floor: Floor, limits: Limits) -> _Leg | None:
+def _leg_from(
+    start: ScenarioPose, goals: Iterable[Point], floor: Floor, limits: Limits
+) -> _Leg | None:
     here = (start.x, start.y)
     for goal in goals:
         # Backwards, because the planner keeps its work for a route's last point.
@@ -154,7 +175,7 @@ def _leg_from(start: Pose, goals: Iterable[Point], floor: Floor, limits: Limits)
         if route.length_m and limits.allow(route.length_m, math.dist(here, goal)):
             # Facing the way it came, so that no run ends with a turn on the spot.
             yaw = math.atan2(goal[1] - route.points[1][1], goal[0] - route.points[1][0])
-            return _Leg(start, Pose(*goal, round(yaw, 2)), route.length_m)
+            return _Leg(start, ScenarioPose(*goal, round(yaw, 2)), route.length_m)
     return None
 
 

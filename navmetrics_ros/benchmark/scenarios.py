@@ -1,6 +1,5 @@
 """The scenario file: start and goal poses that people can edit."""
 
-import difflib
 import math
 import zlib
 from collections import Counter
@@ -14,6 +13,7 @@ import yaml
 from navmetrics_ros.config import read_yaml
 from navmetrics_ros.core.settings import SPECS
 from navmetrics_ros.core.settings.schema import Spec
+from navmetrics_ros.core.values import nearest
 from navmetrics_ros.errors import NavmetricsError, SettingsError
 
 MAX_SCENARIOS = 2000
@@ -33,8 +33,8 @@ class ScenarioError(NavmetricsError):
     """Scenarios that cannot be read or drawn."""
 
 
-class Pose(NamedTuple):
-    """Metres and radians."""
+class ScenarioPose(NamedTuple):
+    """A start or a goal, in metres and radians."""
 
     x: float
     y: float
@@ -43,17 +43,17 @@ class Pose(NamedTuple):
 
 @dataclass(frozen=True)
 class Scenario:
-    """`note` is written to the file as a comment."""
+    """A start and a goal to drive between. `note` is written to the file as a comment."""
 
     id: str
-    start: Pose
-    goal: Pose
+    start: ScenarioPose
+    goal: ScenarioPose
     frame: str = "map"
     rules: Mapping[str, float] = field(default_factory=dict)
     note: str = field(default="", compare=False)
 
 
-def checksum(start: Pose, goal: Pose) -> str:
+def checksum(start: ScenarioPose, goal: ScenarioPose) -> str:
     return f"{zlib.crc32(repr([*start, *goal]).encode()):08x}"
 
 
@@ -98,8 +98,7 @@ def _entries(item: Any, known: Collection[str]) -> dict[str, Any]:
     entries = {key.strip().lower(): value for key, value in item.items()}
     for key in entries:
         if key not in known:
-            (nearest,) = difflib.get_close_matches(key[:60], known, n=1, cutoff=0.0)
-            raise ScenarioError(f"unknown key {key[:60]!r}; the nearest is {nearest}")
+            raise ScenarioError(f"unknown key {key[:60]!r}; the nearest is {nearest(key, known)}")
     return {key: value for key, value in entries.items() if value not in ("", "~", "null")}
 
 
@@ -124,9 +123,9 @@ def _rules(entries: Mapping[str, Any]) -> dict[str, float]:
     return {key: value for key, value in rules.items() if value is not None}
 
 
-def pose_from(key: str, value: Any) -> Pose:
+def pose_from(key: str, value: Any) -> ScenarioPose:
     if isinstance(value, dict):
-        named = _entries(value, Pose._fields)
+        named = _entries(value, ScenarioPose._fields)
         value = [named.get("x"), named.get("y"), named.get("yaw", "0")]
     if not isinstance(value, list) or len(value) not in (2, 3):
         raise ScenarioError(f"{key} must be [x, y] or [x, y, yaw], with decimal points")
@@ -135,7 +134,7 @@ def pose_from(key: str, value: Any) -> Pose:
         _number(spec, f"{key} {name}", item)
         for (spec, name), item in zip(parts, value, strict=False)
     )
-    return Pose(*(number or 0.0 for number in numbers))
+    return ScenarioPose(*(number or 0.0 for number in numbers))
 
 
 def scenarios_text(scenarios: Sequence[Scenario], heading: Sequence[str] = ()) -> str:
@@ -156,9 +155,15 @@ def scenarios_text(scenarios: Sequence[Scenario], heading: Sequence[str] = ()) -
     return "\n".join(lines) + "\n"
 
 
+def write_scenarios(text: str, path: Path, *, force: bool) -> None:
+    if path.is_file() and path.read_bytes() != text.encode() and not force:
+        raise ScenarioError(f"{path} exists and may hold edits; --force replaces it")
+    path.write_text(text, encoding="utf-8")
+
+
 def _line(key: str, text: str) -> str:
     return yaml.safe_dump({key: text}, allow_unicode=True, width=math.inf).strip()
 
 
-def _pose_text(pose: Pose) -> str:
+def _pose_text(pose: ScenarioPose) -> str:
     return f"[{', '.join(str(number + 0.0) for number in pose)}]"

@@ -6,7 +6,7 @@ import shlex
 import shutil
 import subprocess
 
-from navmetrics_ros.benchmark.scenarios import Pose
+from navmetrics_ros.benchmark.scenarios import ScenarioPose
 from navmetrics_ros.errors import NavmetricsError
 
 _PLACEHOLDER = re.compile(r"\{(x|y|yaw|qz|qw)\}")
@@ -35,7 +35,7 @@ class Teleport:
         if not shutil.which(self._words[0]):
             raise TeleportError(f"--teleport: there is no command {self._words[0]!r}")
 
-    def to(self, pose: Pose, timeout_s: float) -> None:
+    def to(self, pose: ScenarioPose, timeout_s: float) -> None:
         """Run it, with no shell. That it succeeds is no proof that the robot moved."""
         values = pose._asdict() | {"qz": math.sin(pose.yaw / 2), "qw": math.cos(pose.yaw / 2)}
         words = [_PLACEHOLDER.sub(lambda m: f"{values[m[1]]:.6f}", word) for word in self._words]
@@ -57,6 +57,6 @@ def _set_pose(world: str, model: str) -> list[str]:
     pose = "position: {x: {x}, y: {y}, z: 0.01}, orientation: {z: {qz}, w: {qw}}"
     return [
         *("gz", "service", "-s", f"/world/{world}/set_pose", "--timeout", "5000"),
-        *("--reqtype", "gz.msgs.Pose", "--reptype", "gz.msgs.Boolean"),
+        *("--reqtype", "gz.msgs.ScenarioPose", "--reptype", "gz.msgs.Boolean"),
         *("--req", f'name: "{model}", {pose}'),
     ]

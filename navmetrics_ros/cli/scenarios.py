@@ -1,22 +1,20 @@
 """`navmetrics scenarios`."""
 
 import argparse
-import re
 import sys
 from pathlib import Path
 
-from navmetrics_ros.benchmark.draw import Floor, Limits, draw
+from navmetrics_ros.benchmark.draw import Limits, draw_on_map
 from navmetrics_ros.benchmark.scenarios import (
     MAX_SCENARIOS,
-    ScenarioError,
     pose_from,
     scenarios_text,
+    write_scenarios,
 )
 from navmetrics_ros.cli import options
 from navmetrics_ros.cli.numbers import add_number
 from navmetrics_ros.core.settings.schema import Spec
 from navmetrics_ros.present.text import printable
-from navmetrics_ros.reference.map_file import load_map
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,42 +45,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings = options.settings_from(args)
-    reference = settings.reference
     limits = Limits(args.min_length, args.max_length, args.min_detour, args.max_detour)
     first = pose_from("--start", args.start) if args.start else None
     radius_m = settings.robot.radius_m if args.radius is None else args.radius
-    # Nav2 may read unexplored grey as free, but a goal out there is not one to send a robot to.
-    grid = load_map(args.map, keep_unknown=True)
-    floor = Floor(
-        grid,
-        radius_m=radius_m,
-        clearance_m=args.clearance,
-        near=(first.x, first.y) if first else None,
-        allow_unknown=reference.allow_unknown,
-        keepout=load_map(reference.keepout_file) if reference.keepout_file else None,
-    )
-    scenarios = draw(
-        floor,
+    scenarios, warnings = draw_on_map(
+        args.map,
         args.n,
+        settings,
         seed=args.seed,
         limits=limits,
+        radius_m=radius_m,
+        clearance_m=args.clearance,
         chain=not args.no_chain,
         first=first,
-        name=re.sub(r"\W+", "_", Path(args.map).stem)[:40],
-        frame=settings.frames.map or "map",
     )
     origin = (
         f"Drawn from {Path(args.map).name} with seed {args.seed}, for a radius of {radius_m:g} m."
     )
     text = scenarios_text(scenarios, [printable(origin)])
-    for warning in grid.warnings:
+    for warning in warnings:
         print(f"warning: {warning}", file=sys.stderr)
     if not args.output:
         print(text, end="")
         return 0
     output = Path(args.output).expanduser()
-    if output.is_file() and output.read_bytes() != text.encode() and not args.force:
-        raise ScenarioError(f"{output} exists and may hold edits; --force replaces it")
-    output.write_text(text, encoding="utf-8")
+    write_scenarios(text, output, force=args.force)
     print(f"Wrote {len(scenarios)} scenarios to {printable(str(output))}")
     return 0

@@ -43,9 +43,10 @@ def run(args: argparse.Namespace) -> int:
             runs |= {run.id: run for run in scored.runs}
             if store:
                 store.save(scored.runs)
-            if store and scored.grid:
-                for robot, label in {(run.robot, run.label) for run in scored.runs}:
-                    save_map(store, robot, label, scored.grid)
+                for (robot, label), map_id in {
+                    (run.robot, run.label): run.map_id for run in scored.runs if run.map_id
+                }.items():
+                    save_map(store, robot, label, scored.maps[map_id])
     print_runs(list(runs.values()), as_json=args.json)
     return 0
 

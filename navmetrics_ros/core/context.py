@@ -1,6 +1,5 @@
 """What only a goal's sender knows about the next run."""
 
-import difflib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +8,8 @@ from navmetrics_ros.core import values as check
 from navmetrics_ros.core.record import Checks, checked, json_from_text
 from navmetrics_ros.core.run import Point
 from navmetrics_ros.core.settings import SPECS
+from navmetrics_ros.core.settings.tags import checked_tags
+from navmetrics_ros.core.warnings import RunWarning, Warn
 from navmetrics_ros.errors import RecordError, SettingsError
 
 MAX_CONTEXT_BYTES = 1 << 16
@@ -18,7 +19,7 @@ _SETTINGS = {"fee": "cost.fee", "deadline_s": "run.deadline_s", "timeout_s": "ru
 
 @dataclass(frozen=True)
 class Context:
-    """All optional. Reaching any one of `goals` counts."""
+    """A message on navmetrics/context. All is optional, and any one of `goals` counts."""
 
     goals: tuple[Point, ...] = ()
     via: tuple[Point, ...] = ()
@@ -28,9 +29,10 @@ class Context:
     label: str | None = None
     job: str | None = None
     score: bool = True
+    tags: Mapping[str, str] = field(default_factory=dict)
     extra: Mapping[str, Any] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
-    problems: tuple[str, ...] = ()
+    problems: tuple[RunWarning, ...] = ()
 
 
 def _points(value: Any) -> tuple[Point, ...]:
@@ -46,6 +48,7 @@ _CHECKS: Checks = {
     **dict.fromkeys(("frame", "scenario", "label", "job"), check.text),
     **dict.fromkeys(("optimal_length_m", *_SETTINGS), check.amount),
     "score": check.flag,
+    "tags": lambda value: checked_tags(check.mapping(value)),
     "extra": check.plain,
 }
 
@@ -55,14 +58,14 @@ def context_from_json(text: str) -> Context:
     try:
         data = check.mapping(json_from_text(text, MAX_CONTEXT_BYTES))
     except (RecordError, ValueError) as error:
-        return Context(problems=(f"navmetrics/context was ignored: {error}",))
+        return Context(problems=(Warn.CONTEXT_IGNORED(error),))
     fields: dict[str, Any] = {}
     settings: dict[str, Any] = {}
     problems = []
     for key, value in data.items():
         try:
             if key not in _CHECKS:
-                (nearest,) = difflib.get_close_matches(key[:60], _CHECKS, n=1, cutoff=0.0)
+                nearest = check.nearest(key, _CHECKS)
                 raise RecordError(f"unknown key {key[:60]!r}; the nearest is {nearest}")
             entry = checked({key: value}, _CHECKS)
             if key in _SETTINGS and entry:
@@ -70,7 +73,7 @@ def context_from_json(text: str) -> Context:
             else:
                 fields |= entry
         except (RecordError, SettingsError, RecursionError) as error:
-            problems.append(f"navmetrics/context: {error}")
+            problems.append(Warn.CONTEXT_KEY_IGNORED(error))
     if "run.deadline_s" in settings:
         settings["run.deadline_s_per_m"] = 0.0  # the sender's deadline is the whole deadline
     fields["goals"] = fields.pop("goal", ()) + fields.get("goals", ())

@@ -1,7 +1,7 @@
 """Where the robot is on the map."""
 
 from navmetrics_ros.core.geometry import IDENTITY, Placement, compose, inverse, moved
-from navmetrics_ros.core.observations import Link, Pose, Transforms, is_position
+from navmetrics_ros.core.observations import Map, Pose, Transform, Transforms, is_position
 from navmetrics_ros.core.run import Point
 
 _MAX_FRAMES = 20_000
@@ -9,21 +9,31 @@ _MAX_DEPTH = 32
 
 
 class Locator:
-    """Keeps the latest of each transform, since stamps of different topics are never compared."""
+    """Places the robot on the map, by the latest of each transform, whatever its stamp."""
 
     def __init__(self, map_frame: str = "") -> None:
         self._chosen = bool(map_frame)
         self.map_frame = map_frame or "map"
         self.pose: Pose | None = None
-        self._links: dict[str, Link] = {}
+        self._map: Map | None = None
+        self._links: dict[str, Transform] = {}
         self._static: set[str] = set()
         self._reported: tuple[Pose, Pose] | None = None
         self._pose_at_base: Pose | None = None  # the pose when the base's transform came
-        self._new_base: Link | None = None  # that transform, until the next pose
+        self._new_base: Transform | None = None  # that transform, until the next pose
 
     def name_map(self, frame: str) -> None:
         if frame and not self._chosen:
             self.map_frame = frame
+
+    def use_map(self, new: Map) -> None:
+        self._map = new
+        self.name_map(new.frame)
+
+    def map_in(self, frame: str | None) -> Map | None:
+        """The present map, if places in `frame` lie on it."""
+        fits = self._map and frame and (self._map.is_file or frame == self.map_frame)
+        return self._map if fits else None
 
     def place(self, pose: Pose) -> None:
         self.pose = pose
@@ -46,7 +56,7 @@ class Locator:
                 self._pose_at_base, self._new_base = pose, link
             self._links[link.child] = link
 
-    def _moves_base(self, link: Link, pose: Pose) -> bool:
+    def _moves_base(self, link: Transform, pose: Pose) -> bool:
         """Whether the link leads to the base itself, or to a frame that it is fixed to."""
         frame = pose.child_frame
         for _ in range(_MAX_DEPTH):

@@ -2,12 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 from navmetrics_ros.core.run import Point
 
 Placement = tuple[float, float, float]  # x, y, yaw
 IDENTITY: Placement = (0.0, 0.0, 0.0)
+
+
+@dataclass(eq=False)
+class Pin:
+    """A place in a run. It is moved when the run's frame changes from odometry's to the map's."""
+
+    point: Point | None
 
 
 def moved(by: Placement, point: Point) -> Point:

@@ -1,10 +1,10 @@
 """What the engine is told, whether by a live graph or by a bag. A stamp of 0 is no stamp."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from navmetrics_ros.core.context import Context
 from navmetrics_ros.core.run import Kind, Point
 
 MAX_COORDINATE_M = 1e8  # UTM and earth-centred frames fit; garbage mostly does not
@@ -22,7 +22,7 @@ class Pose(NamedTuple):
     child_frame: str = ""
 
 
-class Link(NamedTuple):
+class Transform(NamedTuple):
     """A transform, seen from above: the child frame's pose in its parent's."""
 
     parent: str
@@ -34,13 +34,15 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Transforms:
-    links: tuple[Link, ...]
+    """One tf message."""
+
+    links: tuple[Transform, ...]
     static: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Battery:
-    """NaN is not measured. `charging` is None where the driver does not say."""
+    """A battery's state. NaN is not measured; `charging` is None where the driver is silent."""
 
     stamp_s: float
     voltage_v: float
@@ -51,12 +53,14 @@ class Battery:
 
 @dataclass(frozen=True, slots=True)
 class Voltage:
-    """From a topic of its own. It completes the Battery samples that have none."""
+    """Volts from a topic of their own, which complete Battery samples that have none."""
 
     voltage_v: float
 
 
 class Sensor(Enum):
+    """How a contact sensor reports."""
+
     SWITCH = "switch"  # holds its state until told otherwise
     FORCE = "force"  # a sampled force; silence is release
     PHYSICS = "physics"  # a simulator: a force for each step of contact, and nothing otherwise
@@ -97,6 +101,8 @@ class GoalState(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class GoalStatus:
+    """One entry of an action's status list."""
+
     id: str
     state: GoalState
     stamp_s: float = 0.0
@@ -112,6 +118,8 @@ class Statuses:
 
 
 class Feedback(NamedTuple):
+    """The feedback of one of Nav2's navigate actions."""
+
     goal_id: str
     recoveries: int
     navigation_s: float
@@ -121,13 +129,19 @@ class Feedback(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Plan:
+    """A path that the navigator published."""
+
     points: tuple[Point, ...]
     frame: str
 
 
 @dataclass(frozen=True, slots=True)
-class MapFrame:
+class Map:
+    """A new map. `grid` decodes it, or gives None. A file is taken to fit any run's frame."""
+
     frame: str
+    grid: Callable[[], Any]
+    is_file: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,31 +154,15 @@ class GoalPose:
 
 @dataclass(frozen=True, slots=True)
 class Start:
+    """A goal on navmetrics/start."""
+
     point: Point
     frame: str
 
 
 @dataclass(frozen=True, slots=True)
 class Stop:
-    pass
-
-
-Observation = (
-    Pose
-    | Transforms
-    | Battery
-    | Voltage
-    | Contact
-    | ContactWatch
-    | Statuses
-    | Feedback
-    | Plan
-    | MapFrame
-    | GoalPose
-    | Start
-    | Stop
-    | Context
-)
+    """A message on navmetrics/stop."""
 
 
 def is_position(x: float, y: float) -> bool:

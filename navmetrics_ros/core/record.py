@@ -10,6 +10,7 @@ from typing import Any
 from navmetrics_ros.core import values as check
 from navmetrics_ros.core.run import SCHEMA, Bill, Impact, Kind, Outcome, Run
 from navmetrics_ros.core.scoring import settings_with
+from navmetrics_ros.core.warnings import as_fields, paired
 from navmetrics_ros.errors import RecordError, SettingsError
 
 MAX_RECORD_BYTES = 1 << 20
@@ -88,6 +89,7 @@ RUN_CHECKS: Checks = (
     | _each("spl soft_spl efficiency", check.share)
     | _each("scored on_time simulated", check.flag)
     | _each("outcome ending", outcome_from)
+    | _each("warnings warning_codes", check.listed(check.text))
     | _each("start goal end", check.point)
     | _each("via track optimal_path", check.listed(check.point))
     | {
@@ -97,7 +99,6 @@ RUN_CHECKS: Checks = (
             check.text(k): check.amount(m) for k, m in check.mapping(v).items() if m is not None
         },
         "cost": lambda v: Bill(**checked(check.mapping(v), _BILL)),
-        "warnings": check.listed(check.text),
         "extra": check.plain,
         "tags": lambda v: {check.text(k): check.text(tag) for k, tag in check.mapping(v).items()},
         "settings": _scoring_settings,
@@ -117,7 +118,8 @@ def run_from_dict(data: object) -> Run:
     for required in ("id", "outcome"):
         if not fields.get(required):
             raise RecordError(f"a run needs an {required}")
-    return Run(**fields)
+    warnings = paired(fields.get("warnings", ()), fields.get("warning_codes", ()))
+    return Run(**fields | as_fields(warnings))
 
 
 def json_from_text(text: str | bytes, limit: int = MAX_RECORD_BYTES) -> Any:

@@ -11,11 +11,15 @@ Point = tuple[float, float]
 
 
 class _Word(str, Enum):
+    """An enum that prints as its value."""
+
     def __str__(self) -> str:
         return str(self.value)
 
 
 class Outcome(_Word):
+    """How a run ended."""
+
     ARRIVED = "arrived"
     COLLISION = "collision"
     TIMEOUT = "timeout"
@@ -120,6 +124,7 @@ class Run:
     mean_power_w: float | None = None
     cost: Bill = Bill()
     warnings: tuple[str, ...] = ()
+    warning_codes: tuple[str, ...] = ()  # one for each of `warnings`
     odom_samples: int | None = None
     odom_dropped: int | None = None
     pose_source: str | None = None

@@ -10,11 +10,9 @@ from navmetrics_ros.core import ratios
 from navmetrics_ros.core.cost.bill import bill, energy_cost, wear_cost
 from navmetrics_ros.core.run import Bill, Impact, Kind, Outcome, Run, Source
 from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.core.warnings import Warn, as_fields, paired
 
-PLAN_WARNING = "the optimal length is the navigator's own plan, which is too long: SPL reads high"
-NO_MASS_WARNING = "impulse unknown: the hit has no force; set robot.mass_kg"
-NO_LENGTH_WARNING = "optimal length unknown: none of reference.sources answered"
-_DERIVED_WARNINGS = (PLAN_WARNING, NO_MASS_WARNING, NO_LENGTH_WARNING)
+_DERIVED = {Warn.LENGTH_FROM_PLAN.code, Warn.NO_LENGTH.code, Warn.NO_MASS.code}
 _DEFAULTS = Settings()
 
 
@@ -52,13 +50,13 @@ def score(run: Run, overrides: Mapping[str, Any] | None = None) -> Run:
         soft = run.soft_spl if soft is None else soft
         efficiency = run.efficiency if efficiency is None else efficiency
 
-    warnings = [warning for warning in run.warnings if warning not in _DERIVED_WARNINGS]
+    warnings = [w for w in paired(run.warnings, run.warning_codes) if w.code not in _DERIVED]
     if source == Source.PLAN:
-        warnings.append(PLAN_WARNING)
+        warnings.append(Warn.LENGTH_FROM_PLAN())
     if optimal_m is None and arrived and run.ending is not None:
-        warnings.append(NO_LENGTH_WARNING)
+        warnings.append(Warn.NO_LENGTH())
     if impulse is None and impacts and rules.robot.mass_kg is None:
-        warnings.append(NO_MASS_WARNING)
+        warnings.append(Warn.NO_MASS())
     return replace(
         run,
         outcome=outcome,
@@ -76,8 +74,8 @@ def score(run: Run, overrides: Mapping[str, Any] | None = None) -> Run:
         energy_wh=energy_wh,
         mean_power_w=power_w,
         cost=_bill(run, energy_wh, impulse, arrived, rules),
-        warnings=tuple(warnings),
         settings=rules.scoring(),
+        **as_fields(warnings),
     )
 
 

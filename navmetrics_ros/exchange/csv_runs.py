@@ -30,7 +30,9 @@ COLUMNS = tuple(
     for column in ([f"cost.{line}" for line in COST_LINES] if name == "cost" else [name])
 )
 _FLAGS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
-_JSON = "start goal end via lengths_m warnings tags extra settings impacts cost_missing"
+_JSON = (
+    "start goal end via lengths_m warnings warning_codes tags extra settings impacts cost_missing"
+)
 
 # Where a spreadsheet would see a formula start: at the cell's start, or after a separator of
 # another country. An apostrophe goes there, and also shields spaces at either end from trimming.

@@ -66,7 +66,7 @@ def odometry_reader() -> Callable[[bytes], obs.Pose]:
     return read
 
 
-def read_links(raw: bytes) -> tuple[obs.Link, ...]:
+def read_links(raw: bytes) -> tuple[obs.Transform, ...]:
     count, at = _count(raw, 4)
     links = []
     for _ in range(count):
@@ -74,7 +74,7 @@ def read_links(raw: bytes) -> tuple[obs.Link, ...]:
         child, at = _string(raw, at)
         at = _align8(at)
         x, y, qx, qy, qz, qw = _POSE(raw, at)
-        links.append(obs.Link(_frame(parent), _frame(child), x, y, yaw_of(qx, qy, qz, qw)))
+        links.append(obs.Transform(_frame(parent), _frame(child), x, y, yaw_of(qx, qy, qz, qw)))
         at += 56
     return tuple(links)
 

@@ -1,4 +1,4 @@
-"""What a graph or a bag lacks for a full score, and the setting that mends it."""
+"""What a graph or a bag lacks for a full score, and the setting that fixes it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,12 +8,21 @@ import yaml
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.frames import Locator
 from navmetrics_ros.core.settings import Settings
-from navmetrics_ros.inputs.decoder import Decoded
+from navmetrics_ros.core.warnings import RunWarning
 from navmetrics_ros.inputs.fields import MapMessage
 from navmetrics_ros.inputs.maps import LatestMap
-from navmetrics_ros.inputs.selection import Input, Role, Selection, record_command
-
-_PICKED = (Role.ODOM, Role.BATTERY, Role.VOLTAGE, Role.CURRENT)
+from navmetrics_ros.inputs.selection import (
+    Selection,
+    record_command,
+)
+from navmetrics_ros.inputs.specs import (
+    BATTERY,
+    CONTACT,
+    MAP,
+    Find,
+    Input,
+    InputSpec,
+)
 
 
 @dataclass(frozen=True)
@@ -23,13 +32,15 @@ class Traffic:
     input: Input
     count: int
     rate_hz: float | None
-    problem: str | None = None
+    problem: RunWarning | None = None
     reliable: bool | None = None
     latched: bool | None = None
 
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """What the doctor found."""
+
     traffic: Sequence[Traffic]
     problems: Sequence[str]
     params_file: str
@@ -46,15 +57,14 @@ class Examination:
         self._stamped = self._current = self._forces = False
         self._charges: set[float] = set()
 
-    def feed(self, decoded: Decoded | None) -> None:
+    def feed(self, decoded: object) -> None:
         if isinstance(decoded, obs.Pose):
             self._locator.place(decoded)
             self._stamped = self._stamped or decoded.stamp_s > 0
         elif isinstance(decoded, obs.Transforms):
             self._locator.feed(decoded)
         elif isinstance(decoded, MapMessage):
-            self._maps.feed(decoded)
-            self._locator.name_map(decoded.frame)
+            self._locator.use_map(self._maps.feed(decoded))
         elif isinstance(decoded, obs.Battery):
             self._current = self._current or abs(decoded.current_a) > 0
             if decoded.charge_ah > 0 and len(self._charges) < 3:
@@ -65,9 +75,9 @@ class Examination:
     def diagnosis(
         self, selection: Selection, traffic: Sequence[Traffic], namespace: str, *, simulated: bool
     ) -> Diagnosis:
-        problems = [f"{role.value}: {text}" for role, text in selection.problems.items()]
+        problems = [f"{role}: {text}" for role, text in selection.problems.items()]
         problems += (problem for item in traffic for problem in _topic_problems(item))
-        problems += self._problems({item.input.role: item for item in traffic})
+        problems += self._problems({item.input.spec: item for item in traffic})
         return Diagnosis(
             traffic,
             problems,
@@ -75,7 +85,7 @@ class Examination:
             record_command(selection, namespace, simulated),
         )
 
-    def _problems(self, heard: dict[Role, Traffic]) -> Iterator[str]:
+    def _problems(self, heard: dict[InputSpec, Traffic]) -> Iterator[str]:
         settings, pose = self._settings, self._locator.pose
         if pose and not self._stamped:
             yield "odom: its stamps are zero, so arrival time is used; see topics.odom"
@@ -89,11 +99,11 @@ class Examination:
         else:
             yield f"map: {self._maps.problem}"
         served = self._current or len(self._charges) > 2 or settings.energy.idle_power_w is not None
-        if Role.BATTERY in heard and heard[Role.BATTERY].count and not served:
+        if BATTERY in heard and heard[BATTERY].count and not served:
             yield "battery: no current, so energy is unknown; set energy.idle_power_w for a model"
         if settings.robot.mass_kg is None and not self._forces:
             yield "mass: not set, so the impulse of a bumper hit is unknown; set robot.mass_kg"
-        if Role.STATUS not in heard and Role.START not in heard:
+        if not any(spec.opens_runs for spec in heard):
             yield (
                 "goals: no Nav2 action status and no navmetrics/start; start Nav2, or for a bag "
                 "record with the command below"
@@ -109,9 +119,9 @@ class Examination:
         bumpers = []
         for source in (item.input for item in traffic):
             name = source.topic.removeprefix(f"{namespace}/")
-            if source.role in _PICKED:
-                values[f"topics.{source.role.value}"] = name
-            elif source.role is Role.CONTACT and source.trusted:
+            if source.spec.find is Find.ONE:
+                values[source.spec.setting] = name
+            elif source.spec is CONTACT and source.trusted:
                 bumpers.append(name)
         values |= {"topics.contact": bumpers} if bumpers else {}
         plain = {k: list(v) if isinstance(v, tuple) else v for k, v in values.items()}
@@ -122,12 +132,12 @@ class Examination:
 
 
 def _topic_problems(item: Traffic) -> Iterator[str]:
-    role, topic = item.input.role, item.input.topic
+    spec, topic = item.input.spec, item.input.topic
     if item.problem:
-        yield f"{role.value}: {item.problem}"
-    elif not item.count and role in _PICKED:
-        yield f"{role.value}: {topic} is silent; check its driver, or set topics.{role.value}"
-    if role is Role.CONTACT and item.reliable is False:
+        yield f"{spec.role}: {item.problem.text}"
+    elif not item.count and spec.find is Find.ONE:
+        yield f"{spec.role}: {topic} is silent; check its driver, or set {spec.setting}"
+    if spec is CONTACT and item.reliable is False:
         yield f"contact: {topic} has best-effort QoS: it is heard, but a brief hit can be lost"
-    if role is Role.MAP and item.latched is False:
+    if spec is MAP and item.latched is False:
         yield f"map: {topic} has volatile QoS, so a late start misses it; set reference.map_file"

@@ -1,12 +1,11 @@
 """Standard messages to observations."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.run import Kind, Point
-from navmetrics_ros.reference.grid import OccupancyMap, map_from_grid
+from navmetrics_ros.reference.grid import MapError, OccupancyMap, map_from_grid
 
 _CHARGING = {1: True, 2: False}  # sensor_msgs/BatteryState.power_supply_status
 _STATES = {state.value: state for state in obs.GoalState}
@@ -49,9 +48,9 @@ def place_from_ros(message: Any) -> tuple[Point, str]:
     return (position.x, position.y), frame_name(message.header.frame_id)
 
 
-def links_from_ros(message: Any) -> tuple[obs.Link, ...]:
+def links_from_ros(message: Any) -> tuple[obs.Transform, ...]:
     return tuple(
-        obs.Link(
+        obs.Transform(
             frame_name(item.header.frame_id),
             frame_name(item.child_frame_id),
             item.transform.translation.x,
@@ -100,24 +99,28 @@ def feedback_from_ros(message: Any, kind: Kind) -> obs.Feedback:
     )
 
 
-@dataclass(frozen=True)
 class MapMessage:
-    """An OccupancyGrid, left as it came until a path is needed: SLAM sends many."""
+    """An OccupancyGrid, left as it came until it is needed: SLAM sends many."""
 
-    message: Any
+    def __init__(self, message: Any) -> None:
+        self.frame = frame_name(message.header.frame_id)
+        self.problem: str | None = None
+        self._message = message
+        self._grid: OccupancyMap | None = None
 
-    @property
-    def frame(self) -> str:
-        return frame_name(self.message.header.frame_id)
-
-    def grid(self) -> OccupancyMap:
-        info = self.message.info
-        return map_from_grid(
-            self.message.data,
-            width=info.width,
-            height=info.height,
-            resolution_m=info.resolution,
-            origin_x=info.origin.position.x,
-            origin_y=info.origin.position.y,
-            origin_yaw=_yaw(info.origin.orientation),
-        )
+    def grid(self) -> OccupancyMap | None:
+        message, self._message = self._message, None
+        if message is not None:
+            try:
+                self._grid = map_from_grid(
+                    message.data,
+                    width=message.info.width,
+                    height=message.info.height,
+                    resolution_m=message.info.resolution,
+                    origin_x=message.info.origin.position.x,
+                    origin_y=message.info.origin.position.y,
+                    origin_yaw=_yaw(message.info.origin.orientation),
+                )
+            except MapError as error:
+                self.problem = str(error)
+        return self._grid

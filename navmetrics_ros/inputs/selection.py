@@ -5,69 +5,45 @@ import re
 import shlex
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from enum import Enum
 
-from navmetrics_ros.core.run import Kind
 from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.core.warnings import RunWarning, Warn
 from navmetrics_ros.errors import SettingsError
 from navmetrics_ros.inputs import contacts
+from navmetrics_ros.inputs.specs import (
+    CONTACT,
+    INPUTS,
+    Find,
+    Input,
+    InputSpec,
+)
 
-ODOMETRY = "nav_msgs/msg/Odometry"
-POSE = "geometry_msgs/msg/PoseStamped"
-BATTERY = "sensor_msgs/msg/BatteryState"
-CLOCK = "rosgraph_msgs/msg/Clock"
-TF = "tf2_msgs/msg/TFMessage"
-_POSES = (ODOMETRY, POSE, "geometry_msgs/msg/PoseWithCovarianceStamped")
 _GOAL_NAMES = ("/goal_pose", "/initialpose", "/navmetrics/start")
-_FLOATS = ("std_msgs/msg/Float32", "std_msgs/msg/Float64")
-ACTIONS = {Kind.TO_POSE: "NavigateToPose", Kind.THROUGH_POSES: "NavigateThroughPoses"}
 _ROBOT_TOPIC = re.compile(r"(.*)/(?:navigate_to_pose/_action/status|navmetrics/start|tf)")
 # A Bool is as likely an emergency stop, so only its name can make it a bumper.
 _BUMPER_WORD = re.compile(r"bump(ed|ers?)?|contacts?|collisions?")
 _OTHER_WORD = re.compile(r"(en|dis)abled?|ok|ready|connected|override|monitor|avoidance|ahead|free")
 
 
-class Role(Enum):
-    ODOM = "odom"
-    BATTERY = "battery"
-    VOLTAGE = "voltage"
-    CURRENT = "current"
-    CONTACT = "contact"
-    TF = "tf"
-    TF_STATIC = "tf_static"
-    MAP = "map"
-    PLAN = "plan"
-    GOAL_POSE = "goal_pose"
-    STATUS = "status"
-    FEEDBACK = "feedback"
-    START = "start"
-    STOP = "stop"
-    CONTEXT = "context"
-
-
-LATCHED = (Role.TF_STATIC, Role.MAP, Role.STATUS, Role.CONTEXT)
-
-
-@dataclass(frozen=True)
-class Input:
-    """`trusted`: its silence means no collision. A TurtleBot3 reads 0 with no bumper fitted."""
-
-    role: Role
-    topic: str
-    type: str
-    kind: Kind | None = None
-    trusted: bool = True
-
-
 @dataclass
 class Selection:
-    """`inputs` includes fixed names that nobody publishes yet. Each problem names its remedy."""
+    """The topics to use, with fixed names that nobody publishes yet.
+
+    By role: `faults` of topics that are there or were asked for, and what is simply `absent`.
+    """
 
     inputs: list[Input] = field(default_factory=list)
-    problems: dict[Role, str] = field(default_factory=dict)
+    faults: dict[str, RunWarning] = field(default_factory=dict)
+    absent: dict[str, str] = field(default_factory=dict)
 
-    def of(self, role: Role) -> list[Input]:
-        return [item for item in self.inputs if item.role is role]
+    def of(self, spec: InputSpec) -> list[Input]:
+        return [item for item in self.inputs if item.spec is spec]
+
+    @property
+    def problems(self) -> dict[str, str]:
+        """Both, in the order of the specs. Each names its remedy."""
+        texts = self.absent | {role: fault.text for role, fault in self.faults.items()}
+        return {spec.role: texts[spec.role] for spec in INPUTS if spec.role in texts}
 
 
 def robot_namespaces(topics: Collection[str]) -> list[str]:
@@ -98,35 +74,18 @@ def resolve(name: str, namespace: str) -> str:
 def select_inputs(topics: Mapping[str, str], settings: Settings, namespace: str) -> Selection:
     """Pick from `topics`, name to type, for the robot in `namespace`: "" or like "/robot1"."""
     picker = _Picker(topics, namespace)
-    names = settings.topics
-    picker.single(Role.ODOM, names.odom, "odom", _POSES)
-    if names.voltage or names.current:
-        picker.named(Role.VOLTAGE, names.voltage or "none", _FLOATS)
-        picker.named(Role.CURRENT, names.current or "none", _FLOATS)
-    # A profile's voltage and current stand in for a battery topic, unless one is named as well.
-    if names.battery or not names.current:
-        picker.single(Role.BATTERY, names.battery, "battery_state", (BATTERY,))
-    own_types = bool(settings.contact.fields or settings.contact.force_field)
-    for name in names.contact:
-        picker.named(Role.CONTACT, name, () if own_types else contacts.CONTACT_TYPES)
-    if not names.contact:
-        picker.find_contacts()
-
-    picker.fixed(Role.TF, "tf", TF, shared=True)
-    picker.fixed(Role.TF_STATIC, "tf_static", TF, shared=True)
-    if not settings.reference.map_file:
-        picker.fixed(Role.MAP, names.map, "nav_msgs/msg/OccupancyGrid", shared=True)
-    picker.fixed(Role.PLAN, names.plan, "nav_msgs/msg/Path")
-    picker.fixed(Role.START, "navmetrics/start", POSE)
-    picker.fixed(Role.STOP, "navmetrics/stop", "std_msgs/msg/Empty")
-    picker.fixed(Role.CONTEXT, "navmetrics/context", "std_msgs/msg/String")
-    if settings.run.follow_nav2:
-        picker.fixed(Role.GOAL_POSE, names.goal_pose, POSE)
-        for kind, action in ACTIONS.items():
-            feedback = f"nav2_msgs/action/{action}_FeedbackMessage"
-            status = "action_msgs/msg/GoalStatusArray"
-            picker.fixed(Role.STATUS, f"{kind}/_action/status", status, kind=kind)
-            picker.fixed(Role.FEEDBACK, f"{kind}/_action/feedback", feedback, kind=kind)
+    own_types = settings.contact.fields or settings.contact.force_field
+    for spec in (spec for spec in INPUTS if spec.used(settings)):
+        names = spec.named(settings)
+        if spec.find is Find.BY_NAME:
+            picker.fixed(spec, names[0] if names else spec.usual)
+        elif names:
+            for name in names:
+                picker.named(spec, name, () if spec is CONTACT and own_types else spec.types)
+        elif spec is CONTACT:
+            picker.find_contacts()
+        elif spec.usual:
+            picker.find_one(spec)
     return picker.selection
 
 
@@ -145,6 +104,8 @@ def _is_bumper_name(topic: str) -> bool:
 
 
 class _Picker:
+    """Builds the selection from one robot's share of the topics."""
+
     def __init__(self, topics: Mapping[str, str], namespace: str) -> None:
         self.selection = Selection()
         self._topics, self._namespace = topics, namespace
@@ -156,64 +117,52 @@ class _Picker:
     def _candidates(self, wanted: Callable[[str], bool]) -> list[str]:
         return sorted(name for name in self._own if wanted(self._topics[name]))
 
-    def _add(self, role: Role, topic: str, *, trusted: bool = True) -> None:
-        self.selection.inputs.append(Input(role, topic, self._topics[topic], trusted=trusted))
+    def _add(self, spec: InputSpec, topic: str, *, trusted: bool = True) -> None:
+        self.selection.inputs.append(Input(spec, topic, self._topics[topic], trusted))
 
-    def fixed(
-        self,
-        role: Role,
-        name: str,
-        type_name: str,
-        *,
-        shared: bool = False,
-        kind: Kind | None = None,
-    ) -> None:
-        """`shared`: robots may have one each, or all use the root's."""
-        topic = resolve(name, self._namespace)
-        if shared and topic not in self._topics and resolve(name, "") in self._topics:
+    def fixed(self, spec: InputSpec, name: str) -> None:
+        topic, type_name = resolve(name, self._namespace), spec.types[0]
+        if spec.shared and topic not in self._topics and resolve(name, "") in self._topics:
             topic = resolve(name, "")
         found = self._topics.get(topic, type_name)
         if found.rpartition("/")[2] != type_name.rpartition("/")[2]:
-            self.selection.problems[role] = f"{topic} is a {found}, not a {type_name}; skipped"
+            fault = Warn.TOPIC_WRONG_TYPE(topic, f"{found}, not a {type_name}", "")
+            self.selection.faults[spec.role] = fault
         elif name.lower() not in ("", "none"):
-            self.selection.inputs.append(Input(role, topic, type_name, kind))
+            self.selection.inputs.append(Input(spec, topic, type_name))
 
-    def named(self, role: Role, name: str, types: Collection[str]) -> None:
+    def named(self, spec: InputSpec, name: str, types: Collection[str]) -> None:
         """No `types`: any will do."""
         if name.lower() == "none":
             return
-        topic, key = resolve(name, self._namespace), f"topics.{role.value}"
+        topic, faults = resolve(name, self._namespace), self.selection.faults
         if topic not in self._topics:
             others = self._candidates(lambda found: found in types)
             hint = f"; there is {', '.join(others[:8])}" if others else ""
-            self.selection.problems[role] = f"nothing on {topic} ({key}){hint}"
+            faults[spec.role] = Warn.TOPIC_MISSING(topic, spec.setting, hint)
         elif types and self._topics[topic] not in types:
-            remedy = "set contact.fields to read it" if role is Role.CONTACT else f"see {key}"
-            self.selection.problems[role] = f"{topic} is a {self._topics[topic]}; skipped; {remedy}"
+            remedy = "set contact.fields to read it" if spec is CONTACT else f"see {spec.setting}"
+            faults[spec.role] = Warn.TOPIC_WRONG_TYPE(topic, self._topics[topic], f"; {remedy}")
         else:
-            self._add(role, topic)
+            self._add(spec, topic)
 
-    def single(self, role: Role, name: str, usual: str, types: tuple[str, ...]) -> None:
+    def find_one(self, spec: InputSpec) -> None:
         """The one with the usual name wins, else the only one of the first type."""
-        if name:
-            self.named(role, name, types)
-            return
-        exact = resolve(usual, self._namespace)
-        found = self._candidates(lambda type_name: type_name == types[0])
-        alike = [topic for topic in found if topic.endswith(f"/{usual}")]
+        exact = resolve(spec.usual, self._namespace)
+        found = self._candidates(lambda type_name: type_name == spec.types[0])
+        alike = [topic for topic in found if topic.endswith(f"/{spec.usual}")]
         best = [exact] if exact in found else alike if len(alike) == 1 else found
         if len(best) == 1:
-            self._add(role, best[0])
+            self._add(spec, best[0])
         elif found:
-            problem = f"several candidates ({', '.join(found)}); pick one with topics.{role.value}"
-            self.selection.problems[role] = problem
+            self.selection.faults[spec.role] = Warn.TOPIC_AMBIGUOUS(", ".join(found), spec.setting)
         elif exact in self._topics:
-            self.named(role, usual, types)
-        else:
-            others = self._candidates(lambda type_name: type_name in types[1:])
+            self.named(spec, spec.usual, spec.types)
+        elif spec.absent:
+            others = self._candidates(lambda type_name: type_name in spec.types[1:])
             others = [name for name in others if not name.endswith(_GOAL_NAMES)]
             hint = f" (perhaps {', '.join(others[:8])})" if others else ""
-            self.selection.problems[role] = f"no {types[0]} topic; see topics.{role.value}{hint}"
+            self.selection.absent[spec.role] = spec.absent + hint
 
     def find_contacts(self) -> None:
         """Every topic whose type or name says that it is a bumper."""
@@ -222,8 +171,8 @@ class _Picker:
         sure = [n for n in found if n not in vague or _is_bumper_name(n[len(self._namespace) :])]
         wrenches = [name for name in vague if self._topics[name] == contacts.WRENCH]
         for topic in dict.fromkeys(sure + (wrenches if len(wrenches) == 1 else [])):
-            self._add(Role.CONTACT, topic, trusted=self._topics[topic] != contacts.TURTLEBOT3)
-        chosen = self.selection.of(Role.CONTACT)
+            self._add(CONTACT, topic, trusted=self._topics[topic] != contacts.TURTLEBOT3)
+        chosen = self.selection.of(CONTACT)
         if not any(item.trusted for item in chosen):
             hint = f" (not taken for one: {', '.join(found[:8])})" if found else ""
-            self.selection.problems[Role.CONTACT] = f"no bumper found; set topics.contact{hint}"
+            self.selection.absent[CONTACT.role] = CONTACT.absent + hint

@@ -7,12 +7,14 @@ import os
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import yaml
 from numpy.typing import NDArray
 from PIL import Image
 
+from navmetrics_ros.config import read_yaml
+from navmetrics_ros.errors import SettingsError
 from navmetrics_ros.reference.grid import (
     FREE,
     MAX_CELLS,
@@ -26,7 +28,6 @@ from navmetrics_ros.reference.grid import (
 
 UNKNOWN_GREY = 205  # what map savers paint on unexplored space
 
-_MAX_YAML_BYTES = 1 << 20
 _MODES = ("trinary", "scale", "raw")
 _FLAGS = {
     **dict.fromkeys(("1", "true", "yes", "on", "y"), True),
@@ -51,6 +52,9 @@ def load_map(path: str | os.PathLike[str], *, keep_unknown: bool = False) -> Occ
     """Load a map. With `keep_unknown`, grey 205 stays unknown whatever `free_thresh` says."""
     try:
         return _load(Path(path).expanduser(), keep_unknown=keep_unknown)
+    except SettingsError as error:
+        is_yaml = Path(path).suffix in (".yaml", ".yml")
+        raise MapError(f"{error}{'' if is_yaml else '; give the .yaml file of the map'}") from error
     except MapError as error:
         raise MapError(f"{path}: {error}") from error
 
@@ -127,14 +131,16 @@ def _read_image(path: Path) -> tuple[NDArray[np.uint8], NDArray[np.bool_] | None
 
 
 def _describe(path: Path) -> _Description:
-    fields = _read_fields(path)
+    fields = read_yaml(path)
+    if not isinstance(fields, dict):
+        raise MapError("not a map's YAML file, which has keys such as image and resolution")
     required = ("image", "resolution", "origin", "negate", "occupied_thresh", "free_thresh")
     if missing := [key for key in required if key not in fields]:
         raise MapError(f"a map's YAML file needs {', '.join(missing)}")
 
     image = _scalar("image", fields["image"])
     origin = fields["origin"]
-    if not isinstance(origin, yaml.SequenceNode) or len(origin.value) != 3:
+    if not isinstance(origin, list) or len(origin) != 3:
         raise MapError("origin must be three numbers, [x, y, yaw]")
     mode = _scalar("mode", fields["mode"]).lower() if "mode" in fields else "trinary"
     if mode not in _MODES:
@@ -151,7 +157,7 @@ def _describe(path: Path) -> _Description:
     return _Description(
         image=path.parent / image,
         resolution_m=_number("resolution", fields["resolution"]),
-        origin=tuple(_number("origin", item) for item in origin.value),
+        origin=tuple(_number("origin", item) for item in origin),
         mode=mode,
         negate=_FLAGS[negate],
         free_thresh=free,
@@ -159,42 +165,14 @@ def _describe(path: Path) -> _Description:
     )
 
 
-def _read_fields(path: Path) -> dict[str, yaml.Node]:
-    """The top-level keys, with values left as text: PyYAML would not read `5e-2` as a number."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(_MAX_YAML_BYTES + 1)
-        if len(data) > _MAX_YAML_BYTES:
-            raise MapError("too large for a map's YAML file; give the .yaml, not the image")
-        root = yaml.compose(data.decode("utf-8-sig"), Loader=yaml.BaseLoader)
-    except OSError as error:
-        raise MapError(f"cannot read it: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise MapError("not UTF-8 text; give the map's .yaml file, saved as UTF-8") from error
-    except yaml.MarkedYAMLError as error:
-        where = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise MapError(f"malformed YAML{where}: {error.problem}") from error
-    except (yaml.YAMLError, RecursionError) as error:
-        raise MapError(f"malformed YAML: {str(error).splitlines()[0]}") from error
-    if not isinstance(root, yaml.MappingNode):
-        raise MapError("not a map's YAML file, which has keys such as image and resolution")
-    fields: dict[str, yaml.Node] = {}
-    for key, value in root.value:
-        name = _scalar("a key", key)
-        if name in fields:
-            raise MapError(f"{name} is given twice")
-        fields[name] = value
-    return fields
+def _scalar(key: str, value: Any) -> str:
+    if not isinstance(value, str) or not value:
+        raise MapError(f"{key} needs a single value")
+    return value
 
 
-def _scalar(key: str, node: yaml.Node) -> str:
-    if not isinstance(node, yaml.ScalarNode) or not node.value:
-        raise MapError(f"{key} needs a single value (line {node.start_mark.line + 1})")
-    return str(node.value)
-
-
-def _number(key: str, node: yaml.Node) -> float:
-    text = _scalar(key, node)
+def _number(key: str, value: Any) -> float:
+    text = _scalar(key, value)
     if text.lower().lstrip("+-") == ".nan":
         return math.nan
     try:

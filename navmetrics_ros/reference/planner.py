@@ -94,7 +94,7 @@ class Planner:
             self._grid = new
         return self._search
 
-    def _stop(self, search: Search, name: str, point_m: Point) -> _Stop:
+    def _stop(self, search: Search, name: str, point_m: Point) -> _LegEnd:
         grid, space = self._grid, search.space
         point_m = (float(point_m[0]), float(point_m[1]))
         label = f"{name} ({point_m[0]:.2f}, {point_m[1]:.2f})"
@@ -103,27 +103,27 @@ class Planner:
         if not (1 <= x <= width + 1 and 1 <= y <= height + 1):
             raise _NoRouteError(f"{label} is outside the map")
         if space.sees((x, y), (x, y)):
-            return _Stop(label, point_m, (x, y), (x, y))
+            return _LegEnd(label, point_m, (x, y), (x, y))
         asked = off_the_wall(space, (x, y))
         if asked is None:
             value = grid.cells[min(int(y), height) - 1, min(int(x), width) - 1]
             raise _NoRouteError(f"{label} is in {self._name_of_blockage(int(value))}")
         if space.sees(asked, asked):
-            return _Stop(label, point_m, asked, asked)
+            return _LegEnd(label, point_m, asked, asked)
         moved = nearest_fit(space, asked, self._snap_m / grid.resolution_m)
         if moved is None:
             raise _NoRouteError(
                 f"{label} has no room for a robot of radius {self._radius_m:g} m "
                 f"within {self._snap_m:g} m"
             )
-        return _Stop(label, point_m, asked, moved)
+        return _LegEnd(label, point_m, asked, moved)
 
     def _name_of_blockage(self, occupancy: int) -> str:
         if occupancy < 0 and not self._allow_unknown:
             return "unknown space (see reference.allow_unknown)"
         return "an obstacle" if occupancy >= 100 or self._keepout is None else "a keep-out zone"
 
-    def _leg(self, search: Search, start: _Stop, goal: _Stop) -> Route:
+    def _leg(self, search: Search, start: _LegEnd, goal: _LegEnd) -> Route:
         scale_m = self._grid.resolution_m
         snapped = math.dist(start.asked, start.free) + math.dist(goal.asked, goal.free)
         # A docked robot that is at its goal need not back out and in again.
@@ -150,7 +150,7 @@ class Planner:
 
 
 @dataclass(frozen=True)
-class _Stop:
+class _LegEnd:
     """An end of a leg: as given, the same in cells, and the nearest place where the disc fits."""
 
     label: str

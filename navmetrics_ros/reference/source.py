@@ -1,10 +1,10 @@
 """The `map` source: the engine's route queries, answered on the latest map."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.tracking.queries import Answer, RouteQuery
+from navmetrics_ros.core.warnings import RunWarning, Warn
 from navmetrics_ros.reference.grid import OccupancyMap
 
 if TYPE_CHECKING:
@@ -23,11 +23,13 @@ def read_map_setting(path: str, settings: Settings) -> OccupancyMap | None:
 
 
 class MapSource:
+    """Answers route queries with the built-in planner."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._keepout = read_map_setting(settings.reference.keepout_file, settings)
         self._planner: Planner | None = None
-        self._notes: tuple[str, ...] = ()
+        self._warnings: tuple[RunWarning, ...] = ()
 
     def answer(self, query: RouteQuery, changed: OccupancyMap | None, map_frame: str) -> Answer:
         """`changed` is the map, if it is not the one of the last query."""
@@ -35,24 +37,22 @@ class MapSource:
             self._use(changed)
         if self._planner is None:
             return Answer(query.token, reason="no map")
-        notes = self._notes
+        warnings = self._warnings
         if query.frame != map_frame:
             if not self._settings.reference.map_file:
                 reason = f"no transform from {query.frame} to {map_frame}; see frames.map"
                 return Answer(query.token, reason=reason)
-            notes += (f"no transform to the map file, so its frame is taken to be {query.frame}",)
+            warnings += (Warn.MAP_FRAME_ASSUMED(query.frame),)
         routes = [self._planner.route(route) for route in query.routes]
         best = min(routes, key=lambda route: (route.length_m is None, route.length_m or 0.0))
-        answer = Answer(query.token, best.length_m, best.points, best.reason, notes)
         if best.snapped_m > _SNAP_NOTE_M:
-            note = "the start or goal is nearer a wall than robot.radius_m; the way out is added"
-            return replace(answer, notes=(*notes, note))
-        return answer
+            warnings += (Warn.NEAR_WALL(),)
+        return Answer(query.token, best.length_m, best.points, best.reason, warnings)
 
     def _use(self, grid: OccupancyMap) -> None:
         from navmetrics_ros.reference.planner import Planner  # scipy, only once there is a map
 
-        self._notes = grid.warnings
+        self._warnings = tuple(map(Warn.MAP_DOUBTFUL, grid.warnings))
         if self._planner:
             self._planner.update(grid)
             return

@@ -18,7 +18,7 @@ _MAX_WAITING = 100
 
 
 class MapWorker:
-    """`deliver` is called from another thread, once for each query."""
+    """Runs the search process. `deliver` is called from another thread, once a query."""
 
     def __init__(self, settings: Settings, deliver: Callable[[Answer], None]) -> None:
         self._settings, self._deliver = settings, deliver

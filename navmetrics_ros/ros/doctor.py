@@ -4,16 +4,23 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import rclpy
 
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.inputs.doctor import Diagnosis, Examination, Traffic
-from navmetrics_ros.inputs.selection import Role, Selection, pick_namespace
+from navmetrics_ros.inputs.selection import (
+    pick_namespace,
+)
+from navmetrics_ros.inputs.specs import (
+    BATTERY,
+    INPUTS,
+)
 from navmetrics_ros.ros.graph import Graph
-from navmetrics_ros.ros.inlets import Inlet
 from navmetrics_ros.ros.spin import ros_session
+from navmetrics_ros.ros.subscription import Subscription
 
 _DISCOVERY_ROUNDS = 6
 _OWN_TOPICS = ("/rosout", "/parameter_events")
@@ -22,7 +29,7 @@ _SLOW_BATTERY_S = 12.0
 
 def examine_graph(settings: Settings, seconds: float, ros_args: Sequence[str]) -> Diagnosis:
     examination = Examination(settings)
-    sent_ns: dict[Inlet, list[int]] = defaultdict(list)
+    sent_ns: dict[Subscription, list[int]] = defaultdict(list)
     with ros_session(ros_args) as stop:
         node = rclpy.create_node("navmetrics_doctor", start_parameter_services=False)
         topics = _settled_topics(node, stop)
@@ -34,19 +41,20 @@ def examine_graph(settings: Settings, seconds: float, ros_args: Sequence[str]) -
         graph, began_s = Graph(node, settings), time.monotonic()
         while not stop.wait(0.1):
             graph.refresh()
-            for inlet in graph.inlets.values():
-                for raw, info in inlet.take():
-                    examination.feed(inlet.decoder(raw))
-                    sent_ns[inlet].append(info["source_timestamp"])
-            awaited = any(i.publishers and not i.decoder.count for i in graph.of(Role.BATTERY))
+            for sub in graph.subscriptions.values():
+                for raw, info in sub.take():
+                    examination.feed(sub.decoder(raw))
+                    sent_ns[sub].append(info["source_timestamp"])
+            awaited = any(i.publishers and not i.decoder.count for i in graph.of(BATTERY))
             if time.monotonic() - began_s > max(seconds, _SLOW_BATTERY_S * awaited):
                 break
-        inlets = [inlet for inlet in graph.inlets.values() if inlet.seen_s is not None]
-        inlets.sort(key=lambda inlet: list(Role).index(inlet.input.role))
-        traffic = [_traffic(inlet, sent_ns[inlet]) for inlet in inlets]
+        subscriptions = [sub for sub in graph.subscriptions.values() if sub.seen_s is not None]
+        subscriptions.sort(key=lambda sub: INPUTS.index(sub.input.spec))
+        traffic = [_traffic(sub, sent_ns[sub]) for sub in subscriptions]
         node.destroy_node()
     # What cannot be subscribed to here can still be recorded.
-    selection = Selection([*(inlet.input for inlet in inlets), *graph.unusable], graph.problems)
+    inputs = [*(sub.input for sub in subscriptions), *graph.unusable]
+    selection = replace(graph.selection, inputs=inputs)
     return examination.diagnosis(selection, traffic, graph.namespace, simulated=graph.has_clock)
 
 
@@ -62,13 +70,13 @@ def _settled_topics(node: Any, stop: threading.Event) -> list[str]:
     return names
 
 
-def _traffic(inlet: Inlet, sent_ns: list[int]) -> Traffic:
+def _traffic(sub: Subscription, sent_ns: list[int]) -> Traffic:
     span_s = (max(sent_ns) - min(sent_ns)) * 1e-9 if sent_ns else 0.0
     return Traffic(
-        inlet.input,
-        inlet.decoder.count,
+        sub.input,
+        sub.decoder.count,
         (len(sent_ns) - 1) / span_s if span_s > 0 else None,
-        inlet.decoder.problem,
-        reliable=all(reliable for reliable, _ in inlet.offers),
-        latched=all(latched for _, latched in inlet.offers),
+        sub.decoder.problem,
+        reliable=all(reliable for reliable, _ in sub.offers),
+        latched=all(latched for _, latched in sub.offers),
     )

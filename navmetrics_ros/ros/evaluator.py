@@ -14,15 +14,16 @@ from navmetrics_ros.bags.recorder import Recorder
 from navmetrics_ros.core.engine import Engine
 from navmetrics_ros.core.run import Outcome, Run, Source
 from navmetrics_ros.core.tracking.measure import Origin
+from navmetrics_ros.core.warnings import Warn
 from navmetrics_ros.inputs.contacts import condition
 from navmetrics_ros.ros.backlog import Backlog
 from navmetrics_ros.ros.diagnostics import ERROR, OK, WARN, Check, Diagnostics, InputHealth
 from navmetrics_ros.ros.feed import LiveFeed, NodeClock
 from navmetrics_ros.ros.graph import Graph
-from navmetrics_ros.ros.inlets import PARKED
 from navmetrics_ros.ros.markers import markers_of
 from navmetrics_ros.ros.outputs import Outputs, latched
 from navmetrics_ros.ros.parameters import NODE_OPTIONS, settings_of
+from navmetrics_ros.ros.rclpy_private import PARKED
 from navmetrics_ros.ros.references import References
 from navmetrics_ros.ros.spin import Spinner, ros_session
 from navmetrics_ros.store.buffered import BufferedStore
@@ -52,29 +53,29 @@ class Evaluator(Node):
         self._time = NodeClock(self)
         self._references = References(self, settings)
         graph = Graph(self, settings)
-        keeper = self._keeper = BufferedStore(settings, settings.robot.name or graph.namespace[1:])
+        store = self._store = BufferedStore(settings, settings.robot.name or graph.namespace[1:])
         self._engine = Engine(
             settings,
-            Origin(keeper.robot),
+            Origin(store.robot),
             sources=(Source.NAV2, Source.MAP),
             salt=uuid.uuid4().hex,
-            is_stored=keeper.is_stored,
+            is_stored=store.is_stored,
         )
         self._watch: RobotWatch | None = None
-        if keeper.store and (settings.sla.rules_file or settings.metrics.port):
+        if store.store and (settings.sla.rules_file or settings.metrics.port):
             from navmetrics_ros.present import robot_watch as watch
 
-            self._watch = watch.RobotWatch(settings, keeper.store, keeper.robot)
-        self._recorder = Recorder(settings.record, keeper.robot) if settings.record.folder else None
-        recovered = keeper.save([])
-        last_started_s = keeper.read(lambda store: store.last_started_s(keeper.robot)) or 0.0
+            self._watch = watch.RobotWatch(settings, store.store, store.robot)
+        self._recorder = Recorder(settings.record, store.robot) if settings.record.folder else None
+        recovered = store.save([])
+        last_started_s = store.read(lambda db: db.last_started_s(store.robot)) or 0.0
         self._feed = LiveFeed(
             graph, self._time, self._engine, self._references.maps, last_started_s, self._recorder
         )
-        self._inputs = InputHealth(graph, settings.energy.hold_s)
-        self._diagnostics = Diagnostics(self, keeper.robot)
+        self._inputs = InputHealth(graph, settings)
+        self._diagnostics = Diagnostics(self, store.robot)
         self._outputs = Outputs(self)
-        Backlog(self, keeper)
+        Backlog(self, store)
         self._markers = self.create_publisher(
             MarkerArray, "navmetrics/markers", latched(), callback_group=PARKED
         )
@@ -83,32 +84,32 @@ class Evaluator(Node):
         self._due_s = dict.fromkeys(_PERIODS_S, 0.0)
         self._scores = Check("scores", OK, "no scored runs yet")
         self._publish(recovered)
-        self.get_logger().info(f"Scoring {keeper.robot} as '{settings.label}' into {keeper.path}")
+        self.get_logger().info(f"Scoring {store.robot} as '{settings.label}' into {store.path}")
 
     def tick(self) -> float:
         """Do what is due, and return the time until the next tick."""
-        trips = self._engine.trips
+        tracker = self._engine.runs
         self._feed.drain()
-        trips.ask_left()
+        tracker.ask_left()
         self._references.exchange(self._engine)
-        self._finish(trips.poll())
-        if trips.open:
+        self._finish(tracker.poll())
+        if tracker.open:
             self._show_progress()
         if self._is_due("heartbeat"):
-            self._keeper.heartbeat()
+            self._store.heartbeat()
         if self._is_due("diagnostics"):
             self._diagnostics.publish(list(self._checks()))
-        return _QUICK_TICK_S if trips.holding_back else TICK_S
+        return _QUICK_TICK_S if tracker.holding_back else TICK_S
 
     def close(self) -> None:
         self._feed.drain()
         self._references.exchange(self._engine)
-        self._engine.trips.end_all(Outcome.INTERRUPTED, "the node was stopped")
-        self._finish(self._engine.trips.poll(flush=True))
-        self._keeper.close()
-        if self._keeper.backlog:
-            lost = len(self._keeper.backlog)
-            self.get_logger().error(f"{lost} runs could not be saved: {self._keeper.problem}")
+        self._engine.runs.end_all(Outcome.INTERRUPTED, Warn.NODE_STOPPED())
+        self._finish(self._engine.runs.poll(flush=True))
+        self._store.close()
+        if self._store.backlog:
+            lost = len(self._store.backlog)
+            self.get_logger().error(f"{lost} runs could not be saved: {self._store.problem}")
         self._references.close()
         if self._recorder:
             self._recorder.close()
@@ -123,64 +124,62 @@ class Evaluator(Node):
         return due
 
     def _finish(self, runs: Sequence[Run]) -> None:
-        saved = self._keeper.save(runs)
+        saved = self._store.save(runs)
         if not (runs or saved):
             return
         self._publish(saved)
-        for run in runs[-1:]:
-            if not self._engine.trips.open:
-                self._outputs.current(run, None)
-                self._draw(run, finished=True)
-            if (
-                grid := self._references.maps.grid()
-            ) and run.frame == self._engine.locator.map_frame:
-                self._keeper.keep_map(run.label, grid)
+        for run in runs:
+            if run.map_id:
+                self._store.keep_map(run.label, self._engine.runs.maps[run.map_id])
+        if runs and not self._engine.runs.open:
+            self._outputs.current(runs[-1], None)
+            self._draw(runs[-1], finished=True)
         self._due_s["checkpoint"] = 0.0  # the next run is kept from its first tick
 
     def _publish(self, saved: Sequence[Run]) -> None:
         """Runs that are on disk, then the scores, which go on even while the disk does not."""
-        keeper, settings = self._keeper, self._settings
+        store, settings = self._store, self._settings
         for run in saved:
             self._outputs.run(run)
             spl = "unknown" if run.spl is None else f"{run.spl:.3f}"
             score = f"SPL {spl}" if run.scored else "not scored"
             self.get_logger().info(f"Run {run.id[:8]}: {run.outcome}, {score}")
-        if (tallies := keeper.tallies()) is None:
+        if (tallies := store.tallies()) is None:
             return
         overall, recent = (summary_of(t, cost_model=settings.cost.model) for t in tallies)
-        store_id = keeper.read(lambda store: store.meta("store_id"))
-        about = {"robot": keeper.robot, "label": settings.label, "store_id": store_id}
+        store_id = store.read(lambda db: db.meta("store_id"))
+        about = {"robot": store.robot, "label": settings.label, "store_id": store_id}
         self._outputs.summary(overall, recent, about)
         doubts = "; ".join(overall.warnings) or f"{overall.scored} scored runs"
-        self._scores = Check(
-            "scores", WARN if overall.scored and overall.headline.missing else OK, doubts
-        )
+        missing = overall.headline.missing
+        level = WARN if overall.scored and missing else OK
+        self._scores = Check("scores", level, doubts, cause=missing)
         if self._watch:
             self._watch.update(overall, saved)
 
     def _show_progress(self) -> None:
-        trips, panel = self._engine.trips, self._engine.panel
+        tracker = self._engine.runs
         drawing = self._is_due("markers") and self._markers.get_subscription_count() > 0
-        run = trips.snapshot(trips.open[-1], plots=drawing)
-        watts = panel.energy.read(panel.now_s).watts
-        self._outputs.current(run, panel.energy.consumed(watts) if watts else None)
+        run = tracker.snapshot(tracker.open[-1], plots=drawing)
+        self._outputs.current(run, self._engine.live()["power_w"])
         if drawing:
             self._draw(run, finished=False)
         if self._is_due("checkpoint"):
-            self._keeper.checkpoint([trips.snapshot(trip) for trip in trips.unsaved()])
+            self._store.checkpoint([tracker.snapshot(unsaved) for unsaved in tracker.unsaved()])
 
     def _draw(self, run: Run, *, finished: bool) -> None:
         currency = self._settings.cost.currency
         self._markers.publish(markers_of(run, finished=finished, currency=currency))
 
     def _checks(self) -> Iterator[Check]:
-        keeper = self._keeper
+        store = self._store
         yield from self._inputs.checks()
         if not self._time.started:
             yield Check("clock", WARN, "use_sim_time is set, but nothing publishes /clock")
         yield self._references.check()
-        values = {"path": str(keeper.path), "unsaved runs": str(len(keeper.backlog))}
-        yield Check("store", ERROR if keeper.problem else OK, keeper.problem or "saving", values)
+        values = {"path": str(store.path), "unsaved runs": str(len(store.backlog))}
+        level = ERROR if store.problem else OK
+        yield Check("store", level, store.problem or "saving", values, store.problem)
         if recorder := self._recorder:
             level = WARN if recorder.problem else OK
             yield Check("recording", level, recorder.problem or f"into {recorder.path}")
@@ -190,16 +189,16 @@ class Evaluator(Node):
     def _on_cancel(self, _: Any, response: Any) -> Any:
         self._feed.drain()
         response.success = (
-            self._engine.trips.end_all(Outcome.CANCELED, "given up by navmetrics/cancel") > 0
+            self._engine.runs.end_all(Outcome.CANCELED, Warn.CANCELED_BY_SERVICE()) > 0
         )
         response.message = "the run is cancelled" if response.success else "no run is under way"
         return response
 
     def _on_reset(self, _: Any, response: Any) -> Any:
         self._feed.drain()
-        self._finish(self._engine.trips.poll(flush=True))
-        response.success = self._keeper.reset()
-        response.message = self._keeper.problem or "a new tally has begun; every run is kept"
+        self._finish(self._engine.runs.poll(flush=True))
+        response.success = self._store.reset()
+        response.message = self._store.problem or "a new tally has begun; every run is kept"
         self._publish([])
         return response
 

@@ -15,8 +15,8 @@ from navmetrics_ros.core.record import MAX_RECORD_BYTES, checked, json_from_text
 from navmetrics_ros.errors import RecordError
 from navmetrics_ros.replication.inbox import receive_page, receive_run
 from navmetrics_ros.ros.backlog import PAGE_TOPIC, REQUEST, REQUEST_TOPIC
-from navmetrics_ros.ros.inlets import PARKED, take_all
 from navmetrics_ros.ros.outputs import latched
+from navmetrics_ros.ros.rclpy_private import PARKED, take_all
 from navmetrics_ros.store.sqlite import Store
 
 RUN_TOPIC = "navmetrics/run"

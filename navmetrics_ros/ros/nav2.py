@@ -13,6 +13,8 @@ from itertools import pairwise
 from typing import Any
 
 from navmetrics_ros.core import geometry
+from navmetrics_ros.core.goals.nav2 import ACTIONS
+from navmetrics_ros.core.goals.nav2_errors import NAV2_ERRORS, NO_SUCH_PLANNER
 from navmetrics_ros.core.observations import GoalState, is_position
 from navmetrics_ros.core.run import Point
 from navmetrics_ros.core.settings.sections import ReferenceSettings
@@ -20,33 +22,24 @@ from navmetrics_ros.core.tracking.queries import Answer, ResultQuery, RouteQuery
 from navmetrics_ros.errors import SettingsError
 from navmetrics_ros.inputs.decoder import MessageError
 from navmetrics_ros.inputs.fields import plan_from_ros
-from navmetrics_ros.inputs.selection import ACTIONS
-from navmetrics_ros.ros.inlets import message_class
+from navmetrics_ros.ros.rclpy_private import action_services
 
 _RESULT_WAIT_S = 3.0
 _MAX_WAITING = 8
 _END_SLACK_M = 0.25
 _OWN_PLANNER = "the robot's own planner, and asking that aborts navigations"
-_ERRORS = {
-    201: "it has no such plugin (reference.planner_id)",
-    202: "it has no transform",
-    203: "the start is outside the map",
-    204: "the goal is outside the map",
-    205: "the start is occupied",
-    206: "the goal is occupied",
-    207: "it timed out",
-    208: "there is no path",
-}
 # A conversation yields each request with its client, and is sent the response.
 Conversation = Generator[tuple[Any, Any], Any, Answer]
 
 
 class _NoPathError(Exception):
-    pass
+    """The reference planner gave no usable path for a leg."""
 
 
 @dataclass
 class _Call:
+    """A conversation under way, and the request that it is waiting on."""
+
     token: int
     conversation: Conversation
     wait_s: float
@@ -56,7 +49,7 @@ class _Call:
 
 
 class Nav2Client:
-    """Each query gets one answer through `deliver`, whatever becomes of the servers."""
+    """Asks Nav2. Each query gets one answer through `deliver`, whatever the servers do."""
 
     def __init__(
         self, node: Any, settings: ReferenceSettings, deliver: Callable[[Answer], None]
@@ -68,8 +61,8 @@ class Nav2Client:
         self._planning: _Call | None = None
         self.planner = _checked_planner(node, settings.planner_action)
         try:
-            self._action = message_class("nav2_msgs/action/ComputePathToPose").Impl
-            results = {k: message_class(f"nav2_msgs/action/{n}").Impl for k, n in ACTIONS.items()}
+            self._action = action_services("nav2_msgs/action/ComputePathToPose")
+            results = {k: action_services(f"nav2_msgs/action/{n}") for k, n in ACTIONS.items()}
         except MessageError as error:
             self.missing = str(error)
             return
@@ -192,7 +185,8 @@ class Nav2Client:
         if response.status != GoalState.SUCCEEDED or not points:
             code = getattr(response.result, "error_code", 0)  # Humble's has none
             other = f"the planner failed (error {code})" if code else "the planner gave no path"
-            raise _NoPathError(_ERRORS.get(code, other))
+            hint = " (reference.planner_id)" if code == NO_SUCH_PLANNER else ""
+            raise _NoPathError(NAV2_ERRORS.get(code, other) + hint)
         gaps = (math.dist(points[0], start), math.dist(points[-1], goal))
         if max(gaps) > _END_SLACK_M or not all(is_position(*point) for point in points):
             raise _NoPathError("the planner's path does not join the start to the goal")

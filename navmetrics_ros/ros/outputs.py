@@ -11,7 +11,7 @@ from navmetrics_ros.analysis.summary.figures import Summary
 from navmetrics_ros.core import ratios
 from navmetrics_ros.core.record import run_to_json, to_json
 from navmetrics_ros.core.run import Run
-from navmetrics_ros.ros.inlets import PARKED
+from navmetrics_ros.ros.rclpy_private import PARKED
 
 RUN_HISTORY = 100  # a monitor that was away catches up on this many
 _OVERALL = ("spl", "success_rate", "sla_compliance", "cost_per_run", "profit_per_run")

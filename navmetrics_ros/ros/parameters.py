@@ -8,6 +8,7 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from navmetrics_ros.config import load_settings
 from navmetrics_ros.core.settings import SPECS, Settings
 from navmetrics_ros.core.settings.schema import Spec
+from navmetrics_ros.core.settings.tags import PREFIX
 
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
 # Without these a misspelt parameter would be dropped in silence.
@@ -27,7 +28,8 @@ def settings_of(node: Any, chosen: Mapping[str, object] | None = None) -> Settin
     # YAML's `[]` has no type, and reaches a node as no value.
     values = {key: value for key, value in given.items() if value is not None}
     settings = load_settings(overrides={**(chosen or {}), **values})
-    for key, spec in SPECS.items():
+    tags = {PREFIX + name: Spec(str, "", "A tag on every run.") for name in settings.tags}
+    for key, spec in (SPECS | tags).items():
         if key in given:
             node.undeclare_parameter(key)
         value = settings.value(key)

@@ -18,6 +18,8 @@ _ROUGH_MAP_S = 30.0  # SLAM sends a map every few seconds, and each can mean a n
 
 
 class References:
+    """The live sources of the optimal length: the reference planner and the map."""
+
     def __init__(self, node: Any, settings: Settings) -> None:
         self.maps = LatestMap(settings)
         self._sources = settings.reference.sources
@@ -30,11 +32,11 @@ class References:
     def exchange(self, engine: Engine) -> None:
         self._nav2.tick()
         while True:
-            for query in engine.trips.queries():
+            for query in engine.runs.queries():
                 self._ask(query, engine.locator.map_frame)
             if not self._answers:
                 return
-            engine.trips.answer(self._answers.popleft())
+            engine.runs.answer(self._answers.popleft())
 
     def _ask(self, query: Query, map_frame: str) -> None:
         if not isinstance(query, RouteQuery) or query.source is Source.NAV2:
@@ -50,14 +52,16 @@ class References:
     def check(self) -> Check:
         states = {
             Source.NAV2.value: self._nav2.planner_problem() if Source.NAV2 in self._sources else "",
-            Source.MAP.value: None if self.maps.is_there else self.maps.problem,
+            Source.MAP.value: self.maps.problem,
         }
         values = {source: states.get(source) or "ready" for source in self._sources}
         first = next((source for source in self._sources if not states.get(source)), None)
         faults = [f"{s}: {state}" for s, state in values.items() if state != "ready"]
         if first in (None, Source.PLAN):
             lacking = "SPL is unknown" if first is None else "only the plan, so SPL reads high"
-            return Check("reference", WARN, "; ".join([lacking, *faults]), values)
+            message = "; ".join([lacking, *faults])
+            certain = bool(self._nav2.missing) and Source.NAV2 in self._sources
+            return Check("reference", WARN, message, values, message, certain)
         return Check("reference", OK, f"the optimal length comes from {first}", values)
 
     def close(self) -> None:

@@ -4,12 +4,15 @@ from dataclasses import replace
 import pytest
 
 from navmetrics_ros.benchmark.progress import BenchmarkError, Progress, set_aside, trials_of
-from navmetrics_ros.benchmark.scenarios import Pose, Scenario
+from navmetrics_ros.benchmark.scenarios import Scenario, ScenarioPose
 from navmetrics_ros.store.sources import load
 from navmetrics_ros.store.sqlite import Store
 from support.runs import make_run
 
-A, B = Scenario("a", Pose(0, 0), Pose(1, 0)), Scenario("b", Pose(1, 0), Pose(0, 0))
+A, B = (
+    Scenario("a", ScenarioPose(0, 0), ScenarioPose(1, 0)),
+    Scenario("b", ScenarioPose(1, 0), ScenarioPose(0, 0)),
+)
 
 
 @pytest.fixture
@@ -86,7 +89,7 @@ def test_other_senders_runs_are_ignored(path):
 def test_an_edited_scenario_alone_is_driven_again_until_the_edit_is_undone(path):
     with opened(path) as progress:
         a, b = finish(progress, 0), finish(progress, 1)
-    with opened(path, (A, replace(B, goal=Pose(5, 5)))) as progress:
+    with opened(path, (A, replace(B, goal=ScenarioPose(5, 5)))) as progress:
         assert (left(progress), progress.outdated) == (["b"], {b.id})
     assert scored(path) == [a.id]
     with opened(path) as progress:

@@ -1,6 +1,11 @@
 import pytest
 
-from navmetrics_ros.benchmark.scenarios import Pose, Scenario, read_scenarios, scenarios_text
+from navmetrics_ros.benchmark.scenarios import (
+    Scenario,
+    ScenarioPose,
+    read_scenarios,
+    scenarios_text,
+)
 from navmetrics_ros.errors import NavmetricsError
 
 
@@ -16,8 +21,14 @@ def read(tmp_path):
 
 def test_what_is_written_is_read_back(read):
     scenarios = [
-        Scenario("no: 1 # küche", Pose(1.5, -2.0, 3.14), Pose(0.0, 1e-3), "r1/map", note="2 m"),
-        Scenario("007", Pose(0.0, 0.0), Pose(-4.0, 5.0, -1.0), "r1/map"),
+        Scenario(
+            "no: 1 # küche",
+            ScenarioPose(1.5, -2.0, 3.14),
+            ScenarioPose(0.0, 1e-3),
+            "r1/map",
+            note="2 m",
+        ),
+        Scenario("007", ScenarioPose(0.0, 0.0), ScenarioPose(-4.0, 5.0, -1.0), "r1/map"),
     ]
     assert read(scenarios_text(scenarios, ["a heading"])) == scenarios
 
@@ -29,10 +40,12 @@ def test_a_file_as_people_type_it(read):
         "- {id: no, goal: [2, 3], timeout_s: 5, optimal_length_m: 9}\r\n"
         "- goal: [4, 5]\r\n  deadline_s:\r\n"
     )
-    assert first == Scenario("010", Pose(0, 0), Pose(10, -0.5, 1.57), rules={"timeout_s": 60})
+    assert first == Scenario(
+        "010", ScenarioPose(0, 0), ScenarioPose(10, -0.5, 1.57), rules={"timeout_s": 60}
+    )
     assert (second.id, second.start) == ("no", first.goal)
     assert second.rules == {"timeout_s": 5, "optimal_length_m": 9}
-    assert (third.start, third.rules) == (Pose(2, 3), {"timeout_s": 60})
+    assert (third.start, third.rules) == (ScenarioPose(2, 3), {"timeout_s": 60})
 
 
 def test_an_id_that_is_left_out_follows_the_poses_and_not_the_order(read):

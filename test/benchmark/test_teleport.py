@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from navmetrics_ros.benchmark.scenarios import Pose
+from navmetrics_ros.benchmark.scenarios import ScenarioPose
 from navmetrics_ros.benchmark.teleport import Teleport, TeleportError
 
 PYTHON = f"'{sys.executable}' -S -c"
@@ -14,7 +14,7 @@ def test_only_the_placeholders_are_filled_in(tmp_path):
     command = (
         f"{PYTHON} \"{script}\" '{tmp_path}/said' " + "'{x: {x}} {y} {yaw} {qz} {qw} {z} $HOME'"
     )
-    Teleport(command).to(Pose(1.5, -2, math.pi / 3), 60)
+    Teleport(command).to(ScenarioPose(1.5, -2, math.pi / 3), 60)
     said = (tmp_path / "said").read_text()
     assert said == "{x: 1.500000} -2.000000 1.047198 0.500000 0.866025 {z} $HOME"
 
@@ -25,7 +25,7 @@ def test_only_the_placeholders_are_filled_in(tmp_path):
 )
 def test_a_failure_is_reported(script, timeout_s, cause):
     with pytest.raises(TeleportError, match=cause):
-        Teleport(f'{PYTHON} "{script}" {{x}} {{y}}').to(Pose(0, 0), timeout_s)
+        Teleport(f'{PYTHON} "{script}" {{x}} {{y}}').to(ScenarioPose(0, 0), timeout_s)
 
 
 @pytest.mark.parametrize(

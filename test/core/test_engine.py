@@ -132,7 +132,9 @@ def test_a_plan_that_overtakes_its_goal_is_kept():
 def test_a_transform_that_stops_coming_does_not_freeze_the_robot():
     robot = Script(frame="odom")
     robot.feed(
-        obs.Transforms((obs.Link("map", "odom", 1, 0, 0), obs.Link("odom", "base", 0, 0, 0)))
+        obs.Transforms(
+            (obs.Transform("map", "odom", 1, 0, 0), obs.Transform("odom", "base", 0, 0, 0))
+        )
     )
     robot.start((5, 0), "map")
     robot.drive((4, 0))
@@ -202,7 +204,7 @@ def test_a_route_through_unknown_poses_is_scored_against_its_plan():
     robot.plan((0, 3), (1, 3), (1, 0))
     robot.drive((0, 3), (1, 3), (1, 0))
     robot.status(THROUGH, a="SUCCEEDED")
-    assert robot.engine.trips.queries() == []
+    assert robot.engine.runs.queries() == []
     assert [(r.optimal_source, r.optimal_length_m) for r in robot.runs] == [("plan", 7)]
 
 
@@ -243,12 +245,12 @@ def test_a_bad_context_is_named_and_the_run_goes_on(text):
 def test_a_run_never_waits_for_a_slow_source_and_is_revised_by_it():
     robot = Script(sources=[Source.NAV2, Source.MAP])
     robot.start((2, 0))
-    queries = {query.source: query for query in robot.engine.trips.queries()}
+    queries = {query.source: query for query in robot.engine.runs.queries()}
     robot.drive((0, 2), (2, 2), (2, 0))
     robot.feed(obs.Stop())
     robot.wait(0.2)
-    robot.engine.trips.answer(Answer(queries[Source.MAP].token, 3.0))
-    robot.engine.trips.answer(Answer(queries[Source.NAV2].token, reason="there is no path"))
+    robot.engine.runs.answer(Answer(queries[Source.MAP].token, 3.0))
+    robot.engine.runs.answer(Answer(queries[Source.NAV2].token, reason="there is no path"))
     robot.wait(0.1)
     first, revised = robot.records
     assert (first.id, first.optimal_source) == (revised.id, "straight")
@@ -264,8 +266,8 @@ def test_no_path_is_never_a_silent_straight_line():
 def test_an_error_code_tells_a_failure_from_a_preemption():
     robot = navigating(sources=[Source.NAV2])
     robot.status(a="ABORTED", b="EXECUTING")
-    (query,) = [q for q in robot.engine.trips.queries() if isinstance(q, ResultQuery)]
-    robot.engine.trips.answer(Answer(query.token, error_code=208))
+    (query,) = [q for q in robot.engine.runs.queries() if isinstance(q, ResultQuery)]
+    robot.engine.runs.answer(Answer(query.token, error_code=208))
     assert [(run.outcome, run.error_code) for run in robot.runs] == [("aborted", 208)]
 
 
@@ -292,7 +294,9 @@ def test_frames_that_nothing_links_are_not_taken_for_the_same():
 def test_the_base_in_tf_outranks_a_drifting_wheel_odometry():
     robot = Script(frame="odom", at=(3.0, 3.0))
     robot.feed(
-        obs.Transforms((obs.Link("map", "odom", 1, 0, 0), obs.Link("odom", "base", 0, 0, 0)))
+        obs.Transforms(
+            (obs.Transform("map", "odom", 1, 0, 0), obs.Transform("odom", "base", 0, 0, 0))
+        )
     )
     robot.start((1, 0), "map")
     assert robot.stop().start == approx((1, 0))

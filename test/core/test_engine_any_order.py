@@ -10,6 +10,7 @@ from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.record import run_from_json, run_to_json
 from navmetrics_ros.core.run import Kind, Outcome, Source
 from navmetrics_ros.core.tracking.queries import Answer
+from navmetrics_ros.core.warnings import Warn
 from support.script import Script, context
 
 
@@ -39,7 +40,7 @@ def _anything(rng):
         *[pose] * 5,
         contact,
         obs.Stop,
-        lambda: obs.Transforms((obs.Link(frame(), frame(), *point(), rng.gauss(0, 3)),)),
+        lambda: obs.Transforms((obs.Transform(frame(), frame(), *point(), rng.gauss(0, 3)),)),
         lambda: obs.Battery(rng.random(), number(), number(), number(), rng.choice([None, True])),
         lambda: obs.Voltage(number()),
         lambda: obs.ContactWatch("switch", rng.random() < 0.5),
@@ -60,19 +61,19 @@ def test_any_order_of_any_observations_gives_valid_runs(seed):
     rng = random.Random(seed)
     settings = {"robot.mass_kg": 5, "run.timeout_s": 20, "run.stop_at_rest": seed % 3 == 0}
     robot = Script(settings | {"run.resend_continues": seed % 2}, sources=list(Source))
-    trips, unanswered = robot.engine.trips, []
+    tracker, unanswered = robot.engine.runs, []
     for _ in range(500):
         robot.time_s += rng.choice([0, 0.001, 0.05, 0.05, 3])
-        driven_m = robot.engine.panel.path.summed_m
+        driven_m = robot.engine.motion.odometer.summed_m
         robot.feed(_anything(rng))
-        assert robot.engine.panel.path.summed_m >= driven_m
-        trips.ask_left()
-        unanswered += trips.queries()
+        assert robot.engine.motion.odometer.summed_m >= driven_m
+        tracker.ask_left()
+        unanswered += tracker.queries()
         while unanswered and rng.random() < 0.5:
             query = unanswered.pop(rng.randrange(len(unanswered)))
-            trips.answer(Answer(query.token, rng.choice([None, 0.0, 5.0]), reason="none"))
-        robot.records += trips.poll()
-    robot.engine.trips.end_all(Outcome.INTERRUPTED, "the end")
+            tracker.answer(Answer(query.token, rng.choice([None, 0.0, 5.0]), reason="none"))
+        robot.records += tracker.poll()
+    robot.engine.runs.end_all(Outcome.INTERRUPTED, Warn.BAG_ENDED())
     assert robot.runs
     for run in robot.records:
         # Reading checks each range: ratios from 0 to 1, no negative amount, nothing infinite.

@@ -116,12 +116,12 @@ def test_uneven_timing_is_not_taken_for_noise():
 
 def test_the_localiser_jumping_changes_no_length():
     robot = Script(frame="odom")
-    robot.feed(obs.Transforms((obs.Link("map", "odom", 10, 0, math.pi / 2),)))
+    robot.feed(obs.Transforms((obs.Transform("map", "odom", 10, 0, math.pi / 2),)))
     robot.start((10, 4), "map")
     for step in range(1, 9):
         robot.drive((step / 2, 0))
         robot.feed(
-            obs.Transforms((obs.Link("map", "odom", 10 + 0.2 * (step % 2), 0, math.pi / 2),))
+            obs.Transforms((obs.Transform("map", "odom", 10 + 0.2 * (step % 2), 0, math.pi / 2),))
         )
     run = robot.stop()
     assert (run.outcome, run.path_length_m) == ("arrived", approx(4))
@@ -157,7 +157,7 @@ def test_simulated_time_is_right_at_any_real_time_factor():
 
 def test_time_running_backwards_interrupts_clears_tf_and_goes_on():
     robot = Script(frame="odom")
-    robot.feed(obs.Transforms((obs.Link("map", "odom", 10, 0, 0),)))
+    robot.feed(obs.Transforms((obs.Transform("map", "odom", 10, 0, 0),)))
     robot.start((5, 0))
     robot.drive((1, 0))
     robot.stamp, robot.position = (lambda time_s: time_s), (0.0, 0.0)

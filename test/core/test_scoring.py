@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from navmetrics_ros.core.run import Bill, Impact, Kind, Outcome, Run
-from navmetrics_ros.core.scoring import NO_LENGTH_WARNING, NO_MASS_WARNING, PLAN_WARNING, score
+from navmetrics_ros.core.scoring import score
 from support.runs import make_run
 
 
@@ -22,7 +22,7 @@ def test_spl_of_an_arrival(optimal, path, spl):
 def test_a_failure_scores_zero_even_without_a_length_and_an_arrival_is_unknown():
     assert make_run("aborted", optimal=None).spl == 0
     unknown = make_run(optimal=None)
-    assert (unknown.spl, unknown.warnings) == (None, (NO_LENGTH_WARNING,))
+    assert (unknown.spl, unknown.warning_codes) == (None, ("no_length",))
 
 
 def test_soft_spl_and_efficiency():
@@ -87,7 +87,7 @@ def test_the_first_source_that_answered_is_the_optimal_length():
     assert (run.optimal_source, run.spl) == ("map", 0.8)
     assert score(run, {"reference.sources": ["straight"]}).spl == 0.5
     assert score(run, {"reference.sources": ["nav2"]}).spl is None
-    assert score(run, {"reference.sources": ["plan"]}).warnings == (PLAN_WARNING,)
+    assert score(run, {"reference.sources": ["plan"]}).warning_codes == ("length_from_plan",)
 
 
 def test_a_route_through_unknown_poses_is_scored_against_its_plan():
@@ -98,7 +98,7 @@ def test_a_route_through_unknown_poses_is_scored_against_its_plan():
 def test_a_bump_has_an_impulse_once_the_mass_is_known():
     run = make_run(collisions=1, impacts=(Impact(1.0, speed_m_s=0.5),))
     assert (run.impulse_n_s, run.cost.missing) == (None, ("maintenance",))
-    assert NO_MASS_WARNING in run.warnings
+    assert "no_mass" in run.warning_codes
     weighed = score(run, {"robot.mass_kg": 8})
     assert (weighed.impulse_n_s, weighed.impulse_source, weighed.warnings) == (4, "momentum", ())
 

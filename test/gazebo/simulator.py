@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from xml.etree import ElementTree
 
-from navmetrics_ros.benchmark.scenarios import Pose
+from navmetrics_ros.benchmark.scenarios import ScenarioPose
 from navmetrics_ros.config import shipped
 from support.benchmarking import script
 from support.graph import Graph, need_ros, until
@@ -86,7 +86,7 @@ class Simulator(Graph):
 
     def _on_truth(self, odometry):
         at, turn = odometry.pose.pose.position, odometry.pose.pose.orientation
-        pose = Pose(at.x, at.y, 2 * math.atan2(turn.z, turn.w))
+        pose = ScenarioPose(at.x, at.y, 2 * math.atan2(turn.z, turn.w))
         self.truth.append((seconds(odometry.header.stamp), pose))
         self.on_truth(pose)
 
@@ -135,7 +135,7 @@ class Simulator(Graph):
         self.request("control", "WorldControl", "pause: false")
 
     def teleport(self, x, y):
-        self.request("set_pose", "Pose", f'name: "robot", position: {{x: {x}, y: {y}}}')
+        self.request("set_pose", "ScenarioPose", f'name: "robot", position: {{x: {x}, y: {y}}}')
         until(lambda: math.dist(self.pose[:2], (x, y)) < 0.01, "the teleport")
 
     def __exit__(self, *exception):

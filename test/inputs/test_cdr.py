@@ -6,16 +6,16 @@ import random
 import pytest
 
 from navmetrics_ros.core.settings import Settings
-from navmetrics_ros.inputs.decoder import MAX_MESSAGE_BYTES, Decoder, MessageError
-from navmetrics_ros.inputs.selection import Input, Role
+from navmetrics_ros.inputs.decoder import Decoder, MessageError
+from navmetrics_ros.inputs.specs import INPUTS, Input
 from support.bags import TYPES, message
 
 FAST = {
-    Role.ODOM: "nav_msgs/msg/Odometry",
-    Role.TF: "tf2_msgs/msg/TFMessage",
-    Role.PLAN: "nav_msgs/msg/Path",
-    Role.FEEDBACK: "nav2_msgs/msg/ProgressMessage",
-    Role.CONTACT: "ros_gz_interfaces/msg/Contacts",
+    "odom": "nav_msgs/msg/Odometry",
+    "tf": "tf2_msgs/msg/TFMessage",
+    "plan": "nav_msgs/msg/Path",
+    "feedback": "nav2_msgs/msg/ProgressMessage",
+    "contact": "ros_gz_interfaces/msg/Contacts",
 }
 
 
@@ -39,7 +39,8 @@ def decoder(role, *, fast):
         except Exception as error:
             raise MessageError(str(error)) from error
 
-    return Decoder(Input(role, "/topic", FAST[role]), Settings(), deserialize, is_cdr=fast)
+    spec = next(spec for spec in INPUTS if spec.role == role)
+    return Decoder(Input(spec, "/topic", FAST[role]), Settings(), deserialize, is_cdr=fast)
 
 
 @pytest.mark.parametrize("role", FAST)
@@ -66,6 +67,6 @@ def test_damaged_bytes_are_counted_or_read_as_the_library_reads_them(role):
 
 
 def test_an_oversized_message_is_refused_unread():
-    reader = decoder(Role.PLAN, fast=True)
-    assert reader(b"\0\1" + bytes(MAX_MESSAGE_BYTES)) is None
-    assert "larger than 4 MB" in reader.problem
+    reader = decoder("plan", fast=True)
+    assert reader(b"\0\1" + bytes(4 << 20)) is None
+    assert "larger than 4 MB" in reader.problem.text

@@ -82,14 +82,14 @@ def test_a_yaw_is_ignored_with_a_warning(write, yaw):
         ({"resolution": 0}, "resolution must be a positive"),
         ({"origin": "[0, 0]"}, "three numbers"),
         ({"origin": "[-nan, 0, 0]"}, "not a position"),
-        ({"origin": "[0, 0, 0"}, "malformed YAML at line"),
+        ({"origin": "[0, 0, 0"}, "not valid YAML"),
         ({"mode": "fancy"}, "mode must be"),
         ({"negate": "maybe"}, "negate must be"),
         ({"occupied_thresh": 65}, "from 0 to 1"),
     ],
 )
 def test_errors_name_the_file_and_the_cause(write, changes, message):
-    with pytest.raises(MapError, match=f"map.yaml: .*{message}"):
+    with pytest.raises(MapError, match=f"map.yaml:? .*{message}"):
         load_map(write(**changes))
 
 

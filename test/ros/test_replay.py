@@ -8,7 +8,6 @@ from navmetrics_ros import run_to_dict, score_bag
 from navmetrics_ros.bags.bag import Bag
 from navmetrics_ros.bags.inputs import select
 from navmetrics_ros.core.settings import Settings
-from navmetrics_ros.inputs.selection import LATCHED
 from support.fake_nav2 import heard
 from support.graph import need_ros, qos
 
@@ -17,7 +16,7 @@ SPEED_UP = 2
 
 def test_a_real_nav2_recording(graph, public_data):
     need_ros(nav2_msgs=True)
-    from navmetrics_ros.ros.inlets import message_class
+    from navmetrics_ros.ros.rclpy_private import message_class
 
     path = public_data / "bags" / "nav2_mixed_outcomes"
     graph.evaluator({"reference.sources": "[map]"})
@@ -25,7 +24,7 @@ def test_a_real_nav2_recording(graph, public_data):
     with Bag(path) as bag:
         publishers = {
             source.topic: graph.node.create_publisher(
-                message_class(source.type), source.topic, qos(100, latched=source.role in LATCHED)
+                message_class(source.type), source.topic, qos(100, latched=source.spec.latched)
             )
             for source in select(bag, Settings())[1].inputs
         }
@@ -37,8 +36,8 @@ def test_a_real_nav2_recording(graph, public_data):
             time.sleep(max(0.0, began_s + due_s - time.monotonic()))
             publishers[topic].publish(raw)
     for index, run in enumerate(map(run_to_dict, score_bag(path))):
-        live = listener.run(index, lambda live: "not answered" not in str(live["warnings"]))
-        for name in ("id", "outcome", "collisions", "recoveries"):
+        live = listener.run(index, lambda live: "length_pending" not in live["warning_codes"])
+        for name in ("id", "outcome", "collisions", "recoveries", "map_id"):
             assert live[name] == run[name], name
         for name in ("path_length_m", "optimal_length_m", "spl"):
             assert live[name] == (run[name] and approx(run[name], rel=0.005)), name

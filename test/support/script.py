@@ -47,7 +47,7 @@ class Script:
         if self.battery and self.time_s >= self._battery_due_s - 1e-9:
             self._battery_due_s = self.time_s + self.battery_period_s
             self.feed(self.battery(self))
-        self.records += self.engine.trips.poll()
+        self.records += self.engine.runs.poll()
 
     def wait(self, seconds):
         self.speed = 0.0
@@ -91,7 +91,7 @@ class Script:
     @property
     def runs(self):
         """The latest record of each run."""
-        self.records += self.engine.trips.poll(flush=True)
+        self.records += self.engine.runs.poll(flush=True)
         return sorted({r.id: r for r in self.records}.values(), key=lambda run: run.started_at)
 
     @property

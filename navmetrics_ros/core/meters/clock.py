@@ -73,7 +73,6 @@ class RunClock:
             silent_s = min(silent_s, self.period_s)
         return max(self.sample_s + silent_s, self._floor_s)
 
-    def mark(self, node_s: float) -> float:
-        """The time at a run's edge. Later stamps cannot take the clock back before it."""
+    def mark(self, node_s: float) -> None:
+        """Make this a run's edge. Later stamps cannot take the clock back before it."""
         self._floor_s = self.now(node_s)
-        return self._floor_s

@@ -1,10 +1,14 @@
 """Energy from batteries that disagree on signs, rates and what zero means."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from navmetrics_ros.core.meters.clock import StampSteps
-from navmetrics_ros.core.observations import Battery
-from navmetrics_ros.core.settings.sections import EnergySettings
+from navmetrics_ros.core.meters.meter import Measured, MeasuredRun, Meter, Span, Values
+from navmetrics_ros.core.meters.motion import Moment, Motion
+from navmetrics_ros.core.observations import Battery, Voltage
+from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.core.warnings import RunWarning, Warn
 
 _MIN_COVERAGE = 0.8
 _MAX_VOTES = 50
@@ -14,7 +18,7 @@ _Watts = tuple[float, float]  # if discharge is negative, and if it is positive
 
 
 @dataclass(frozen=True, slots=True)
-class EnergyReading:
+class _Totals:
     """Totals since the meter started. Both signs are summed, as the right one may show later."""
 
     joules: _Watts = (0.0, 0.0)
@@ -26,26 +30,18 @@ class EnergyReading:
     charge_steps: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Power:
-    """A run's mean power and its source, or the reason that there is none."""
-
-    mean_w: float | None
-    source: str | None
-    warning: str | None = None
-
-
 def _is_voltage(volts: float) -> bool:
     return 1.0 < volts < 1500.0 and abs(volts - _UNSET_V) > 0.0006
 
 
-class EnergyMeter:
+class EnergyMeter(Meter):
     """∫ V·I dt while discharging, and beside it the drop in charge."""
 
-    def __init__(self, settings: EnergySettings) -> None:
-        self.messages = 0
-        self._settings = settings
-        self._totals = EnergyReading()
+    def __init__(self, settings: Settings, motion: Motion) -> None:
+        super().__init__(settings, motion)
+        self._heard = False
+        self._settings = settings.energy
+        self._totals = _Totals()
         self._steps = StampSteps()
         self._own_s = 0.0  # on the battery's clock
         self._votes = 0
@@ -56,12 +52,22 @@ class EnergyMeter:
         self._marked_at_s: float | None = None
         self._charge: tuple[float, float] | None = None  # Ah, on the battery's clock
 
-    def feed_voltage(self, volts: float, now_s: float) -> None:
-        if _is_voltage(volts):
-            self._voltage = (volts, now_s)
+    def takes(self) -> dict[type, Any]:
+        return {Battery: self._on_battery, Voltage: self._on_voltage}
 
-    def feed(self, sample: Battery, now_s: float, *, moving: bool) -> None:
-        self.messages += 1
+    def open(self, run: MeasuredRun) -> Span:
+        return _EnergySpan(self, self.mark(run.begin.time_s))
+
+    def live(self) -> dict[str, float | None]:
+        watts = self.totals(self.motion.now_s).watts
+        return {"power_w": self._consumed(watts) if watts else None}
+
+    def _on_voltage(self, sample: Voltage) -> None:
+        if _is_voltage(sample.voltage_v):
+            self._voltage = (sample.voltage_v, self.motion.now_s)
+
+    def _on_battery(self, sample: Battery) -> None:
+        self._heard, now_s, moving = True, self.motion.now_s, self.motion.moving
         step_s = self._steps.step(sample.stamp_s, now_s)
         if step_s is None:
             return
@@ -123,7 +129,7 @@ class EnergyMeter:
             charge_steps=self._totals.charge_steps + (drop_ah > 0),
         )
 
-    def read(self, now_s: float) -> EnergyReading:
+    def totals(self, now_s: float) -> _Totals:
         """The totals, with the last power held up to now. `watts` is None once it is too old."""
         totals = self._totals
         if totals.watts is None or self._power_at is None:
@@ -132,15 +138,15 @@ class EnergyMeter:
         held = _added(totals, totals.watts, min(age_s, hold_s) - self._booked_s)
         return held if age_s <= hold_s else replace(held, watts=None)
 
-    def mark(self, now_s: float) -> EnergyReading:
+    def mark(self, now_s: float) -> _Totals:
         """The reading at a run's edge. A later sample does not change what lies before it."""
-        reading = self.read(now_s)
+        reading = self.totals(now_s)
         self._booked_s += reading.covered_s - self._totals.covered_s
         self._totals = replace(reading, watts=self._totals.watts)
         self._marked_at_s = now_s
         return reading
 
-    def consumed(self, pair: _Watts) -> float | None:
+    def _consumed(self, pair: _Watts) -> float | None:
         """The one of the pair that is consumption, or None while that cannot be told."""
         sign = self._settings.discharge_sign
         if sign == "auto" and not self._votes:  # ROS has discharge negative; positive may be a dock
@@ -148,9 +154,9 @@ class EnergyMeter:
         return pair[self._votes > 0 if sign == "auto" else sign == "positive"]
 
     def power(
-        self, begin: EnergyReading, end: EnergyReading, duration_s: float, path_m: float | None
-    ) -> Power:
-        """Mean power between two readings, from the first source that covers the run."""
+        self, begin: _Totals, end: _Totals, duration_s: float, path_m: float | None
+    ) -> tuple[float | None, str | None, RunWarning | None]:
+        """A run's mean power from the first source that covers it, that source, and a warning."""
         covered_s = end.covered_s - begin.covered_s
         mean = end.watts
         if covered_s > 1e-6:
@@ -159,38 +165,51 @@ class EnergyMeter:
         lapse = (begin.watts is None or end.watts is None) or covered_s < duration_s - 2.0
         lapse = lapse and covered_s < 0.98 * duration_s
         if mean is not None and not (lapse and covered_s < _MIN_COVERAGE * duration_s):
-            mean_w = self.consumed(mean)
+            mean_w = self._consumed(mean)
             if mean_w or (mean_w == 0 and (path_m or 0.0) < _DROVE_M):
-                return Power(
-                    mean_w, "battery", _battery_warning(lapse, end.samples - begin.samples)
-                )
-            why = "no reading shows a discharge; see energy.discharge_sign"
+                sparse = Warn.BATTERY_SPARSE() if end.samples - begin.samples < 2 else None
+                return mean_w, "battery", Warn.BATTERY_GAP() if lapse else sparse
+            why = Warn.NO_DISCHARGE
         elif self._has_current:
-            why = "the battery's readings cover too little of the run"
-        elif self.messages:
-            why = "the battery reports no current; set energy.idle_power_w for a model"
+            why = Warn.BATTERY_COVERAGE
         else:
-            why = "no battery messages; set topics.battery, or energy.idle_power_w for a model"
+            why = Warn.NO_CURRENT if self._heard else Warn.NO_BATTERY
 
         charge_j, charge_s = end.charge_j - begin.charge_j, end.charge_s - begin.charge_s
         # One step of a coarse gauge says only that some energy went, not how much in this run.
         stepped = end.charge_steps - begin.charge_steps >= 2 and charge_j > 0
         if stepped and charge_s > max(0.0, duration_s / 2):
-            return Power(charge_j / charge_s, "charge")
+            return charge_j / charge_s, "charge", None
         idle_w, per_m = self._settings.idle_power_w, self._settings.drive_j_per_m
         if idle_w is not None and (path_m is not None or not per_m):
-            return Power(idle_w + per_m * (path_m or 0.0) / max(duration_s, 1e-3), "model")
-        return Power(None, None, f"energy unknown: {why}")
+            return idle_w + per_m * (path_m or 0.0) / max(duration_s, 1e-3), "model", None
+        return None, None, why()
 
 
-def _added(totals: EnergyReading, watts: _Watts, seconds: float) -> EnergyReading:
+class _EnergySpan(Span):
+    """The energy drawn in one run."""
+
+    def __init__(self, meter: EnergyMeter, before: _Totals) -> None:
+        self._meter, self._before = meter, before
+        self._after: _Totals | None = None
+
+    def close(self, end: Moment) -> None:
+        self._after = self._meter.mark(end.time_s)
+
+    def resume(self, later: Span) -> None:
+        self._after = None
+
+    def read(self, end: Moment, known: Values) -> Measured:
+        after, duration_s = self._after or self._meter.totals(end.time_s), known["duration_s"]
+        mean_w, source, warning = self._meter.power(
+            self._before, after, duration_s, known["path_length_m"]
+        )
+        energy_wh = None if mean_w is None else mean_w * duration_s / 3600
+        return {"energy_wh": energy_wh, "energy_source": source, "mean_power_w": mean_w}, [warning]
+
+
+def _added(totals: _Totals, watts: _Watts, seconds: float) -> _Totals:
     if seconds <= 0:
         return totals
     joules = (totals.joules[0] + watts[0] * seconds, totals.joules[1] + watts[1] * seconds)
     return replace(totals, joules=joules, covered_s=totals.covered_s + seconds)
-
-
-def _battery_warning(lapse: bool, samples: int) -> str | None:
-    if lapse:
-        return "the battery was silent for part of the run; the mean power of the rest is used"
-    return "energy rests on fewer than two battery readings in the run" if samples < 2 else None

@@ -18,6 +18,8 @@ _STREAM_SILENCE_S = 5.0
 
 @dataclass
 class _Channel:
+    """The state of one contact topic."""
+
     sensor: Sensor = Sensor.SWITCH
     alive: bool = False
     pressed: set[int] = field(default_factory=set)
@@ -38,17 +40,20 @@ class _Channel:
         return self.heard_s + _STREAM_SILENCE_S if streams else float("inf")
 
 
-@dataclass
+@dataclass(eq=False)
 class Hit:
     """One collision. It goes on gathering forces after its run has taken note of it."""
 
     time_s: float
+    speed_m_s: float | None = None  # just before it
     other: str | None = None
     traces: dict[str, tuple[float, ForceTrace]] = field(default_factory=dict)
     settled: tuple[float | None, float | None] = (None, None)  # once its traces are let go
 
 
-class ImpactMeter:
+class ContactSensors:
+    """All contact topics together: finds hits, and knows when nothing was watching."""
+
     def __init__(self, settings: ContactSettings) -> None:
         self._settings = settings
         self._channels: dict[str, _Channel] = {}

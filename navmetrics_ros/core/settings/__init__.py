@@ -1,7 +1,6 @@
 """One schema for ROS parameters, YAML files and --set."""
 
 import dataclasses
-import difflib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,6 +19,8 @@ from navmetrics_ros.core.settings.sections import (
     StoreSettings,
     TopicSettings,
 )
+from navmetrics_ros.core.settings.tags import PREFIX, checked_tags
+from navmetrics_ros.core.values import nearest
 from navmetrics_ros.errors import SettingsError
 
 
@@ -40,6 +41,7 @@ class Settings:
     record: RecordSettings = field(default_factory=RecordSettings)
     sla: SlaSettings = field(default_factory=SlaSettings)
     metrics: MetricsSettings = field(default_factory=MetricsSettings)
+    tags: Mapping[str, str] = field(default_factory=dict)
     given: Mapping[str, Value] = field(default_factory=dict)
 
     def updated(self, values: Mapping[str, object]) -> "Settings":
@@ -48,7 +50,9 @@ class Settings:
         changes: dict[str, Any] = {"given": {**self.given, **parsed}}
         for key, value in parsed.items():
             section, _, name = key.partition(".")
-            if name:
+            if key.startswith(PREFIX):
+                changes["tags"] = checked_tags({**changes.get("tags", self.tags), name: value})
+            elif name:
                 current = changes.get(section, getattr(self, section))
                 changes[section] = dataclasses.replace(current, **{name: value})
             else:
@@ -57,11 +61,11 @@ class Settings:
 
     def value(self, key: str) -> Value:
         """The value in force for a dotted key."""
-        return self.given.get(key, SPECS[key].default)
+        return self.given[key] if key in self.given else SPECS[key].default
 
     def scoring(self) -> dict[str, Value]:
         """The chosen settings that scores and bills depend on."""
-        return {key: value for key, value in self.given.items() if SPECS[key].scoring}
+        return {k: value for k, value in self.given.items() if k in SPECS and SPECS[k].scoring}
 
 
 def _specs(section: Any, prefix: str = "") -> dict[str, Spec]:
@@ -79,7 +83,10 @@ SPECS = _specs(Settings)
 
 def _parse(typed: str, value: object) -> tuple[str, Value]:
     key = typed.strip().lower()
+    if key.startswith(PREFIX):
+        (text,) = checked_tags({key.removeprefix(PREFIX): value}).values()
+        return key, text
     if key not in SPECS:
-        (nearest,) = difflib.get_close_matches(key[:100], SPECS, n=1, cutoff=0.0)
-        raise SettingsError(f"unknown setting {typed!r}; the nearest is {nearest}")
+        hint = nearest(key, [*SPECS, f"{PREFIX}NAME"])
+        raise SettingsError(f"unknown setting {typed!r}; the nearest is {hint}")
     return key, SPECS[key].parse(key, value)

@@ -7,6 +7,8 @@ from navmetrics_ros.core.settings.schema import setting
 
 @dataclass(frozen=True)
 class RobotSettings:
+    """`robot.*`: what the robot is."""
+
     name: str = setting("", "The robot's name in runs. Empty: its namespace, else the host name.")
     profile: str = setting("", "A shipped robot profile, or the path of your own.")
     mass_kg: float | None = setting(
@@ -29,6 +31,8 @@ class RobotSettings:
 
 @dataclass(frozen=True)
 class TopicSettings:
+    """`topics.*`: where the inputs are."""
+
     odom: str = setting("", "Odometry or PoseStamped. Empty: found by type.")
     battery: str = setting("", "BatteryState. Empty: found by type; `none`: not used.")
     voltage: str = setting("", "Volts as Float32 or Float64, where there is no BatteryState.")
@@ -44,11 +48,15 @@ class TopicSettings:
 
 @dataclass(frozen=True)
 class FrameSettings:
+    """`frames.*`: the names of tf frames."""
+
     map: str = setting("", "The frame of the map. Empty: as the map or the plan names it.")
 
 
 @dataclass(frozen=True)
 class RunSettings:
+    """`run.*`: how runs begin, end and are judged."""
+
     timeout_s: float = setting(600.0, "A longer run fails.", low=0.001, high=1e7, scoring=True)
     success_radius_m: float = setting(
         0.5, "Success declared farther from the goal is a miss.", high=1e4, scoring=True
@@ -76,6 +84,8 @@ class RunSettings:
 
 @dataclass(frozen=True)
 class ContactSettings:
+    """`contact.*`: what counts as a collision."""
+
     fields: tuple[str, ...] = setting(
         (),
         "For a message type of your own, the fields that mean contact: "
@@ -101,6 +111,8 @@ class ContactSettings:
 
 @dataclass(frozen=True)
 class EnergySettings:
+    """`energy.*`: how power is read or modelled."""
+
     discharge_sign: str = setting(
         "auto",
         "The sign of the current while discharging.",
@@ -115,6 +127,8 @@ class EnergySettings:
 
 @dataclass(frozen=True)
 class ReferenceSettings:
+    """`reference.*`: where the optimal length comes from."""
+
     sources: tuple[str, ...] = setting(
         ("nav2", "map", "plan"),
         "The optimal length is the first of these that answers.",
@@ -139,10 +153,14 @@ class ReferenceSettings:
 
 @dataclass(frozen=True)
 class RecordSettings:
+    """`record.*`: the node's own bag."""
+
     folder: str = setting("", "Record the node's inputs as a bag in this folder. Empty: off.")
     max_mb: float = setting(1000.0, "Recording stops when the folder holds this much.", low=0.01)
 
 
 @dataclass(frozen=True)
 class StoreSettings:
+    """`store.*`: where runs are kept."""
+
     path: str = setting("", "The SQLite store. Empty: navmetrics/runs.db in your data folder.")

@@ -1,1 +1,1 @@
-"""From goals and meter readings to runs."""
+"""From goals and meters to runs."""

@@ -1,10 +1,11 @@
 """A run's places: its start, goal and track, in one frame."""
 
 import math
-from dataclasses import dataclass
+from weakref import WeakSet
 
 from navmetrics_ros.core.frames import Locator
-from navmetrics_ros.core.geometry import moved
+from navmetrics_ros.core.geometry import Pin, moved
+from navmetrics_ros.core.goals.source import Target
 from navmetrics_ros.core.observations import Plan
 from navmetrics_ros.core.run import Point
 
@@ -13,16 +14,8 @@ _VIA_PASSED_M = 0.7  # Nav2's default tree drops a via pose at this distance
 Route = tuple[Point, ...]
 
 
-@dataclass(frozen=True)
-class Aim:
-    """Goals as they were given, any of which counts."""
-
-    goals: tuple[Point, ...]
-    frame: str
-
-
 class Course:
-    """In the map's frame once something links the robot to it, and until then in odometry's."""
+    """A run's places: in odometry's frame until something links the robot to the map."""
 
     def __init__(self, locator: Locator) -> None:
         self.on_map = False
@@ -32,10 +25,10 @@ class Course:
         self.goals: tuple[Point, ...] = ()
         self.via: tuple[Point, ...] = ()
         self.track: list[Point] = []
-        self.hits: list[Point | None] = []
+        self.pins: WeakSet[Pin] = WeakSet()
         self._locator = locator
-        self._aims: dict[str, Aim] = {}
-        self._placed: dict[str, Aim] = {}
+        self._targets: dict[str, Target] = {}
+        self._placed: dict[str, Target] = {}
         self._passed = 0
         self.spacing_m = 0.08
         self.follow()
@@ -47,7 +40,8 @@ class Course:
             self.on_map, self._placed = True, {}
             self.start = self.start and moved(by, self.start)
             self.track = [moved(by, point) for point in self.track]
-            self.hits = [point and moved(by, point) for point in self.hits]
+            for pin in self.pins:
+                pin.point = pin.point and moved(by, pin.point)
         position = locator.position(on_map=self.on_map)
         if position is None or locator.pose is None:
             return
@@ -59,35 +53,36 @@ class Course:
                 self.track, self.spacing_m = self.track[::2], self.spacing_m * 2
         if self.via[self._passed :] and math.dist(self.via[self._passed], position) < _VIA_PASSED_M:
             self._passed += 1
-        if self._placed != self._aims:
-            self.aim(self._aims)
+        if self._placed != self._targets:
+            self.set_goals(self._targets)
 
     def restart(self) -> None:
         """The robot turned out to be elsewhere before it set off."""
         self.start, self.track = None, []
         self.follow()
 
-    def aim(self, aims: dict[str, Aim]) -> None:
+    def set_goals(self, targets: dict[str, Target]) -> None:
         """Set the goals: `via`, and the first of the others whose frame can be reached."""
-        self._aims = aims
-        if aims == self._placed:
+        self._targets = targets
+        if targets == self._placed:
             return
-        placed = {name: self._convert(aim) for name, aim in aims.items()}
+        placed = {name: self._convert(target) for name, target in targets.items()}
         self.via = placed.pop("via", ())
         self.goals = next(filter(None, placed.values()), ())
-        if all(placed.values()) and (self.via or "via" not in aims):
-            self._placed = aims  # fixed from now on, though the localiser's corrections move
+        if all(placed.values()) and (self.via or "via" not in targets):
+            self._placed = targets  # fixed from now on, though the localiser's corrections move
 
-    def _convert(self, aim: Aim) -> tuple[Point, ...]:
-        points = [self._locator.convert(p, aim.frame, on_map=self.on_map) for p in aim.goals]
+    def _convert(self, target: Target) -> tuple[Point, ...]:
+        points = [self._locator.convert(p, target.frame, on_map=self.on_map) for p in target.goals]
         return tuple(p for p in points if p) if all(points) else ()
 
     def adopt(self, plan: Plan) -> None:
         """With nothing to place the robot on the map, the plan alone tells the start."""
         self.on_map, self.frame, self.start = True, plan.frame, plan.points[0]
-        self.position, self.track, self.hits = None, [], [None] * len(self.hits)
-        self._placed = {}
-        self.aim(self._aims)
+        self.position, self.track, self._placed = None, [], {}
+        for pin in self.pins:
+            pin.point = None
+        self.set_goals(self._targets)
 
     @property
     def goal(self) -> Point | None:

@@ -1,86 +1,148 @@
-"""Nav2's status lists, read as goals that begin and end."""
+"""Opens and ends runs as the goal sources say, and finds each its context, goal pose and plans."""
 
-from collections import deque
-from dataclasses import dataclass
+import math
+import uuid
+from collections.abc import Callable, Iterable
+from typing import Any
 
-from navmetrics_ros.core.observations import GoalState, GoalStatus, Statuses
-from navmetrics_ros.core.run import Outcome
+from navmetrics_ros.core import observations as obs
+from navmetrics_ros.core.context import Context
+from navmetrics_ros.core.frames import Locator
+from navmetrics_ros.core.goals.source import (
+    LATE_BY_S,
+    Began,
+    Ended,
+    GoalEvent,
+    GoalSource,
+    Progress,
+    Target,
+)
+from navmetrics_ros.core.meters.motion import Motion
+from navmetrics_ros.core.run import Kind, Outcome, Point
+from navmetrics_ros.core.tracking.open_run import NO_CONTEXT, OpenRun
+from navmetrics_ros.core.tracking.plans import SAME_END_M
+from navmetrics_ros.core.tracking.tracker import RunTracker
 
-_REMEMBERED = 50
-_ACTIVE = (GoalState.ACCEPTED, GoalState.EXECUTING, GoalState.CANCELING)
-_ENDINGS = {
-    GoalState.SUCCEEDED: Outcome.ARRIVED,
-    GoalState.CANCELED: Outcome.CANCELED,
-    GoalState.ABORTED: Outcome.ABORTED,
-}
-
-
-@dataclass(frozen=True)
-class Began:
-    """`late`: its start was not seen. `first`: that is a guess from the first list heard."""
-
-    id: str
-    late: bool
-    first: bool
-
-
-@dataclass(frozen=True)
-class Ended:
-    """`state` is UNKNOWN for a goal that its navigator no longer knows of."""
-
-    id: str
-    ending: Outcome
-    state: GoalState
+_OVERTAKE_S = 0.1  # a message may overtake one on another topic that was sent just before it
+_GOAL_POSE_S = 2.0
 
 
 class GoalFollower:
-    """Follows one action's goals."""
+    """Matches goals with the messages that come just before or after them."""
 
-    def __init__(self) -> None:
-        self._listed = False
-        self._known: set[str] = set()
-        self._ended: deque[str] = deque(maxlen=_REMEMBERED)
-        self._active: list[str] = []  # oldest first
+    def __init__(
+        self,
+        motion: Motion,
+        locator: Locator,
+        runs: RunTracker,
+        salt: str,
+        is_stored: Callable[[str], bool],
+    ) -> None:
+        self.seen = 0
+        self._motion, self._locator, self._runs = motion, locator, runs
+        self._salt, self._is_stored = salt, is_stored
+        self._context = NO_CONTEXT
+        self._goal_pose: tuple[Target, float] | None = None
+        self._early_plan: tuple[obs.Plan, float] | None = None
+        self._plan_end: Point | None = None
+        self._given_up_s = float("-inf")
 
-    def adopt(self, goal_id: str) -> list[Began]:
-        """A goal that only its feedback tells of, as in a bag that was cut in the middle of it."""
-        if self._listed or self._active:
-            return []
-        self._known, self._active = {goal_id}, [goal_id]
-        return [Began(goal_id, late=True, first=False)]
+    def feed(
+        self, source: GoalSource, read: Callable[[Any], Iterable[GoalEvent]], observation: object
+    ) -> None:
+        for event in read(observation):
+            if isinstance(event, Began):
+                self._on_began(source, event)
+                continue
+            for run in [r for r in self._runs.open if r.source is source and r.goal_id == event.id]:
+                if isinstance(event, Ended):
+                    self._on_ended(run, event)
+                else:
+                    self._on_progress(run, event)
 
-    def feed(self, statuses: Statuses) -> list[Began | Ended]:
-        first, self._listed = not self._listed, True
-        goals = {goal.id: goal for goal in statuses.goals if goal.state is not GoalState.UNKNOWN}
-        new = [g for g in goals.values() if g.id not in self._known and g.id not in self._ended]
-        new.sort(key=lambda goal: goal.stamp_s)
-        self._known = set(goals)
-        if first:
-            # Finished goals are history, unless the list was sent because the last of them ended.
-            just_ended = [] if statuses.latched or self._active else new[-1:]
-            new = [goal for goal in new if goal.state in _ACTIVE] or just_ended
+    def begin_stretch(self) -> OpenRun:
+        """Open a run that has no goal."""
+        return self._runs.begin(self._new_id(Kind.STRETCH), GoalSource(), Began("", Kind.STRETCH))
 
-        events: list[Began | Ended] = []
-        order = self._active + [goal.id for goal in new]
-        self._active = [i for i in order if i in goals and goals[i].state in _ACTIVE]
-        fresh = {goal.id: goal for goal in new}
-        for index, goal_id in enumerate(order):
-            if goal := fresh.get(goal_id):
-                starting = goal is new[-1] and goal.state <= GoalState.EXECUTING
-                late = (statuses.latched or not starting) if first else _slipped_by(goal, len(new))
-                events.append(Began(goal_id, late, first and starting))
-            if goal_id not in goals:
-                events.append(Ended(goal_id, Outcome.ABORTED, GoalState.UNKNOWN))
-            elif (state := goals[goal_id].state) in _ENDINGS:
-                # The only sign of preemption: a newer goal is executing when this one aborts.
-                replaced = any(newer in self._active for newer in order[index + 1 :])
-                preempted = replaced and state is GoalState.ABORTED
-                ending = Outcome.PREEMPTED if preempted else _ENDINGS[state]
-                events.append(Ended(goal_id, ending, state))
-        self._ended.extend(event.id for event in events if isinstance(event, Ended))
-        return events
+    def _new_id(self, kind: Kind) -> str:
+        return uuid.uuid5(uuid.NAMESPACE_OID, f"{self._salt}/{kind}/{self.seen}").hex
 
+    def _on_began(self, source: GoalSource, goal: Began) -> None:
+        self.seen += 1
+        if source.has_unique_ids and self._is_stored(goal.id):
+            return
+        node_s = self._motion.node_s
+        taking_over = self._planning() or node_s - self._given_up_s < _OVERTAKE_S
+        stale_end = self._plan_end if taking_over and source.publishes_plans else None
+        run_id = goal.id if source.has_unique_ids else self._new_id(goal.kind)
+        run = self._runs.begin(run_id, source, goal, stale_end)
+        if goal.target:
+            run.update_goal()
+        elif self._goal_pose and goal.kind is Kind.TO_POSE:
+            (target, sent_s), self._goal_pose = self._goal_pose, None
+            run.sent_goal = target if node_s - sent_s < _GOAL_POSE_S else None
+        run.context, self._context = self._context, NO_CONTEXT
+        early, self._early_plan = self._early_plan, None
+        if early and node_s - early[1] < _OVERTAKE_S:
+            run.plans.feed(early[0], 0.0)
+        run.update_goal()
 
-def _slipped_by(goal: GoalStatus, new_goals: int) -> bool:
-    """The list has depth 1, so a goal refused at once may show only its end. Others were missed."""
-    return goal.state not in _ACTIVE and (goal.state is GoalState.SUCCEEDED or new_goals > 2)
+    def _on_ended(self, run: OpenRun, goal: Ended) -> None:
+        run.nav_status, run.has_result = goal.status, goal.has_result
+        self._runs.end(run, goal.ending, goal.warning)
+        if goal.ending is not Outcome.ARRIVED and run.source.publishes_plans:
+            self._given_up_s = self._motion.node_s
+
+    def _on_progress(self, run: OpenRun, progress: Progress) -> None:
+        run.recoveries[progress.id] = max(0, progress.recoveries)
+        self._locator.report(progress.pose)
+        if not run.course.on_map:
+            run.follow()
+        # Clocks of two machines can disagree on whether a status was old. This cannot.
+        if run.maybe_late and progress.running_s > 0:
+            unseen_s = progress.running_s - (self._motion.now_s - run.begin.time_s)
+            run.late = unseen_s > (_OVERTAKE_S if run.late else LATE_BY_S)
+            run.maybe_late = False
+            run.update_goal()
+
+    def _planning(self) -> list[OpenRun]:
+        return [run for run in self._runs.open if run.source.publishes_plans]
+
+    def _just_opened(self) -> OpenRun | None:
+        runs = self._runs.with_goals()
+        recent = runs and self._motion.node_s - runs[-1].opened_node_s < _OVERTAKE_S
+        return runs[-1] if recent else None
+
+    def on_context(self, context: Context) -> None:
+        run = self._just_opened()
+        if run and run.context is NO_CONTEXT:
+            run.context = context
+            run.update_goal()
+        else:
+            self._context = context
+
+    def on_goal_pose(self, goal: obs.GoalPose) -> None:
+        target, run = Target((goal.point,), goal.frame), self._just_opened()
+        if run and run.kind is Kind.TO_POSE and not run.sent_goal and not run.plans.first:
+            run.sent_goal = target
+            run.update_goal()
+        else:
+            self._goal_pose = (target, self._motion.node_s)
+
+    def on_plan(self, plan: obs.Plan) -> None:
+        if not plan.points or not all(obs.is_position(*point) for point in plan.points):
+            return
+        node_s, planning = self._motion.node_s, self._planning()
+        self._locator.name_map(plan.frame)
+        repeated = self._plan_end and math.dist(self._plan_end, plan.points[-1]) <= SAME_END_M
+        self._plan_end = plan.points[-1]
+        self._early_plan = None if self._runs.with_goals() or repeated else (plan, node_s)
+        # A goal for the other navigator is refused within milliseconds: the plan is not for it.
+        owners = [
+            run
+            for run in planning
+            if run.kind is planning[0].kind or node_s - run.opened_node_s > _OVERTAKE_S
+        ] or self._runs.with_goals()
+        for run in owners[-1:]:
+            run.plans.feed(plan, node_s - run.opened_node_s)
+            run.update_goal()

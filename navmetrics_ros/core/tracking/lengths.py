@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from navmetrics_ros.core.run import Source
 from navmetrics_ros.core.tracking.course import Route
 from navmetrics_ros.core.tracking.queries import Answer, RouteQuery
-
-STILL_ASKING = "a source of the optimal length has not answered yet; a revision follows if it does"
+from navmetrics_ros.core.warnings import RunWarning, Warn
 
 
 class Lengths:
@@ -75,14 +74,14 @@ class Lengths:
     def known(self) -> dict[Source, float]:
         return {s: a.length_m for s, a in self.answers.items() if a.length_m is not None}
 
-    def notes(self) -> Iterator[str]:
+    def warnings(self) -> Iterator[RunWarning]:
         """Why each source ahead of the one that answered did not."""
         if self.waiting:
-            yield STILL_ASKING
+            yield Warn.LENGTH_PENDING()
         for source in self._sources:
             answer = self.answers.get(source)
             if answer and answer.length_m is not None:
-                yield from answer.notes
+                yield from answer.warnings
                 return
             if answer and source not in self._asked.values():
-                yield f"no optimal length from {source}: {answer.reason}"
+                yield Warn.LENGTH_SOURCE_FAILED(source, answer.reason)

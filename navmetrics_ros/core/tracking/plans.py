@@ -14,13 +14,15 @@ _MAX_ENDS = 16
 
 @dataclass
 class _End:
+    """The plans that end at one place."""
+
     first: Plan
     latest: Plan
     doubted: bool
 
 
 class PlanLog:
-    """`stale_end` is where the previous goal's plans ended, if that goal was still under way."""
+    """A run's plans. `stale_end` is where those of a goal that it took over from ended."""
 
     def __init__(self, stale_end: Point | None) -> None:
         self._stale_end = stale_end

@@ -1,12 +1,15 @@
 """What each pose means for the clock, the path and the runs under way."""
 
+from collections.abc import Callable, Sequence
+
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.frames import Locator
 from navmetrics_ros.core.meters.clock import SILENCE_S, StampSteps
-from navmetrics_ros.core.meters.panel import Panel
+from navmetrics_ros.core.meters.motion import Motion
 from navmetrics_ros.core.run import Kind, Outcome
 from navmetrics_ros.core.settings.sections import RunSettings
-from navmetrics_ros.core.tracking.trips import Trips
+from navmetrics_ros.core.tracking.tracker import RunTracker
+from navmetrics_ros.core.warnings import Warn
 
 _FAR_M = obs.MAX_COORDINATE_M
 _FOLLOW_M = 0.8
@@ -17,8 +20,18 @@ _MAX_SPEED_M_S = 200.0
 
 
 class PoseFollower:
-    def __init__(self, rules: RunSettings, panel: Panel, locator: Locator, trips: Trips) -> None:
-        self._rules, self._panel, self._locator, self._trips = rules, panel, locator, trips
+    """Takes every pose, and passes on to `meters` those that can be believed."""
+
+    def __init__(
+        self,
+        rules: RunSettings,
+        motion: Motion,
+        locator: Locator,
+        runs: RunTracker,
+        meters: Sequence[Callable[[obs.Pose], None]],
+    ) -> None:
+        self._meters = meters
+        self._rules, self._motion, self._locator, self._runs = rules, motion, locator, runs
         self._steps = StampSteps()
         self._follow_at_m = 0.0
         self._heard_s = float("-inf")
@@ -26,11 +39,11 @@ class PoseFollower:
     def change_topic(self) -> None:
         """Another topic has its own stamps and its own origin."""
         self._steps = StampSteps()
-        self._panel.path.forget_place()
+        self._motion.odometer.forget_place()
 
     def feed(self, pose: obs.Pose) -> None:
-        panel, steps = self._panel, self._steps
-        clock, path, node_s = panel.clock, panel.path, panel.node_s
+        motion, steps = self._motion, self._steps
+        clock, path, node_s = motion.clock, motion.odometer, motion.node_s
         stamp_s, x, y, yaw, speed_m_s, _, _ = pose
         if not (-_FAR_M < x < _FAR_M and -_FAR_M < y < _FAR_M and -7 < yaw < 7):
             path.samples += 1
@@ -53,49 +66,55 @@ class PoseFollower:
             self._on_new_anchor(path.anchored, driven_m)
         self._locator.place(pose)
         if path.summed_m >= self._follow_at_m:
-            for trip in self._trips.open:
-                trip.follow()
+            for run in self._runs.open:
+                run.follow()
             # No sparser than a via pose can be noticed from, or than the track is kept.
-            spacings = [_FOLLOW_M, *(trip.course.spacing_m for trip in self._trips.open)]
+            spacings = [_FOLLOW_M, *(run.course.spacing_m for run in self._runs.open)]
             self._follow_at_m = path.summed_m + min(spacings) / 2
+        if self._meters:
+            for measure in self._meters:
+                measure(pose)
         if self._rules.stop_at_rest:
             self._stop_if_resting()
 
     def _after_a_break(self, pose: obs.Pose, step_s: float, *, reset: bool) -> float:
         """Deal with a silence or a leap in the stamps, and return the time that really passed."""
-        path, silent_s = self._panel.path, self._panel.node_s - self._heard_s
+        path, silent_s = self._motion.odometer, self._motion.node_s - self._heard_s
         if step_s > silent_s + _SUDDEN_S and path.belies(pose, step_s):  # its clock was set
             step_s = silent_s
         if reset:
-            self._trips.end_all(Outcome.INTERRUPTED, "time ran backwards")
+            self._runs.end_all(Outcome.INTERRUPTED, Warn.TIME_RESET())
             self._locator.clear()
-        if reset or (silent_s > _QUIET_S and self._began_in_the_dark(silent_s)):
+        if reset or (silent_s > _QUIET_S and self._resumes_with_a_run(silent_s)):
             path.forget_place()
         return step_s
 
-    def _began_in_the_dark(self, silent_s: float) -> bool:
+    def _resumes_with_a_run(self, silent_s: float) -> bool:
         """Odometry resumes with a new run, so whatever moved the robot meanwhile came before it."""
-        ages_s = [self._panel.node_s - trip.opened_node_s for trip in self._trips.with_goals()]
-        usual_s = 3 * self._panel.clock.period_s
+        ages_s = [self._motion.node_s - run.opened_node_s for run in self._runs.with_goals()]
+        usual_s = 3 * self._motion.clock.period_s
         return bool(ages_s) and max(ages_s) < min(SILENCE_S, silent_s / 3) and silent_s > usual_s
 
     def _on_new_anchor(self, anchor: obs.Pose, driven_m: float) -> None:
         """The first pose, or the first after a reset or a teleport."""
-        if self._panel.first_pose_s is None:
-            self._panel.first_pose_s = self._panel.clock.sample_s
+        if self._motion.first_pose_s is None:
+            self._motion.first_pose_s = self._motion.clock.sample_s
         self._locator.place(anchor)
-        for trip in self._trips.open:
-            if driven_m - trip.begin.path_m < _SET_OFF_M:
-                trip.course.restart()
-                trip.steer()
+        for run in self._runs.open:
+            if driven_m - run.begin.path_m < _SET_OFF_M:
+                run.course.restart()
+                run.update_goal()
             else:
-                trip.jumped |= not trip.course.on_map
+                run.jumped |= not run.course.on_map
 
     def _stop_if_resting(self) -> None:
-        rules, panel = self._rules, self._panel
-        for trip in [trip for trip in self._trips.open if trip.kind is Kind.START]:
-            if panel.clock.sample_s - max(panel.path.moved_at_s, trip.begin.time_s) >= rules.rest_s:
-                trip.follow()
-                distance_m = trip.course.goal_distance_m
+        rules, motion = self._rules, self._motion
+        for run in [run for run in self._runs.open if run.kind is Kind.START]:
+            if (
+                motion.clock.sample_s - max(motion.odometer.moved_at_s, run.begin.time_s)
+                >= rules.rest_s
+            ):
+                run.follow()
+                distance_m = run.course.goal_distance_m
                 if distance_m is not None and distance_m <= rules.success_radius_m:
-                    self._trips.end(trip, Outcome.ARRIVED)
+                    self._runs.end(run, Outcome.ARRIVED)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from navmetrics_ros.core.run import Kind, Point, Source
+from navmetrics_ros.core.warnings import RunWarning
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class RouteQuery:
 
 @dataclass(frozen=True)
 class ResultQuery:
-    """A finished goal's error code."""
+    """A request for a finished goal's error code."""
 
     token: int
     kind: Kind
@@ -30,13 +31,13 @@ class ResultQuery:
 
 @dataclass(frozen=True)
 class Answer:
-    """`reason` says why there is no length; `notes` are doubts about one that there is."""
+    """The reply to a query. `reason` says why there is no length; `warnings` doubt one."""
 
     token: int
     length_m: float | None = None
     path: tuple[Point, ...] = ()
     reason: str | None = None
-    notes: tuple[str, ...] = ()
+    warnings: tuple[RunWarning, ...] = ()
     error_code: int | None = None
 
 

@@ -4,30 +4,10 @@ from datetime import datetime
 
 import numpy as np
 
+from navmetrics_ros.core.goals.nav2_errors import NAV2_ERRORS
 from navmetrics_ros.core.run import Outcome, Run
 
 _LONGEST_NAME = 80
-_PLANNER_ERRORS = {
-    1: "no such planner",
-    2: "a transform failed",
-    3: "the start is off the map",
-    4: "the goal is off the map",
-    5: "the start is occupied",
-    6: "the goal is occupied",
-    7: "the planner timed out",
-    8: "no valid path",
-}
-# From nav2_msgs' FollowPath, ComputePathToPose and ComputePathThroughPoses.
-_NAV2_ERRORS = {
-    101: "no such controller",
-    102: "a transform failed",
-    103: "invalid path",
-    104: "the controller's patience ran out",
-    105: "no progress",
-    106: "no valid control",
-    107: "the controller timed out",
-    **{base + code: text for base in (200, 300) for code, text in _PLANNER_ERRORS.items()},
-}
 _REASONS = {
     Outcome.COLLISION: "Hit something",
     Outcome.TIMEOUT: "Ran out of time",
@@ -45,7 +25,7 @@ def reason(run: Run) -> str:
     ):
         return f"Hit {name(hit.other)}"
     if run.outcome is Outcome.ABORTED and run.error_code:
-        known = _NAV2_ERRORS.get(run.error_code)
+        known = NAV2_ERRORS.get(run.error_code)
         return f"Gave up: {known or 'error'} (code {run.error_code})"
     return _REASONS.get(run.outcome, "")
 

@@ -8,7 +8,7 @@ from rclpy.duration import Duration
 from std_msgs.msg import Empty
 
 from navmetrics_ros.benchmark.progress import BenchmarkError
-from navmetrics_ros.benchmark.scenarios import Pose
+from navmetrics_ros.benchmark.scenarios import ScenarioPose
 from navmetrics_ros.ros.benchmark.evaluator import EvaluatorLink, stamped
 from navmetrics_ros.ros.benchmark.waiting import Waiter
 
@@ -19,22 +19,22 @@ class Driver(Protocol):
     def connect(self) -> None:
         """Wait until goals can be sent, or raise."""
 
-    def send(self, goal: Pose, frame: str) -> None:
+    def send(self, goal: ScenarioPose, frame: str) -> None:
         """Start the robot toward the goal, and so open a run."""
 
     def halt(self) -> None:
         """Take back the goal, if it is still being driven to."""
 
-    def hold(self, pose: Pose, frame: str) -> None:
+    def hold(self, pose: ScenarioPose, frame: str) -> None:
         """Keep a halted robot at the pose that it was teleported to."""
 
 
-def planar(pose: Pose, frame: str) -> Any:
+def planar(pose: ScenarioPose, frame: str) -> Any:
     return stamped(pose, frame, (0.0, 0.0, math.sin(pose.yaw / 2), math.cos(pose.yaw / 2)))
 
 
 class TopicDriver:
-    """Goals go out on `topic`, and an Empty on `topic`/cancel takes one back."""
+    """Drives a policy: goals go out on `topic`, and an Empty on `topic`/cancel ends one."""
 
     def __init__(self, waiter: Waiter, link: EvaluatorLink, topic: str) -> None:
         self._waiter, self._link = waiter, link
@@ -50,7 +50,7 @@ class TopicDriver:
                 once=True,
             )
 
-    def send(self, goal: Pose, frame: str) -> None:
+    def send(self, goal: ScenarioPose, frame: str) -> None:
         self._link.open(planar(goal, frame))
         self._goals.publish(planar(goal, frame))
 
@@ -59,6 +59,6 @@ class TopicDriver:
         self._cancels.wait_for_all_acked(Duration(seconds=1))
         self._link.give_up()
 
-    def hold(self, pose: Pose, frame: str) -> None:
+    def hold(self, pose: ScenarioPose, frame: str) -> None:
         if not self._cancels.get_subscription_count():  # it would drive on to its last goal
             self._goals.publish(planar(pose, frame))

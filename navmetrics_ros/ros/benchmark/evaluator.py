@@ -11,7 +11,7 @@ from std_msgs.msg import Empty, Float64, String
 from std_srvs.srv import Trigger
 
 from navmetrics_ros.benchmark.progress import BenchmarkError
-from navmetrics_ros.benchmark.scenarios import Pose
+from navmetrics_ros.benchmark.scenarios import ScenarioPose
 from navmetrics_ros.core.record import run_from_json, to_json
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import RecordError
@@ -22,7 +22,7 @@ from navmetrics_ros.ros.outputs import RUN_HISTORY, latched
 _APART_S = 0.25
 
 
-def stamped(pose: Pose, frame: str, quaternion: tuple[float, float, float, float]) -> Any:
+def stamped(pose: ScenarioPose, frame: str, quaternion: tuple[float, float, float, float]) -> Any:
     """With a zero stamp, which means the latest transform on a simulated clock or a real one."""
     message = PoseStamped()
     message.header.frame_id = frame

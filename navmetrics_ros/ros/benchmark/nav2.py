@@ -8,7 +8,7 @@ from rclpy.logging import LoggingSeverity
 from tf_transformations import quaternion_from_euler
 
 from navmetrics_ros.benchmark.progress import BenchmarkError
-from navmetrics_ros.benchmark.scenarios import Pose
+from navmetrics_ros.benchmark.scenarios import ScenarioPose
 from navmetrics_ros.ros.benchmark.evaluator import stamped
 from navmetrics_ros.ros.benchmark.waiting import Waiter
 
@@ -22,7 +22,7 @@ def navigator_node(name: str) -> Any:
 
 
 class Nav2Driver:
-    """Never calls `waitUntilNav2Active`: that hangs without AMCL, and moves AMCL to (0, 0)."""
+    """Sends Nav2 goals. `waitUntilNav2Active` hangs without AMCL, and moves AMCL to (0, 0)."""
 
     def __init__(self, waiter: Waiter) -> None:
         self._waiter, self._navigator = waiter, waiter.node
@@ -34,7 +34,7 @@ class Nav2Driver:
                 "start it, or use --driver topic"
             )
 
-    def send(self, goal: Pose, frame: str) -> None:
+    def send(self, goal: ScenarioPose, frame: str) -> None:
         pose = stamped(goal, frame, quaternion_from_euler(0.0, 0.0, goal.yaw))
         deadline = time.monotonic() + self._waiter.patience_s
         while True:
@@ -67,5 +67,5 @@ class Nav2Driver:
         if not self._waiter.until(result.done, shield=True):
             raise BenchmarkError(_NO_CANCEL)
 
-    def hold(self, pose: Pose, frame: str) -> None:
+    def hold(self, pose: ScenarioPose, frame: str) -> None:
         """Nav2 leaves a robot that has no goal where it is."""

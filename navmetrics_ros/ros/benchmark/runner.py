@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
+from navmetrics_ros.benchmark.options import BenchmarkOptions
 from navmetrics_ros.benchmark.progress import BenchmarkError, Progress, Trial, was_cut_short
-from navmetrics_ros.benchmark.scenarios import Pose, Scenario
+from navmetrics_ros.benchmark.scenarios import Scenario, ScenarioPose
 from navmetrics_ros.benchmark.teleport import Teleport, TeleportError
 from navmetrics_ros.core.run import Outcome, Run
-from navmetrics_ros.core.tracking.lengths import STILL_ASKING
+from navmetrics_ros.core.warnings import Warn
 from navmetrics_ros.ros.benchmark.drivers import Driver, planar
 from navmetrics_ros.ros.benchmark.evaluator import EvaluatorLink
 from navmetrics_ros.ros.benchmark.waiting import Waiter
@@ -19,20 +19,8 @@ _LOST_STARTS = 3
 _REVISION_S = 6.0  # a little over the reference planner's default timeout
 
 
-@dataclass(frozen=True)
-class Conduct:
-    """How the trials are driven."""
-
-    label: str | None = None
-    stop_on_collision: bool = False
-    start_tolerance_m: float = 0.5
-    settle_s: float = 1.0
-    teleport: Teleport | None = None
-    travel_timeout_s: float | None = None
-
-
 class Runner:
-    """Only the evaluator says where the robot is, and only its runs say how a trial went."""
+    """Drives the trials. Only the evaluator says where the robot is, and how a trial went."""
 
     def __init__(
         self,
@@ -40,11 +28,11 @@ class Runner:
         link: EvaluatorLink,
         driver: Driver,
         progress: Progress,
-        conduct: Conduct,
+        options: BenchmarkOptions,
     ) -> None:
         self._waiter, self._link, self._driver = waiter, link, driver
-        self._progress, self._conduct = progress, conduct
-        self._standing_at: Pose | None = None
+        self._progress, self._options = progress, options
+        self._standing_at: ScenarioPose | None = None
 
     def run(self, report: Callable[[Trial, Run | str], None]) -> None:
         """Drive what remains. `report` gets each trial's run, or why its start was not reached."""
@@ -78,7 +66,7 @@ class Runner:
             self._link.give_up()
         scenario = self._progress.trials[0].scenario
         deadline, pause_s = time.monotonic() + self._waiter.patience_s, 1.0
-        while problem := self._blindness(run := self._locate(scenario), scenario):
+        while problem := self._cannot_measure(run := self._locate(scenario), scenario):
             if time.monotonic() + pause_s > deadline:
                 raise BenchmarkError(problem)
             self._waiter.pause(pause_s)
@@ -93,7 +81,7 @@ class Runner:
         )
         self._progress.begin()
 
-    def _blindness(self, run: Run, scenario: Scenario) -> str | None:
+    def _cannot_measure(self, run: Run, scenario: Scenario) -> str | None:
         if run.end is None:
             return "the evaluator hears no odometry; see `navmetrics doctor`"
         if run.goal_distance_m is None:
@@ -101,15 +89,15 @@ class Runner:
                 f"the evaluator has the robot in the frame {run.frame}, which no transform links "
                 f"to the scenarios' frame {scenario.frame}; is the robot localised?"
             )
-        if self._conduct.stop_on_collision and run.collisions is None:
+        if self._options.stop_on_collision and run.collisions is None:
             return "--stop-on-collision needs a contact topic, and the evaluator has none"
         return None
 
-    def _context(self, goal: Pose, scenario: Scenario, /, **more: Any) -> dict[str, Any]:
-        return {"goal": goal[:2], "frame": scenario.frame, "label": self._conduct.label, **more}
+    def _context(self, goal: ScenarioPose, scenario: Scenario, /, **more: Any) -> dict[str, Any]:
+        return {"goal": goal[:2], "frame": scenario.frame, "label": self._options.label, **more}
 
     def _unscored(self, scenario: Scenario, purpose: str) -> dict[str, Any]:
-        extra = {"purpose": purpose, "stop_on_collision": self._conduct.stop_on_collision}
+        extra = {"purpose": purpose, "stop_on_collision": self._options.stop_on_collision}
         return self._context(scenario.start, scenario, score=False, extra=extra)
 
     def _locate(self, scenario: Scenario) -> Run:
@@ -122,7 +110,7 @@ class Runner:
 
     def _reach(self, scenario: Scenario) -> str | None:
         """Bring the robot to the start. Returns why it is not there, if it is not."""
-        teleport, problem = self._conduct.teleport, None
+        teleport, problem = self._options.teleport, None
         if self._standing_at == scenario.start and not teleport:
             return None
         self._standing_at = None
@@ -135,7 +123,7 @@ class Runner:
                     continue
             else:
                 context = self._unscored(scenario, f"travel to the start of {scenario.id}")
-                context["timeout_s"] = self._conduct.travel_timeout_s
+                context["timeout_s"] = self._options.travel_timeout_s
                 run = self._drive(scenario.start, scenario, context)
             if self._is_there(run):
                 return None
@@ -147,7 +135,7 @@ class Runner:
         return problem
 
     def _is_there(self, run: Run) -> bool:
-        away_m, tolerance_m = run.goal_distance_m, self._conduct.start_tolerance_m
+        away_m, tolerance_m = run.goal_distance_m, self._options.start_tolerance_m
         return run.ending is Outcome.ARRIVED and away_m is not None and away_m <= tolerance_m
 
     def _jump(self, teleport: Teleport, scenario: Scenario) -> Run:
@@ -155,20 +143,20 @@ class Runner:
         self._waiter.pause(0.0)  # Ctrl-C counts before the robot is moved, not after
         teleport.to(scenario.start, self._waiter.patience_s)
         self._driver.hold(scenario.start, scenario.frame)
-        self._waiter.pause(self._conduct.settle_s)
+        self._waiter.pause(self._options.settle_s)
         return self._locate(scenario)
 
     def _try(self, trial: Trial) -> Run:
         scenario = trial.scenario
-        extra = self._progress.tags(trial) | {"stop_on_collision": self._conduct.stop_on_collision}
+        extra = self._progress.tags(trial) | {"stop_on_collision": self._options.stop_on_collision}
         context = self._context(scenario.goal, scenario, scenario=scenario.id, extra=extra)
         run = self._drive(scenario.goal, scenario, {**context, **scenario.rules})
         self._standing_at = scenario.goal if self._is_there(run) else None
         return run
 
-    def _drive(self, goal: Pose, scenario: Scenario, context: Mapping[str, Any]) -> Run:
+    def _drive(self, goal: ScenarioPose, scenario: Scenario, context: Mapping[str, Any]) -> Run:
         """One run. However this returns or raises, the goal has ended or been taken back."""
-        link, stop_on_collision = self._link, self._conduct.stop_on_collision
+        link, stop_on_collision = self._link, self._options.stop_on_collision
         self._driver.connect()
         link.announce(context)
         self._waiter.pause(0.0)
@@ -197,4 +185,4 @@ def _has_ended(run: Run | None) -> bool:
 
 
 def _lacks_answer(run: Run | None) -> bool:
-    return run is not None and STILL_ASKING in run.warnings
+    return run is not None and Warn.LENGTH_PENDING.is_on(run)

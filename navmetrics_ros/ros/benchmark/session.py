@@ -1,16 +1,17 @@
 """A benchmark's ROS node, from start-up to shutdown."""
 
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import rclpy
 from rclpy.exceptions import InvalidTopicNameException
 
+from navmetrics_ros.benchmark.options import BenchmarkOptions
 from navmetrics_ros.benchmark.progress import BenchmarkError, Progress
 from navmetrics_ros.ros.benchmark.drivers import Driver, TopicDriver
 from navmetrics_ros.ros.benchmark.evaluator import EvaluatorLink
-from navmetrics_ros.ros.benchmark.runner import Conduct, Runner
+from navmetrics_ros.ros.benchmark.runner import Runner
 from navmetrics_ros.ros.benchmark.waiting import Waiter
 from navmetrics_ros.ros.spin import ros_session
 
@@ -18,23 +19,17 @@ _NAME = "navmetrics_benchmark"
 
 
 @contextmanager
-def connected(
-    progress: Progress,
-    conduct: Conduct,
-    *,
-    goal_topic: str | None,
-    patience_s: float,
-    ros_args: Sequence[str] = (),
-) -> Iterator[Runner]:
-    """A runner that has found its evaluator, and Nav2 or the policy on `goal_topic`."""
+def connected(progress: Progress, options: BenchmarkOptions) -> Iterator[Runner]:
+    """A runner that has found its evaluator, and Nav2 or the policy on the goal topic."""
+    goal_topic = options.goal_topic
     if goal_topic is None:
         from navmetrics_ros.ros.benchmark import nav2  # a policy's computer need not have Nav2
 
-    with ros_session(ros_args) as stop:
+    with ros_session(options.ros_args) as stop:
         if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
             signal.signal(signal.SIGHUP, lambda *_: stop.set())  # a dropped ssh session
         node = nav2.navigator_node(_NAME) if goal_topic is None else rclpy.create_node(_NAME)
-        waiter = Waiter(node, patience_s, stop)
+        waiter = Waiter(node, options.patience_s, stop)
         link = EvaluatorLink(waiter, progress.add)
         driver: Driver
         try:
@@ -48,7 +43,7 @@ def connected(
         link.connect()
         driver.connect()
         try:
-            yield Runner(waiter, link, driver, progress, conduct)
+            yield Runner(waiter, link, driver, progress, options)
         finally:
             link.withdraw()
             node.destroy_node()

@@ -16,7 +16,7 @@ _TICK_S = 0.05
 
 
 class Waiter:
-    """`patience_s` is how long another node may take to appear or to answer.
+    """Spins a node while it waits. Another node has `patience_s` to appear or to answer.
 
     Ctrl-C only sets `stop`, which the next wait raises. So it never lands between a goal and its
     handle, where the goal could not be cancelled.

@@ -22,13 +22,13 @@ _VOLTS = 24.0
 
 
 class DemoRobot:
-    """Its odometry is in the map's frame, so it needs no tf."""
+    """A simulated robot's topics. Its odometry is in the map's frame, so it needs no tf."""
 
     def __init__(self, node: Any, namespace: str, *, lost: bool) -> None:
         self.runs: dict[str, Run] = {}
         self.live: dict[str, float] = {}
         self.number = 0
-        self._driver = world.Driver(lost=lost)
+        self._driver = world.TourDriver(lost=lost)
         self._steps = 0
         self._publishers = {
             name: node.create_publisher(kind, f"{namespace}/{name}", qos)
@@ -75,7 +75,7 @@ class DemoRobot:
             self._publish(state)
             yield True
 
-    def _states(self, runs: int) -> Iterator[world.State]:
+    def _states(self, runs: int) -> Iterator[world.RobotState]:
         driver = self._driver
         yield from [driver.state] * 40
         for number in range(runs):
@@ -92,7 +92,7 @@ class DemoRobot:
             self._publishers["navmetrics/stop"].publish(Empty())
             yield from [driver.state] * 20
 
-    def _publish(self, state: world.State) -> None:
+    def _publish(self, state: world.RobotState) -> None:
         self._steps += 1
         sec, nanosec = divmod(round(self._steps * world.STEP_S * 1e9), 10**9)
         odometry = Odometry(child_frame_id="base_link")

@@ -16,7 +16,7 @@ import rclpy
 
 from navmetrics_ros.core.run import Outcome, Run
 from navmetrics_ros.core.settings import Settings
-from navmetrics_ros.core.tracking.lengths import STILL_ASKING
+from navmetrics_ros.core.warnings import Warn
 from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.ros.demo import world
 from navmetrics_ros.ros.demo.robot import DemoRobot
@@ -69,6 +69,8 @@ def _evaluator(namespace: str, values: dict[str, object]) -> Iterator[Callable[[
 
 
 class _Loop:
+    """Steps simulated time, and stops on Ctrl-C or when an evaluator dies."""
+
     def __init__(self, spinner: Spinner, stop: threading.Event, show: Callable[[], None]) -> None:
         self.checks: list[Callable[[], None]] = []
         self._spinner, self._stop, self._show = spinner, stop, show
@@ -122,4 +124,4 @@ def run_demo(
 
 def _is_scored(robot: DemoRobot, runs: int) -> bool:
     finished = [run for run in robot.runs.values() if run.ending is not Outcome.INTERRUPTED]
-    return len(finished) >= runs and not any(STILL_ASKING in run.warnings for run in finished)
+    return len(finished) >= runs and not any(Warn.LENGTH_PENDING.is_on(run) for run in finished)

@@ -26,7 +26,9 @@ _TOUR: tuple[tuple[Point, ...], ...] = (
 
 
 @dataclass(frozen=True)
-class State:
+class RobotState:
+    """The simulated robot at one step."""
+
     position: Point
     heading: float = 0.0
     speed_m_s: float = 0.0
@@ -46,32 +48,32 @@ def room() -> OccupancyMap:
     return OccupancyMap(cells, _RESOLUTION_M, (0.0, 0.0))
 
 
-class Driver:
+class TourDriver:
     """Follows a fixed tour. A `lost` one takes itself to have arrived well short of some goals."""
 
     def __init__(self, *, lost: bool) -> None:
-        self.state = State(_START)
+        self.state = RobotState(_START)
         self._lost = lost
 
     def goal(self, number: int) -> Point:
         return _TOUR[number % len(_TOUR)][-1]
 
-    def drive(self, number: int) -> Iterator[State]:
+    def drive(self, number: int) -> Iterator[RobotState]:
         waypoints = _TOUR[number % len(_TOUR)]
         short_m = 1.2 if self._lost and number % len(_TOUR) in (1, 2) else 0.0
         for waypoint in waypoints:
             yield from self._go(waypoint, short_m if waypoint == waypoints[-1] else 0.0)
             if waypoint == _BOX:
-                yield from [State(_BOX, self.state.heading, bumped=True)] * 10
-        self.state = State(self.state.position, self.state.heading)
+                yield from [RobotState(_BOX, self.state.heading, bumped=True)] * 10
+        self.state = RobotState(self.state.position, self.state.heading)
         yield from [self.state] * 4
 
-    def _go(self, to: Point, short_m: float) -> Iterator[State]:
+    def _go(self, to: Point, short_m: float) -> Iterator[RobotState]:
         (x, y), length_m = self.state.position, math.dist(self.state.position, to)
         heading = math.atan2(to[1] - y, to[0] - x)
         steps = math.ceil((length_m - short_m) / (_SPEED_M_S * STEP_S))
         for step in range(1, steps + 1):
             along_m = (length_m - short_m) * step / steps
             position = (x + along_m * math.cos(heading), y + along_m * math.sin(heading))
-            self.state = State(position, heading, _SPEED_M_S)
+            self.state = RobotState(position, heading, _SPEED_M_S)
             yield self.state

@@ -1,68 +1,24 @@
-"""Subscriptions that the executor never sees.
+"""One input's subscriptions, whatever QoS its publishers offer."""
 
-The executor spends about 0.6 ms on a message before any callback runs. Deep queues, emptied a few
-times a second, cost a small part of that and lose nothing.
-"""
-
-import importlib
 import time
 from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from rclpy.callback_groups import CallbackGroup
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.inputs.decoder import Decoder, MessageError
-from navmetrics_ros.inputs.selection import LATCHED, Input, Role
+from navmetrics_ros.inputs.specs import (
+    Input,
+)
+from navmetrics_ros.ros.rclpy_private import PARKED, message_class, take_all
 
-_STREAMS = (Role.ODOM, Role.BATTERY)
-_DEPTHS = {Role.ODOM: 4000, Role.CONTACT: 4000, Role.TF: 2000, Role.MAP: 1, Role.PLAN: 20}
-_DEPTH = 500
-
-
-class Parked(CallbackGroup):
-    """Keeps its entities out of the executor's wait set."""
-
-    def can_execute(self, entity: Any) -> bool:
-        return False
-
-    def beginning_execution(self, entity: Any) -> bool:
-        return False
-
-    def ending_execution(self, entity: Any) -> None:
-        return None
+_REMEMBERED = 500
 
 
-PARKED = Parked()
-
-
-def message_class(type_name: str) -> Any:
-    """Raises MessageError where the type's package is not installed."""
-    package, folder, name = type_name.split("/")
-    try:
-        module = importlib.import_module(f"{package}.{folder}")
-        action, _, part = name.partition("_")
-        return getattr(getattr(module, action).Impl, part) if part else getattr(module, name)
-    except (ImportError, AttributeError) as error:
-        raise MessageError(f"{package} is not installed") from error
-
-
-def take_all(subscription: Any, *, raw: bool = True) -> list[tuple[Any, dict[str, int]]]:
-    """Each waiting message with its timestamps. Bounded, so that a flood cannot hold the node."""
-    taken = []
-    handle, kind = subscription.handle, subscription.msg_type
-    with handle:
-        for _ in range(subscription.qos_profile.depth):
-            if (item := handle.take_message(kind, raw)) is None:
-                break
-            taken.append(item)
-    return taken
-
-
-class Inlet:
+class Subscription:
     """One input, subscribed so that every one of its publishers is heard."""
 
     def __init__(self, node: Any, source: Input, settings: Settings) -> None:
@@ -76,17 +32,19 @@ class Inlet:
         self._class = message_class(source.type)
         self.decoder = Decoder(source, settings, self._deserialize)
         self._subscriptions: dict[tuple[bool, bool], Any] = {}
-        self._recent: deque[tuple[int, int]] = deque(maxlen=_DEPTH)
-        self._subscribe(reliable=source.role not in _STREAMS, latched=source.role in LATCHED)
-        if source.role in (
-            Role.CONTEXT,
-            Role.STATUS,
-        ):  # their first message cannot wait for discovery
+        self._recent: deque[tuple[int, int]] = deque(maxlen=_REMEMBERED)
+        self._subscribe(reliable=source.spec.reliable, latched=source.spec.latched)
+        if source.spec.urgent:
             self._subscribe(reliable=True, latched=False)
 
     @property
     def publishers(self) -> int:
         return len(self.offers)
+
+    @property
+    def known_for_s(self) -> float:
+        """How long ago its first publisher was found."""
+        return 0.0 if self.seen_s is None else time.monotonic() - self.seen_s
 
     def _deserialize(self, raw: bytes) -> Any:
         try:
@@ -98,7 +56,7 @@ class Inlet:
         if (reliable, latched) in self._subscriptions:
             return
         qos = QoSProfile(
-            depth=_DEPTHS.get(self.input.role, _DEPTH),
+            depth=self.input.spec.depth,
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )

@@ -1,0 +1,65 @@
+"""What a goal source is, and what it can tell."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from navmetrics_ros.core.observations import Pose
+from navmetrics_ros.core.run import Kind, Outcome, Point
+from navmetrics_ros.core.warnings import RunWarning
+
+LATE_BY_S = 1.0  # a goal that had been running for longer when first heard of was seen in part
+
+
+@dataclass(frozen=True)
+class Target:
+    """Goal points as they were given, any of which counts."""
+
+    goals: tuple[Point, ...]
+    frame: str
+
+
+@dataclass(frozen=True)
+class Began:
+    """A new goal. `late`: its start was not seen. `unsure`: Progress may correct `late`."""
+
+    id: str
+    kind: Kind
+    target: Target | None = None
+    status: str | None = None
+    late: bool = False
+    unsure: bool = False
+
+
+class Progress(NamedTuple):
+    """A navigator's report on a goal under way."""
+
+    id: str
+    recoveries: int
+    running_s: float
+    pose: Pose
+
+
+@dataclass(frozen=True)
+class Ended:
+    """A goal's end. `has_result`: its error code can be fetched."""
+
+    id: str
+    ending: Outcome
+    status: str | None = None
+    warning: RunWarning | None = None
+    has_result: bool = False
+
+
+GoalEvent = Began | Progress | Ended
+
+
+class GoalSource:
+    """Turns the observations that it `takes` into goal events."""
+
+    has_unique_ids = False  # then a goal's id is its run's, and a stored goal is not counted again
+    checks_arrival = False  # any other arrival must be confirmed by odometry
+    publishes_plans = False  # then a plan belongs to its goals before any other's
+
+    def takes(self) -> Mapping[type, Callable[[Any], Iterable[GoalEvent]]]:
+        return {}

@@ -1,0 +1,130 @@
+"""Every warning that a run can carry. Programs test the code; people read the sentence."""
+
+import re
+from collections.abc import Iterable, Sequence
+from enum import Enum, unique
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from navmetrics_ros.core.run import Run
+
+
+class RunWarning(NamedTuple):
+    """One warning. The code is text, so that those of a later release pass through."""
+
+    code: str
+    text: str
+
+
+@unique
+class Warn(Enum):
+    """A kind of warning: its name in lower case is its code, and its value is its sentence."""
+
+    # How a run began and ended.
+    START_NOT_SEEN = "the goal's start was not seen"
+    START_FROM_PLAN = "no tf or feedback: the start is where the first plan began"
+    NO_STOP = "the next start came before any stop"
+    NAVIGATOR_RESTARTED = "the navigator restarted"
+    ARRIVAL_UNCONFIRMED = "odometry was lost, so nothing confirms the arrival"
+    TOO_MANY_GOALS = "more than {} goals at once"
+    TIME_RESET = "time ran backwards"
+    NODE_STOPPED = "the node was stopped"
+    CANCELED_BY_SERVICE = "given up by navmetrics/cancel"
+    # Its goal.
+    GOAL_UNKNOWN = "the goal is unknown: no plan was published for it"
+    GOAL_NOT_LINKED = (
+        "no transform links the goal to the robot's frame ({}); "
+        "publish tf, or set frames.map if the two frames are the same"
+    )
+    VIA_UNKNOWN = (
+        "the via poses are unknown; send them on navmetrics/context for a true optimal length"
+    )
+    CONTEXT_IGNORED = "navmetrics/context was ignored: {}"
+    CONTEXT_KEY_IGNORED = "navmetrics/context: {}"
+    # Its path.
+    NO_ODOMETRY = "path length unknown: no odometry during the run"
+    ODOMETRY_LATE = "path length unknown: odometry began after the run did"
+    ODOMETRY_STOPPED = "path length unknown: odometry stopped during the run"
+    ODOMETRY_ERRATIC = "path length unknown: {} of {} poses jump; see robot.max_speed_m_s"
+    ODOMETRY_GAP = "odometry was silent for {:.0f} s; a straight line fills in"
+    ODOMETRY_JUMPS = "jumps in odometry left out: {}"
+    # Its collisions.
+    NO_CONTACT_TOPIC = "collisions unknown: no contact topic; see topics.contact"
+    CONTACT_GAP = "collisions unknown: no contact sensor for part of the run"
+    CONTACT_STOPPED = "a contact sensor stopped during the run"
+    FORCE_IMPLAUSIBLE = "a hit's forces give {:.2g} times mass × speed; check the sensor"
+    PHYSICS_STEP_ASSUMED = (
+        "the impulse takes the physics step to be 1 ms; see contact.physics_step_s"
+    )
+    NO_MASS = "impulse unknown: the hit has no force; set robot.mass_kg"
+    # Its energy.
+    NO_BATTERY = (
+        "energy unknown: no battery messages; "
+        "set topics.battery, or energy.idle_power_w for a model"
+    )
+    NO_CURRENT = (
+        "energy unknown: the battery reports no current; set energy.idle_power_w for a model"
+    )
+    NO_DISCHARGE = "energy unknown: no reading shows a discharge; see energy.discharge_sign"
+    BATTERY_COVERAGE = "energy unknown: the battery's readings cover too little of the run"
+    BATTERY_GAP = "the battery was silent for part of the run; the mean power of the rest is used"
+    BATTERY_SPARSE = "energy rests on fewer than two battery readings in the run"
+    # Its optimal length.
+    NO_LENGTH = "optimal length unknown: none of reference.sources answered"
+    LENGTH_PENDING = (
+        "a source of the optimal length has not answered yet; a revision follows if it does"
+    )
+    LENGTH_FROM_PLAN = (
+        "the optimal length is the navigator's own plan, which is too long: SPL reads high"
+    )
+    LENGTH_SOURCE_FAILED = "no optimal length from {}: {}"
+    NEAR_WALL = "the start or goal is nearer a wall than robot.radius_m; the way out is added"
+    MAP_FRAME_ASSUMED = "no transform to the map file, so its frame is taken to be {}"
+    # The bag that it came from.
+    BAG_ENDED = "the bag ended"
+    BAG_DAMAGED = "the bag is damaged or was cut short; it was read up to the damage"
+    BAG_HAS_NO_GOALS = "the bag has no goals; to have them, record with: {}"
+    GIVEN_GOAL_UNUSED = "the bag has goals of its own, so the given goal was not used"
+    TOPIC_UNREADABLE = "cannot read {}: {}"
+    TOPIC_MISSING = "nothing on {} ({}){}"
+    TOPIC_WRONG_TYPE = "{} is a {}; skipped{}"
+    TOPIC_AMBIGUOUS = "several candidates ({}); pick one with {}"
+    # Sentences that are made elsewhere. An old record's get the first of these.
+    OTHER = "{0}"
+    MAP_DOUBTFUL = "{0!s}"
+
+    @property
+    def code(self) -> str:
+        return self.name.lower()
+
+    def __call__(self, *details: object) -> RunWarning:
+        return RunWarning(self.code, self.value.format(*details))
+
+    def is_on(self, run: Run) -> bool:
+        return self.code in run.warning_codes
+
+
+@lru_cache(maxsize=4096)
+def _code_of(sentence: str) -> str:
+    """The upgrade of records that have no codes: the first kind whose sentence fits."""
+    return next(kind.code for kind in Warn if _fits(sentence, kind.value))
+
+
+def _fits(sentence: str, template: str) -> bool:
+    first, *others = re.split("{.*?}", template)
+    if not others:
+        return sentence == template
+    return sentence.startswith(first) and all(part in sentence for part in others)
+
+
+def paired(sentences: Sequence[str], codes: Sequence[str]) -> list[RunWarning]:
+    """A record's warnings. The first release, other tools and edited files lack their codes."""
+    if len(codes) != len(sentences):
+        codes = [_code_of(sentence) for sentence in sentences]
+    return list(map(RunWarning, codes, sentences))
+
+
+def as_fields(warnings: Iterable[RunWarning]) -> dict[str, Any]:
+    """The two parallel fields of a run."""
+    codes, sentences = tuple(zip(*warnings, strict=True)) or ((), ())
+    return {"warnings": sentences, "warning_codes": codes}

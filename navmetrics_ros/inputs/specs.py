@@ -1,0 +1,206 @@
+"""Every input, declared once for both feeds, the doctor, the diagnostics and the recorder."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import partial
+from typing import Any, NamedTuple
+
+from navmetrics_ros.core import observations as obs
+from navmetrics_ros.core.context import context_from_json
+from navmetrics_ros.core.goals.nav2 import ACTIONS
+from navmetrics_ros.core.settings import SPECS, Settings
+from navmetrics_ros.inputs import cdr, contacts, fields
+
+_ODOMETRY = "nav_msgs/msg/Odometry"
+_POSE = "geometry_msgs/msg/PoseStamped"
+_FLOATS = ("std_msgs/msg/Float32", "std_msgs/msg/Float64")
+
+
+class Find(Enum):
+    """How an input's topic is found."""
+
+    BY_NAME = auto()  # one name, which is listened to even before anyone publishes it
+    ONE = auto()  # the one that its setting names, else the best of its first type
+    ALL = auto()  # those that its setting names, else all that are recognised
+
+
+class Readers(NamedTuple):
+    """Turns a message into an observation. `fast` does so straight from little-endian CDR."""
+
+    message: Callable[[Any], object]
+    fast: Callable[[bytes], object] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class InputSpec:
+    """One kind of input. If there is a setting `topics.<role>`, it names the topic."""
+
+    role: str
+    part: str  # of the diagnostics
+    types: tuple[str, ...]
+    readers: Readers | Callable[["Input", Settings], Readers]
+    usual: str = ""  # its name where no setting gives one
+    find: Find = Find.BY_NAME
+    shared: bool = False  # robots may have one each, or all use the root's
+    used: Callable[[Settings], object] = lambda _: True
+    reliable: bool = True
+    latched: bool = False
+    urgent: bool = False  # its first message cannot wait for its publisher's QoS to be discovered
+    depth: int = 500
+    max_bytes: int = 4 << 20
+    absent: str = ""  # what to say if none is found
+    required: bool = False  # nothing is measured without it
+    opens_runs: bool = False
+    silence_s: Callable[[Settings], float | None] = lambda _: None
+
+    @property
+    def setting(self) -> str:
+        return f"topics.{self.role}"
+
+    @property
+    def types_sought(self) -> tuple[str, ...]:
+        """The types by which it is found under any name."""
+        if self.find is Find.ONE and self.usual:
+            return self.types[:1]
+        return self.types if self.find is Find.ALL else ()
+
+    def named(self, settings: Settings) -> tuple[str, ...]:
+        """The topics that its setting names. `none` is among them."""
+        value = settings.value(self.setting) if self.setting in SPECS else None
+        return value if isinstance(value, tuple) else (str(value),) if value else ()
+
+
+@dataclass(frozen=True)
+class Input:
+    """A topic in use. `trusted`: silence means no collision, unlike on a bumperless TurtleBot3."""
+
+    spec: InputSpec
+    topic: str
+    type: str
+    trusted: bool = True
+
+
+def _pose_readers(source: Input, _: Settings) -> Readers:
+    return Readers(
+        fields.pose_from_ros, cdr.odometry_reader() if source.type == _ODOMETRY else None
+    )
+
+
+def _contact_readers(source: Input, settings: Settings) -> Readers:
+    reader = contacts.ContactReader(source.topic, source.type, settings.contact)
+    if source.type == contacts.GZ:
+        return Readers(reader, lambda raw: reader.of_touches(*cdr.read_gz_contacts(raw)))
+    return Readers(reader)
+
+
+def _tf(role: str, *, static: bool, depth: int) -> InputSpec:
+    readers = Readers(
+        lambda message: obs.Transforms(fields.links_from_ros(message), static),
+        lambda raw: obs.Transforms(cdr.read_links(raw), static),
+    )
+    types = ("tf2_msgs/msg/TFMessage",)
+    return InputSpec(role, "tf", types, readers, role, shared=True, latched=static, depth=depth)
+
+
+def _goals(role: str, type_name: str, readers: Readers, usual: str = "", **more: Any) -> InputSpec:
+    return InputSpec(role, "goals", (type_name,), readers, usual, **more)
+
+
+def _nav2() -> Iterator[InputSpec]:
+    spec = partial(_goals, used=lambda settings: settings.run.follow_nav2)
+    yield spec("goal_pose", _POSE, Readers(lambda m: obs.GoalPose(*fields.place_from_ros(m))))
+    for kind, action in ACTIONS.items():
+        yield spec(
+            "status",
+            "action_msgs/msg/GoalStatusArray",
+            Readers(partial(fields.statuses_from_ros, kind=kind)),
+            f"{kind}/_action/status",
+            latched=True,
+            urgent=True,
+            opens_runs=True,
+        )
+        yield spec(
+            "feedback",
+            f"nav2_msgs/action/{action}_FeedbackMessage",
+            Readers(
+                partial(fields.feedback_from_ros, kind=kind), partial(cdr.read_feedback, kind=kind)
+            ),
+            f"{kind}/_action/feedback",
+        )
+
+
+ODOM = InputSpec(
+    "odom",
+    "odom",
+    (_ODOMETRY, _POSE, "geometry_msgs/msg/PoseWithCovarianceStamped"),
+    _pose_readers,
+    "odom",
+    Find.ONE,
+    reliable=False,
+    depth=4000,
+    absent="no nav_msgs/msg/Odometry topic; see topics.odom",
+    required=True,
+    silence_s=lambda _: 2.0,
+)
+BATTERY = InputSpec(
+    "battery",
+    "battery",
+    ("sensor_msgs/msg/BatteryState",),
+    Readers(fields.battery_from_ros),
+    "battery_state",
+    Find.ONE,
+    # A profile's voltage and current stand in for a battery topic, unless one is named as well.
+    used=lambda settings: settings.topics.battery or not settings.topics.current,
+    reliable=False,
+    absent="no sensor_msgs/msg/BatteryState topic; see topics.battery",
+    silence_s=lambda settings: settings.energy.hold_s,
+)
+CONTACT = InputSpec(
+    "contact",
+    "contact",
+    contacts.CONTACT_TYPES,
+    _contact_readers,
+    find=Find.ALL,
+    depth=4000,
+    absent="no bumper found; set topics.contact",
+)
+MAP = InputSpec(
+    "map",
+    "map",
+    ("nav_msgs/msg/OccupancyGrid",),
+    Readers(fields.MapMessage),
+    shared=True,
+    used=lambda settings: not settings.reference.map_file,
+    latched=True,
+    depth=1,
+    max_bytes=64 << 20,
+)
+CONTEXT = _goals(
+    "context",
+    "std_msgs/msg/String",
+    Readers(lambda message: context_from_json(message.data)),
+    "navmetrics/context",
+    latched=True,
+    urgent=True,
+)
+_VOLTS = Readers(lambda message: obs.Voltage(float(message.data)))
+_AMPS = Readers(lambda message: obs.Battery(0.0, math.nan, float(message.data)))
+_START = Readers(lambda message: obs.Start(*fields.place_from_ros(message)))
+
+INPUTS = (
+    ODOM,
+    InputSpec("voltage", "battery", _FLOATS, _VOLTS, find=Find.ONE),
+    InputSpec("current", "battery", _FLOATS, _AMPS, find=Find.ONE),
+    BATTERY,
+    CONTACT,
+    _tf("tf", static=False, depth=2000),
+    _tf("tf_static", static=True, depth=500),
+    MAP,
+    _goals("plan", "nav_msgs/msg/Path", Readers(fields.plan_from_ros, cdr.read_plan), depth=20),
+    _goals("start", _POSE, _START, "navmetrics/start", opens_runs=True),
+    _goals("stop", "std_msgs/msg/Empty", Readers(lambda _: obs.Stop()), "navmetrics/stop"),
+    CONTEXT,
+    *_nav2(),
+)
