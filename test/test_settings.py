@@ -49,6 +49,7 @@ def test_a_file_in_any_of_its_forms(written, text):
         ("- a", "key: value"),
         ("a: &a {b: *a}", "recursive"),
         ("label: a\nlabel: b", "twice"),
+        ("a: &a [b]\n*a : c", "a key must be a single value"),
     ],
 )
 def test_a_wrong_file_names_the_cause(written, text, cause):

@@ -22,13 +22,8 @@ from navmetrics_ros.errors import BagError
 from navmetrics_ros.inputs.fields import MapMessage
 from navmetrics_ros.inputs.latch import first_statuses
 from navmetrics_ros.inputs.maps import LatestMap
-from navmetrics_ros.inputs.selection import (
-    record_command,
-)
-from navmetrics_ros.inputs.specs import (
-    CONTACT,
-    ODOM,
-)
+from navmetrics_ros.inputs.selection import record_command
+from navmetrics_ros.inputs.specs import CONTACT, ODOM
 from navmetrics_ros.reference.grid import OccupancyMap
 from navmetrics_ros.reference.source import MapSource
 

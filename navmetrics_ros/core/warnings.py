@@ -89,7 +89,7 @@ class Warn(Enum):
     TOPIC_MISSING = "nothing on {} ({}){}"
     TOPIC_WRONG_TYPE = "{} is a {}; skipped{}"
     TOPIC_AMBIGUOUS = "several candidates ({}); pick one with {}"
-    # Sentences that are made elsewhere. An old record's get the first of these.
+    # Sentences that are made elsewhere. They are spelt apart, or Enum would merge them.
     OTHER = "{0}"
     MAP_DOUBTFUL = "{0!s}"
 
@@ -106,7 +106,10 @@ class Warn(Enum):
 
 @lru_cache(maxsize=4096)
 def _code_of(sentence: str) -> str:
-    """The upgrade of records that have no codes: the first kind whose sentence fits."""
+    """The upgrade of records that have no codes: the first kind whose sentence fits.
+
+    A sentence that is reworded needs its first wording here, or old records get OTHER for it.
+    """
     return next(kind.code for kind in Warn if _fits(sentence, kind.value))
 
 

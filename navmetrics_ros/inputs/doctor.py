@@ -11,18 +11,8 @@ from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.warnings import RunWarning
 from navmetrics_ros.inputs.fields import MapMessage
 from navmetrics_ros.inputs.maps import LatestMap
-from navmetrics_ros.inputs.selection import (
-    Selection,
-    record_command,
-)
-from navmetrics_ros.inputs.specs import (
-    BATTERY,
-    CONTACT,
-    MAP,
-    Find,
-    Input,
-    InputSpec,
-)
+from navmetrics_ros.inputs.selection import Selection, record_command
+from navmetrics_ros.inputs.specs import BATTERY, CONTACT, MAP, Find, Input, InputSpec
 
 
 @dataclass(frozen=True)

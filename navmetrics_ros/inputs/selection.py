@@ -10,13 +10,7 @@ from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.warnings import RunWarning, Warn
 from navmetrics_ros.errors import SettingsError
 from navmetrics_ros.inputs import contacts
-from navmetrics_ros.inputs.specs import (
-    CONTACT,
-    INPUTS,
-    Find,
-    Input,
-    InputSpec,
-)
+from navmetrics_ros.inputs.specs import CONTACT, INPUTS, Find, Input, InputSpec
 
 _GOAL_NAMES = ("/goal_pose", "/initialpose", "/navmetrics/start")
 _ROBOT_TOPIC = re.compile(r"(.*)/(?:navigate_to_pose/_action/status|navmetrics/start|tf)")

@@ -11,13 +11,8 @@ import rclpy
 
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.inputs.doctor import Diagnosis, Examination, Traffic
-from navmetrics_ros.inputs.selection import (
-    pick_namespace,
-)
-from navmetrics_ros.inputs.specs import (
-    BATTERY,
-    INPUTS,
-)
+from navmetrics_ros.inputs.selection import pick_namespace
+from navmetrics_ros.inputs.specs import BATTERY, INPUTS
 from navmetrics_ros.ros.graph import Graph
 from navmetrics_ros.ros.spin import ros_session
 from navmetrics_ros.ros.subscription import Subscription

@@ -12,11 +12,7 @@ from navmetrics_ros.core.engine import Engine
 from navmetrics_ros.inputs.fields import MapMessage, stamp_s
 from navmetrics_ros.inputs.latch import first_statuses, may_be_latched
 from navmetrics_ros.inputs.maps import LatestMap
-from navmetrics_ros.inputs.specs import (
-    CONTACT,
-    CONTEXT,
-    ODOM,
-)
+from navmetrics_ros.inputs.specs import CONTACT, CONTEXT, ODOM
 from navmetrics_ros.ros.graph import Graph
 from navmetrics_ros.ros.rclpy_private import park_clock, set_ros_time, take_all
 from navmetrics_ros.ros.subscription import Subscription

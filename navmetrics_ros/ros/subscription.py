@@ -10,9 +10,7 @@ from rclpy.serialization import deserialize_message
 
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.inputs.decoder import Decoder, MessageError
-from navmetrics_ros.inputs.specs import (
-    Input,
-)
+from navmetrics_ros.inputs.specs import Input
 from navmetrics_ros.ros.rclpy_private import PARKED, message_class, take_all
 
 _REMEMBERED = 500

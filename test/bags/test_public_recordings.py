@@ -4,6 +4,8 @@ import pytest
 from pytest import approx
 
 from navmetrics_ros import score_bag
+from navmetrics_ros.bags.replay import replay
+from navmetrics_ros.core.settings import Settings
 
 
 def scored(public_data, name, **options):
@@ -54,3 +56,15 @@ def test_real_gazebo(public_data, name):
 def test_other_peoples_robots(public_data, name, length_m, collisions):
     (run,), _ = scored(public_data, name)
     assert (run.path_length_m, run.collisions) == (approx(length_m, rel=0.01), collisions)
+
+
+def test_each_run_names_the_map_that_it_ran_on(public_data):
+    folder = public_data / "bags" / "nav2_map_swap"
+    found = replay(folder, Settings())
+    walls = {
+        goal["id"]: len(goal["boxes"]) for goal in json.loads((folder / "truth.json").read_text())
+    }
+    pairs = {(walls[run.id], run.map_id) for run in found.runs if run.id in walls}
+    (_, without), (_, with_wall) = sorted(pairs)
+    assert found.maps.keys() == {without, with_wall}
+    assert found.maps[with_wall].cells.sum() > found.maps[without].cells.sum()

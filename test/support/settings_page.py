@@ -18,6 +18,12 @@ It can be up to 1 MB. In `--set`, a list is comma-separated.
 Settings marked ✓ are kept with each run, and `--set` can [score stored runs again](costs.md) under
 other values of them.
 
+`tags.NAME` puts a tag on every run that is measured: `--set tags.site=depot`, or `tags: {site:
+depot}` in a file. There can be 32. A name has up to 64 letters, digits, `_` or `-`, and is read in
+lower case. A value is one line of up to 200 characters; an empty one is no tag. ROS reads `1.10` in
+a parameter as a number, so quote it there. A run's [context](node.md#context) can add to the tags
+or replace them.
+
 This page is written by `test/support/settings_page.py`.
 """
 

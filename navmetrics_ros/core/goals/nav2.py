@@ -10,7 +10,7 @@ from navmetrics_ros.core.goals.source import (
     Ended,
     GoalEvent,
     GoalSource,
-    Progress,
+    Underway,
 )
 from navmetrics_ros.core.observations import Feedback, GoalState, GoalStatus, Statuses
 from navmetrics_ros.core.run import Kind, Outcome
@@ -56,7 +56,7 @@ class _Action:
         if feedback.navigation_s > LATE_BY_S and not (self._listed or self._active):
             self._known, self._active = {goal_id}, [goal_id]
             yield Began(goal_id, feedback.kind, status="executing", late=True)
-        yield Progress(goal_id, feedback.recoveries, feedback.navigation_s, feedback.pose)
+        yield Underway(goal_id, feedback.recoveries, feedback.navigation_s, feedback.pose)
 
     def on_statuses(self, statuses: Statuses) -> Iterator[GoalEvent]:
         first, self._listed = not self._listed, True

@@ -21,7 +21,7 @@ class Target:
 
 @dataclass(frozen=True)
 class Began:
-    """A new goal. `late`: its start was not seen. `unsure`: Progress may correct `late`."""
+    """A new goal. `late`: its start was not seen. `unsure`: Underway may correct `late`."""
 
     id: str
     kind: Kind
@@ -31,7 +31,7 @@ class Began:
     unsure: bool = False
 
 
-class Progress(NamedTuple):
+class Underway(NamedTuple):
     """A navigator's report on a goal under way."""
 
     id: str
@@ -51,7 +51,7 @@ class Ended:
     has_result: bool = False
 
 
-GoalEvent = Began | Progress | Ended
+GoalEvent = Began | Underway | Ended
 
 
 class GoalSource:

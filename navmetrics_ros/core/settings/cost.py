@@ -11,6 +11,8 @@ _PRICE = Spec(float, 0.0, "A price in a list.")
 
 @dataclass(frozen=True)
 class CostSettings:
+    """`cost.*`: the prices, and the model that uses them."""
+
     model: str = setting(
         "measured",
         "The model behind the headline cost and profit.",

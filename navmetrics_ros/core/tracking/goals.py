@@ -14,8 +14,8 @@ from navmetrics_ros.core.goals.source import (
     Ended,
     GoalEvent,
     GoalSource,
-    Progress,
     Target,
+    Underway,
 )
 from navmetrics_ros.core.meters.motion import Motion
 from navmetrics_ros.core.run import Kind, Outcome, Point
@@ -58,7 +58,7 @@ class GoalFollower:
                 if isinstance(event, Ended):
                     self._on_ended(run, event)
                 else:
-                    self._on_progress(run, event)
+                    self._on_underway(run, event)
 
     def begin_stretch(self) -> OpenRun:
         """Open a run that has no goal."""
@@ -93,14 +93,14 @@ class GoalFollower:
         if goal.ending is not Outcome.ARRIVED and run.source.publishes_plans:
             self._given_up_s = self._motion.node_s
 
-    def _on_progress(self, run: OpenRun, progress: Progress) -> None:
-        run.recoveries[progress.id] = max(0, progress.recoveries)
-        self._locator.report(progress.pose)
+    def _on_underway(self, run: OpenRun, report: Underway) -> None:
+        run.recoveries[report.id] = max(0, report.recoveries)
+        self._locator.report(report.pose)
         if not run.course.on_map:
             run.follow()
         # Clocks of two machines can disagree on whether a status was old. This cannot.
-        if run.maybe_late and progress.running_s > 0:
-            unseen_s = progress.running_s - (self._motion.now_s - run.begin.time_s)
+        if run.maybe_late and report.running_s > 0:
+            unseen_s = report.running_s - (self._motion.now_s - run.begin.time_s)
             run.late = unseen_s > (_OVERTAKE_S if run.late else LATE_BY_S)
             run.maybe_late = False
             run.update_goal()
