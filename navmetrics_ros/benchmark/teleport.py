@@ -57,6 +57,6 @@ def _set_pose(world: str, model: str) -> list[str]:
     pose = "position: {x: {x}, y: {y}, z: 0.01}, orientation: {z: {qz}, w: {qw}}"
     return [
         *("gz", "service", "-s", f"/world/{world}/set_pose", "--timeout", "5000"),
-        *("--reqtype", "gz.msgs.ScenarioPose", "--reptype", "gz.msgs.Boolean"),
+        *("--reqtype", "gz.msgs.Pose", "--reptype", "gz.msgs.Boolean"),
         *("--req", f'name: "{model}", {pose}'),
     ]

@@ -135,7 +135,7 @@ class Simulator(Graph):
         self.request("control", "WorldControl", "pause: false")
 
     def teleport(self, x, y):
-        self.request("set_pose", "ScenarioPose", f'name: "robot", position: {{x: {x}, y: {y}}}')
+        self.request("set_pose", "Pose", f'name: "robot", position: {{x: {x}, y: {y}}}')
         until(lambda: math.dist(self.pose[:2], (x, y)) < 0.01, "the teleport")
 
     def __exit__(self, *exception):
