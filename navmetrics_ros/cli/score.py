@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
             scored = _score(path, settings, goal)
             runs |= {run.id: run for run in scored.runs}
             if store:
-                store.save(scored.runs)
+                store.save(scored.runs, scored.maps.values())
     print_runs(list(runs.values()), as_json=args.json)
     return 0
 

@@ -12,6 +12,7 @@ from navmetrics_ros.present import sla_text
 from navmetrics_ros.present.prometheus import CONTENT_TYPE, exposition
 from navmetrics_ros.present.site.server import Reply, Server
 from navmetrics_ros.sla.monitor import Monitor
+from navmetrics_ros.sla.objectives import SlaState
 from navmetrics_ros.sla.rules import Rules, read_rules
 from navmetrics_ros.sla.service import Service
 from navmetrics_ros.store.feed import Feed
@@ -42,21 +43,26 @@ class RobotWatch:
         if changed:
             self._service.wake()
 
-    def status(self) -> tuple[int, str, dict[str, str]]:
-        """A diagnostic's level, message and values."""
+    def status(self) -> tuple[int, str, dict[str, str], object]:
+        """A diagnostic's level, message, values and cause."""
         snapshot = self._service.snapshot
         (robot,) = snapshot.status.robots
         verdicts = robot.standing.objectives
         values = {"state": robot.state.value}
         values |= {f"{v.metric} ({v.window})": sla_text.verdict_text(v) for v in verdicts}
         level = sla_text.LEVELS[robot.state]
+        cause = snapshot.problem, robot.alerts, [verdict.state for verdict in verdicts]
         if snapshot.problem:
-            return max(1, level), f"out of date: {snapshot.problem}", values
-        head = robot.state.words if verdicts or robot.alerts else "no objectives"
-        reasons = "; ".join(sla_text.reasons(robot, snapshot.status.now_s))
-        if reasons.startswith(head):
-            return level, reasons, values
-        return level, f"{head}: {reasons}" if reasons else head, values
+            return max(1, level), f"out of date: {snapshot.problem}", values, cause
+        message = robot.state.words if verdicts or robot.alerts else "no objectives"
+        if reasons := "; ".join(sla_text.reasons(robot, snapshot.status.now_s)):
+            said = (
+                robot.state is SlaState.NO_DATA
+                and verdicts
+                and all(v.state is robot.state for v in verdicts)
+            )
+            message = reasons if said else f"{message}: {reasons}"
+        return level, message, values, cause
 
     def _metrics(self, _query: Mapping[str, str]) -> Reply:
         return Reply(

@@ -131,8 +131,8 @@ class FleetMonitor(Node):
         problem = self._problem or snapshot.problem
         self._diagnostics.publish(
             [
-                Check("fleet sla", sla_text.LEVELS[status.state], message, values),
-                Check("fleet store", ERROR if problem else OK, problem or "saving"),
+                Check("fleet sla", sla_text.LEVELS[status.state], message, values, list(values)),
+                Check("fleet store", ERROR if problem else OK, problem or "saving", cause=problem),
             ]
         )
 
