@@ -3,14 +3,14 @@
 import itertools
 import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from navmetrics_ros.benchmark.scenarios import Scenario
 from navmetrics_ros.core.record import to_json
 from navmetrics_ros.core.run import Outcome, Run
-from navmetrics_ros.core.scoring import score
+from navmetrics_ros.core.scoring import with_exclusion
 from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.store.sqlite import Store
 
@@ -114,7 +114,7 @@ class Progress:
         elif self._results.get(str(key), run).id != run.id:
             reason = f"{_OURS}its trial already has a run"
         if run.excluded is None or run.excluded.startswith(_OURS):
-            run = score(replace(run, excluded=reason))
+            run = with_exclusion(run, reason)
         self._store.save([run])
         if not run.excluded:
             self._results[str(key)] = run

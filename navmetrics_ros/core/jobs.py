@@ -7,7 +7,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from navmetrics_ros.core.run import Run
-from navmetrics_ros.core.scoring import deadline, score, settings_with
+from navmetrics_ros.core.scoring import deadline, score, settings_with, with_exclusion
 
 JobKey = tuple[str, str, str]  # a job belongs to one robot and label
 
@@ -52,8 +52,7 @@ NEW_JOB = JobTotals()
 
 def as_earlier_leg(run: Run) -> Run:
     """The run with no fee and no SLA verdict."""
-    profit = None if run.cost.total is None else 0.0 - run.cost.total
-    return replace(run, on_time=None, cost=replace(run.cost, revenue=0.0, profit=profit))
+    return replace(run, on_time=None, cost=run.cost.earning(0.0))
 
 
 def settle_job(runs: Iterable[Run], before: JobTotals = NEW_JOB) -> list[Run]:
@@ -72,7 +71,12 @@ def settle_job(runs: Iterable[Run], before: JobTotals = NEW_JOB) -> list[Run]:
             elapsed_s = start_s(last) + (last.duration_s or 0.0) - (totals.first_s or 0.0)
         deadline_s = deadline(before.with_length(last), settings_with(last.settings))
         on_time = last.arrived and elapsed_s <= deadline_s
-        settled[index] = replace(last, deadline_s=deadline_s, on_time=on_time)
+        if last.later and last.on_time is not None:  # its own release has settled it
+            settled[index] = last
+        else:
+            settled[index] = replace(
+                with_exclusion(last, None), deadline_s=deadline_s, on_time=on_time
+            )
     return settled
 
 

@@ -8,6 +8,7 @@ from datetime import datetime, timezone
 from typing import Any
 
 from navmetrics_ros.core import values as check
+from navmetrics_ros.core.later import split_later, with_later
 from navmetrics_ros.core.run import SCHEMA, Bill, Impact, Kind, Outcome, Run
 from navmetrics_ros.core.scoring import settings_with
 from navmetrics_ros.core.warnings import as_fields, paired
@@ -16,7 +17,7 @@ from navmetrics_ros.errors import RecordError, SettingsError
 MAX_RECORD_BYTES = 1 << 20
 MAX_STORED_BYTES = 1 << 30  # what is too large to forward is still read where it lies
 PLOT_FIELDS = ("track", "optimal_path")
-RUN_FIELDS = tuple(item.name for item in dataclasses.fields(Run))
+RUN_FIELDS = tuple(item.name for item in dataclasses.fields(Run) if item.name != "later")
 Checks = Mapping[str, Callable[[Any], Any]]
 
 # Keyed by the letters alone, so Time-out, TIMEOUT and "no goal" all fit.
@@ -92,7 +93,7 @@ RUN_CHECKS: Checks = (
     | _each("outcome ending", outcome_from)
     | _each("warnings warning_codes", check.listed(check.text))
     | _each("start goal end", check.point)
-    | _each("via track optimal_path", check.listed(check.point))
+    | _each("via track optimal_path", check.points)
     | {
         "kind": Kind,
         "started_at": _moment,
@@ -115,7 +116,10 @@ def run_from_dict(data: object) -> Run:
     schema = checked({"schema": data.get("schema")}, RUN_CHECKS).get("schema", SCHEMA)
     if schema > SCHEMA:
         raise RecordError(f"schema {schema} is newer than this version reads; upgrade navmetrics")
-    fields = checked(data, RUN_CHECKS)
+    # Other tools' rows have no schema, and what is unknown in them is a mistake.
+    known, later = split_later(data, RUN_CHECKS) if "schema" in data else (data, {})
+    fields = checked(known, RUN_CHECKS)
+    fields["later"] = check.plain(later)
     for required in ("id", "outcome"):
         if not fields.get(required):
             raise RecordError(f"a run needs an {required}")
@@ -136,10 +140,6 @@ def run_from_json(text: str | bytes) -> Run:
     return run_from_dict(json_from_text(text))
 
 
-def _fields(item: Bill | Impact | Run) -> dict[str, Any]:
-    return {name: _to_json(getattr(item, name)) for name in item.__slots__}
-
-
 def _to_json(value: Any) -> Any:
     if value is None or type(value) in (float, int, bool, str):
         return value
@@ -150,13 +150,15 @@ def _to_json(value: Any) -> Any:
     if isinstance(value, datetime):
         return value.isoformat(timespec="microseconds")
     if isinstance(value, Bill | Impact):
-        return _fields(value)
+        return {name: _to_json(getattr(value, name)) for name in value.__slots__}
     return str(value) if isinstance(value, str) else value
 
 
 def run_to_dict(run: Run) -> dict[str, Any]:
     """The run's JSON fields."""
-    return _fields(run)
+    record = {name: _to_json(getattr(run, name)) for name in RUN_FIELDS if name not in PLOT_FIELDS}
+    record |= {name: list(map(list, getattr(run, name))) for name in PLOT_FIELDS}
+    return with_later(record, run.later) if run.later else record
 
 
 def to_json(document: object) -> str:
@@ -173,4 +175,6 @@ def with_plots(run: Run, plots: str | bytes) -> Run:
     fields = json_from_text(plots, MAX_STORED_BYTES)
     if not isinstance(fields, dict):
         raise RecordError("its plots must be a JSON object")
-    return dataclasses.replace(run, **checked(fields, {n: RUN_CHECKS[n] for n in PLOT_FIELDS}))
+    later = check.plain({name: value for name, value in fields.items() if name not in RUN_CHECKS})
+    drawn = checked(fields, dict.fromkeys(PLOT_FIELDS, check.points))
+    return dataclasses.replace(run, **drawn, later={**run.later, **later})

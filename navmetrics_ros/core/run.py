@@ -1,7 +1,7 @@
 """A run: what was measured, and the scores derived from it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import Enum
 from typing import Any
@@ -74,6 +74,10 @@ class Bill:
     profit: float | None = None
     missing: tuple[str, ...] = ()
 
+    def earning(self, revenue: float) -> "Bill":
+        profit = None if self.total is None else revenue - self.total
+        return replace(self, revenue=revenue, profit=profit)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Run:
@@ -136,6 +140,8 @@ class Run:
     impacts: tuple[Impact, ...] = ()
     track: tuple[Point, ...] = ()
     optimal_path: tuple[Point, ...] = ()
+    # By field, what its record holds that this release does not know. It goes back into the JSON.
+    later: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def arrived(self) -> bool:

@@ -27,7 +27,12 @@ def settings_with(values: Mapping[str, Any]) -> Settings:
 
 
 def score(run: Run, overrides: Mapping[str, Any] | None = None) -> Run:
-    """The run with every derived field worked out, under its own settings and `overrides`."""
+    """The run with every derived field worked out, under its own settings and `overrides`.
+
+    A later release scored by rules that this one may lack, so only `overrides` change its scores.
+    """
+    if run.later and run.deadline_s is not None and not overrides:
+        return run
     chosen = {**run.settings, **(overrides or {})}
     rules = settings_with(chosen)
     source, optimal_m = _optimal(run, rules)
@@ -76,6 +81,17 @@ def score(run: Run, overrides: Mapping[str, Any] | None = None) -> Run:
         cost=_bill(run, energy_wh, impulse, arrived, rules),
         settings=rules.scoring(),
         **as_fields(warnings),
+    )
+
+
+def with_exclusion(run: Run, reason: str | None) -> Run:
+    """The run left out of every score for this reason, or with none counted again."""
+    ours = score(replace(run, excluded=reason, later={}))
+    if not run.later:
+        return ours
+    cost = run.cost.earning(ours.cost.revenue or 0.0)
+    return replace(
+        run, excluded=reason, scored=ours.scored, spl=ours.spl, on_time=ours.on_time, cost=cost
     )
 
 

@@ -44,6 +44,7 @@ def _terms(run: Run) -> Iterator[Term]:
     yield f"outcome:{run.outcome}", 1.0
     yield "simulated", run.simulated
     yield "excluded", 1.0 if run.excluded else None
+    yield "later", 1.0 if run.later else None
     if run.ending is None:  # another tool's row
         yield from ((f"column:{name[:100]}", 1.0) for name in sorted(run.extra)[:_MOST_COLUMNS])
         yield from ((f"given:{n}", 1.0) for n in MEASUREMENTS if getattr(run, n) is not None)

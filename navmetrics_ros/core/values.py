@@ -4,6 +4,7 @@ import difflib
 import json
 import math
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any, TypeVar
 
 from navmetrics_ros.core.run import Point
@@ -60,6 +61,15 @@ def point(value: Any) -> Point:
     if not isinstance(value, list | tuple) or len(value) not in (2, 3):
         raise ValueError("must be [x, y]")
     return number(value[0]), number(value[1])
+
+
+def points(value: Any) -> tuple[Point, ...]:
+    """A list of points. Tracks are long, so their usual form is checked all at once."""
+    if type(value) is list and set(map(type, value)) == {list} and set(map(len, value)) == {2}:
+        numbers = list(chain.from_iterable(value))
+        if set(map(type, numbers)) == {float} and sum(map(abs, numbers)) <= LARGEST:
+            return tuple(map(tuple, value))
+    return listed(point)(value)
 
 
 def mapping(value: Any) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from navmetrics_ros.core.record import PLOT_FIELDS, run_to_json
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import RecordError, StoreError
 from navmetrics_ros.exchange.csv_runs import read_csv, write_csv
-from navmetrics_ros.exchange.imported import run_from_row
+from navmetrics_ros.exchange.imported import run_from_record
 
 MAGIC = b"SQLite format 3\0"
 # Of one line, or of one document that spans lines. A JSON Lines file may be any size.
@@ -51,7 +51,7 @@ def _read_json(file: TextIO, path: Path, plots: bool) -> Iterator[Run]:
                 if "outcomes" in row and "outcome" not in row:
                     raise RecordError("this is a summary, not runs; navmetrics export writes runs")
                 kept = row if plots else {k: v for k, v in row.items() if k not in PLOT_FIELDS}
-                yield run_from_row(kept, f"{origin}:{place}")
+                yield run_from_record(kept, f"{origin}:{place}")
             except (RecordError, RecursionError) as error:
                 raise StoreError(f"{path}, {place}: {error}") from error
 

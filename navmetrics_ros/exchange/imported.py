@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+from navmetrics_ros.core import values as check
 from navmetrics_ros.core.cost.itemised import INPUTS
 from navmetrics_ros.core.record import RUN_CHECKS, checked, run_from_dict
 from navmetrics_ros.core.run import Run
@@ -45,6 +46,18 @@ def run_from_row(row: Mapping[str, Any], place: str) -> Run:
     if foreign and scored.scored and not fields.get("scored", True):
         return score(replace(given, excluded="its row says that it is not scored"))
     return scored
+
+
+def run_from_record(record: Mapping[str, Any], place: str) -> Run:
+    """The run of a JSON object, which keeps any field that a later release gave it."""
+    unknown = {name: record[name] for name in record if name not in RUN_CHECKS}
+    if "schema" not in record or not unknown:
+        return run_from_row(record, place)
+    if "warning_codes" in record:
+        return score(run_from_dict(record))
+    # The first release wrote no codes, so these fields are likely a user's, and go to `extra` too.
+    run = run_from_row(record, place)
+    return replace(run, later={**run.later, **check.plain(unknown)})
 
 
 def _fields(row: Mapping[str, Any]) -> dict[str, Any]:

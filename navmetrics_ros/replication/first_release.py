@@ -41,7 +41,8 @@ def first_release_takes(run: Run) -> bool:
     fields = {name for name, value in record.items() if value not in (None, [], {})}
     words = {record["kind"], record["outcome"], record["ending"], settings.get("cost.model")}
     return (
-        fields <= {*_FIELDS.split(), *_DISPENSABLE}
+        not run.later
+        and fields <= {*_FIELDS.split(), *_DISPENSABLE}
         and settings.keys() <= set(_SETTINGS.split())
         and words | set(settings.get("reference.sources", ())) <= {None, *_WORDS.split()}
     )

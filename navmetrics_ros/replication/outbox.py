@@ -54,7 +54,7 @@ def next_page(store: Store, robot: str, after: int, *, runs: int, size: int) -> 
     return Page(parcels, refused, upto, forwarding.count_changes(store, robot, upto))
 
 
-def _parcel(change: forwarding.Change, robot: str) -> Parcel:
+def _parcel(change: forwarding.StoredChange, robot: str) -> Parcel:
     if len(change.record) + len(change.plots or b"") > MAX_RECORD_BYTES:
         raise RecordError(f"larger than {MAX_RECORD_BYTES} bytes")
     if isinstance(run := parsed(change.record), RecordError):

@@ -144,6 +144,11 @@ def _score_warnings(tally: Tally) -> Iterable[str]:
         yield "this mixes simulated and real runs; pick one kind with --label"
     if excluded := tally.count("excluded"):
         yield f"{excluded} of the runs are excluded: they show among the outcomes, and in no score"
+    if later := tally.count("later"):
+        yield (
+            f"{later} of the runs have fields or settings that this release does not know, as from "
+            "a later release; no figure or cost line here uses them"
+        )
     if unknown := tally.gaps("spl"):
         yield f"SPL is unknown for {unknown} of the arrivals"
     if planned := tally.counts("source").get(Source.PLAN):

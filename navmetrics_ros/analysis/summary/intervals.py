@@ -163,6 +163,7 @@ def _interval(metric: Metric, table: _Blocks, summary: Summary) -> Interval | No
         own = {name.partition("/")[0] for name in table.terms} - {
             "simulated",
             "excluded",
+            "later",
             *unscored,
         }
     else:

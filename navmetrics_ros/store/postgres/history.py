@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from navmetrics_ros.core.jobs import settle_jobs
 from navmetrics_ros.core.run import Run
-from navmetrics_ros.core.scoring import score
+from navmetrics_ros.core.scoring import with_exclusion
 from navmetrics_ros.errors import RecordError
 from navmetrics_ros.store.history import RunFilter
 from navmetrics_ros.store.maps import unpacked_map
@@ -58,7 +57,7 @@ def read_runs(database: Database, ids: Sequence[str]) -> Iterator[StoredRun]:
     for run_id, robot, record, excluded, drawn in database.by_index(_RECORDS, [list(ids)]):
         run = own_run(run_id, robot, record)
         if isinstance(run, Run) and excluded:
-            run = score(replace(run, excluded=excluded))
+            run = with_exclusion(run, excluded)
         if drawn is not None:
             runs[run_id], has_plots[run_id] = run, drawn
         elif isinstance(run, Run):

@@ -8,7 +8,7 @@ from navmetrics_ros.store.sqlite.store import ALIVE, Store
 from navmetrics_ros.store.sqlite.writer import enrol
 
 
-class Change(NamedTuple):
+class StoredChange(NamedTuple):
     """A run as it is stored, with the number of its last change."""
 
     number: int
@@ -45,13 +45,13 @@ def robot_notes(store: Store, robot: str) -> RobotNotes:
     )
 
 
-def changes(store: Store, robot: str, after: int, most: int) -> list[Change]:
+def changes(store: Store, robot: str, after: int, most: int) -> list[StoredChange]:
     rows = store.query(
         f"SELECT change, id, coalesce(revision, change), ended_s, {RECORD}, {PLOTS} "
         "FROM runs WHERE robot = ? AND change > ? ORDER BY change LIMIT ?",
         *(robot, after, most),
     )
-    return [Change(*row) for row in rows]
+    return [StoredChange(*row) for row in rows]
 
 
 def count_changes(store: Store, robot: str, after: int) -> int:

@@ -1,10 +1,9 @@
 """Excluding runs from the scores, and pruning old ones, in a store's file."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from navmetrics_ros.core.run import Run
-from navmetrics_ros.core.scoring import score
+from navmetrics_ros.core.scoring import with_exclusion
 from navmetrics_ros.errors import StoreError
 from navmetrics_ros.store.history import pages
 from navmetrics_ros.store.pruning import SAME_JOB, Pruned, check_known
@@ -34,7 +33,7 @@ def exclude(store: Store, ids: Sequence[str], reason: str | None) -> None:
             store.query("DELETE FROM exclusions WHERE id = ?", run.id)
             if reason:
                 store.query("INSERT INTO exclusions VALUES (?, ?)", run.id, reason)
-        store.save(score(replace(run, excluded=reason)) for run in runs)
+        store.save(with_exclusion(run, reason) for run in runs)
 
 
 def forget_target(store: Store, target: str) -> None:

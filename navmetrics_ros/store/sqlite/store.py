@@ -5,12 +5,11 @@ import os
 import time
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from navmetrics_ros.core.record import run_to_json, to_json
 from navmetrics_ros.core.run import Run
-from navmetrics_ros.core.scoring import score
+from navmetrics_ros.core.scoring import with_exclusion
 from navmetrics_ros.core.tally import Tally
 from navmetrics_ros.errors import RecordError, StoreError
 from navmetrics_ros.store import clock
@@ -92,7 +91,7 @@ class Store(SqliteFile):
             for run in runs:
                 self.query("DELETE FROM open_runs WHERE id = ?", run.id)
                 if reason := self.value("SELECT reason FROM exclusions WHERE id = ?", run.id):
-                    run = score(replace(run, excluded=reason))
+                    run = with_exclusion(run, reason)
                 if not self.was_pruned(run.id):
                     wanted[run.id] = run
             writer = RunWriter(self)
