@@ -29,9 +29,9 @@ from navmetrics_ros.config import shipped
 from navmetrics_ros.replication.sync import PAGE_RUNS, forward
 from navmetrics_ros.sla.monitor import Monitor
 from navmetrics_ros.sla.rules import read_rules
-from navmetrics_ros.store.feed import Feed
 from navmetrics_ros.store.postgres.database import Database
 from navmetrics_ros.store.sqlite import Store
+from navmetrics_ros.store.watched import WatchedSource
 from support.postgres import Postgres
 from support.runs import make_run
 
@@ -93,8 +93,8 @@ def refresh_s(urls: list[str]) -> dict[str, list[float]]:
 
     def refresh(kind: str, url: str, monitor: Monitor) -> None:
         began = time.perf_counter()
-        with Feed(url).open() as ledger:
-            status = monitor.refresh(ledger)
+        with WatchedSource(url).open() as recent:
+            status = monitor.refresh(recent)
         times[kind, url].append(time.perf_counter() - began)
         assert {robot.standing.figures.runs for robot in status.robots} == {rules.robot.window.runs}
 

@@ -36,10 +36,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.node:
         return _run_node(args)
-    feed, rules = watch_from(args)
-    metrics = feed.settings.metrics
+    watched, rules = watch_from(args)
+    metrics = watched.settings.metrics
     with until_stopped(), contextlib.ExitStack() as stack:
-        service = Service(feed, Monitor(rules or Rules()), period_s=args.refresh)
+        service = Service(watched, Monitor(rules or Rules()), period_s=args.refresh)
         stack.callback(service.close)
         port = (metrics.port or DEFAULT_PORT) if args.port is None else args.port
         server = Server(args.host or metrics.host, port, Site(service).routes)

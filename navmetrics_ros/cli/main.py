@@ -32,6 +32,8 @@ COMMANDS = {
 
 
 class _Parser(argparse.ArgumentParser):
+    """A parser whose errors are one line, like all others."""
+
     def error(self, message: str) -> NoReturn:
         raise NavmetricsError(f"{message} (see {self.prog} --help)")
 

@@ -9,7 +9,7 @@ from navmetrics_ros.present.sla_text import status_text
 from navmetrics_ros.sla.monitor import Monitor
 from navmetrics_ros.sla.objectives import SlaState
 from navmetrics_ros.sla.rules import Rules, read_rules
-from navmetrics_ros.store.feed import Feed
+from navmetrics_ros.store.watched import WatchedSource
 
 
 def add_watch_options(parser: argparse.ArgumentParser) -> None:
@@ -21,12 +21,12 @@ def add_watch_options(parser: argparse.ArgumentParser) -> None:
     options.add_filter_options(parser)
 
 
-def watch_from(args: argparse.Namespace) -> tuple[Feed, Rules | None]:
+def watch_from(args: argparse.Namespace) -> tuple[WatchedSource, Rules | None]:
     settings = options.settings_from(args)
     path = args.rules or settings.sla.rules_file
     source = args.source or settings.store.path or default_store()
-    feed = Feed(source, settings, options.filter_from(args))
-    return feed, read_rules(path) if path else None
+    watched = WatchedSource(source, settings, options.filter_from(args))
+    return watched, read_rules(path) if path else None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,11 +35,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    feed, rules = watch_from(args)
+    watched, rules = watch_from(args)
     if rules is None:
         raise SettingsError("name the SLA rules with --rules FILE.yaml")
-    with feed.open() as ledger:
-        status = Monitor(rules).refresh(ledger)
+    with watched.open() as recent:
+        status = Monitor(rules).refresh(recent)
     if args.json:
         options.print_json(status.to_dict())
     else:

@@ -58,7 +58,7 @@ def _standing(out: _Families, scope: str, labels: Mapping[str, str], standing: S
 
 
 def _robot(out: _Families, robot: RobotStatus) -> None:
-    labels, presence = {"robot": robot.name}, robot.presence
+    labels, info = {"robot": robot.name}, robot.info
     _standing(out, "robot", labels, robot.standing)
     for alert in ALERTS:
         raised = alert in robot.alerts
@@ -66,12 +66,12 @@ def _robot(out: _Families, robot: RobotStatus) -> None:
     for name, text, value in (
         ("sla_state", _STATES, robot.state.rank),
         ("last_seen_timestamp_seconds", "The last heartbeat or run.", robot.seen_s),
-        ("last_arrival_timestamp_seconds", "The last arrival.", presence.arrived_s),
-        ("clock_offset_seconds", "The robot's clock less ours.", presence.clock_offset_s),
-        ("runs_total", "Runs received, each once however often it is revised.", presence.runs),
-        ("refused_runs_total", "Malformed or oversized runs.", presence.refused),
+        ("last_arrival_timestamp_seconds", "The last arrival.", info.arrived_s),
+        ("clock_offset_seconds", "The robot's clock less ours.", info.clock_offset_s),
+        ("runs_total", "Runs received, each once however often it is revised.", info.runs),
+        ("refused_runs_total", "Malformed or oversized runs.", info.refused),
         ("unreadable_runs", "Stored runs in the window that cannot be read.", robot.unreadable),
-        ("pending_runs", "Runs that the robot has yet to forward.", presence.pending),
+        ("pending_runs", "Runs that the robot has yet to forward.", info.pending),
     ):
         out.add(f"robot_{name}", text, labels, value)
 

@@ -70,26 +70,26 @@ def troubles(standing: Standing) -> list[str]:
 
 def reasons(robot: RobotStatus, now_s: float) -> list[str]:
     """Why a robot is in its state, and what else its operator should know."""
-    presence, lines = robot.presence, []
+    info, lines = robot.info, []
     if "silent" in robot.alerts:
         lines.append(
             "never seen" if robot.seen_s is None else f"silent for {span(now_s - robot.seen_s)}"
         )
-        if now_s - (presence.synced_s or 0.0) < SLACK_S:
+        if now_s - (info.synced_s or 0.0) < SLACK_S:
             lines[-1] += ": its sync is in touch, but its evaluator is not running"
     if "no_arrival" in robot.alerts:
-        since_s = presence.arrived_s or presence.first_s or 0.0
+        since_s = info.arrived_s or info.first_s or 0.0
         lines.append(f"no arrival for {span(now_s - since_s)}")
     if "name_clash" in robot.alerts:
         lines.append("two robots use this name; set robot.name on each")
     lines += troubles(robot.standing)
-    if presence.pending:
-        lines.append(f"runs still to be forwarded: {presence.pending}")
-    if presence.refused:
-        lines.append(f"runs refused: {presence.refused} (the last: {presence.refusal})")
+    if info.pending:
+        lines.append(f"runs still to be forwarded: {info.pending}")
+    if info.refused:
+        lines.append(f"runs refused: {info.refused} (the last: {info.refusal})")
     if robot.unreadable:
         lines.append(f"stored runs that cannot be read: {robot.unreadable}")
-    if abs(offset_s := presence.clock_offset_s or 0.0) > SLACK_S:
+    if abs(offset_s := info.clock_offset_s or 0.0) > SLACK_S:
         lines.append(f"its clock is {span(abs(offset_s))} {'ahead' if offset_s > 0 else 'behind'}")
     return lines
 

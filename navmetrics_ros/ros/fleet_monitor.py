@@ -26,10 +26,10 @@ from navmetrics_ros.sla.monitor import Monitor
 from navmetrics_ros.sla.rules import Rules, read_rules
 from navmetrics_ros.sla.service import Service, Snapshot
 from navmetrics_ros.sla.status import WINDOW_FIGURES
-from navmetrics_ros.store.feed import Feed
 from navmetrics_ros.store.sources import is_postgres
 from navmetrics_ros.store.sqlite import Store
 from navmetrics_ros.store.sqlite.forwarding import note_alive
+from navmetrics_ros.store.watched import WatchedSource
 
 TICK_S = 0.25
 _SURVEY_S = 1.0
@@ -54,7 +54,9 @@ class FleetMonitor(Node):
         if is_postgres(path):
             raise SettingsError("the monitor's store is a file; `navmetrics sync` forwards it")
         self._store = stack.enter_context(Store(path, create=True, wait_s=2.0))
-        self._service = Service(Feed(self._store.path), Monitor(rules), period_s=_REFRESH_S)
+        self._service = Service(
+            WatchedSource(self._store.path), Monitor(rules), period_s=_REFRESH_S
+        )
         stack.callback(self._service.close)
         if settings.metrics.port:
             server = Server(

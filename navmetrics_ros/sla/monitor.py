@@ -10,7 +10,7 @@ from navmetrics_ros.errors import StoreError
 from navmetrics_ros.sla.rules import Rules, Scope
 from navmetrics_ros.sla.status import FleetStatus, Standing, robot_status, standing_of
 from navmetrics_ros.sla.windows import HOLD_SHARE, WindowRun, reach
-from navmetrics_ros.store.ledger import Entry, Ledger, Presence
+from navmetrics_ros.store.recent import Entry, RecentRuns, RobotInfo
 
 _NEVER_READ = object()
 
@@ -45,7 +45,7 @@ def _held(version: object, entries: dict[Entry, WindowRun | None]) -> _Held:
 
 
 class Monitor:
-    """With `only`, it watches that one robot and no fleet."""
+    """Judges a source by the rules. With `only`, it watches that one robot and no fleet."""
 
     def __init__(self, rules: Rules, *, only: str | None = None) -> None:
         self.rules = rules
@@ -53,54 +53,52 @@ class Monitor:
         self._robots: dict[str, _Held] = {}
         self._fleet = _Held()
 
-    def refresh(self, ledger: Ledger) -> FleetStatus:
+    def refresh(self, recent: RecentRuns) -> FleetStatus:
         rules = self.rules
         # Robots before runs: a run that lands in between is then read again next time.
-        presences = {name: Presence(name) for name in rules.expected}
-        presences |= {presence.robot: presence for presence in ledger.robots()}
+        infos = {name: RobotInfo(name) for name in rules.expected}
+        infos |= {info.robot: info for info in recent.robots()}
         if self._only is not None:
-            presences = {self._only: presences.get(self._only, Presence(self._only))}
+            infos = {self._only: infos.get(self._only, RobotInfo(self._only))}
         timed = any(o.window.seconds for o in rules.robot.objectives + rules.fleet.objectives)
-        if timed and (undated := sum(presence.undated for presence in presences.values())):
+        if timed and (undated := sum(info.undated for info in infos.values())):
             raise StoreError(f"the rules have a time window, but {undated} runs have no started_at")
-        now_s = ledger.now_s()
-        self._read_robots(ledger, presences.values(), now_s)
+        now_s = recent.now_s()
+        self._read_robots(recent, infos.values(), now_s)
         if self._only is None:
-            self._read_fleet(ledger, now_s)
+            self._read_fleet(recent, now_s)
         robots = []
-        for name in sorted(presences.keys() - (rules.retired - {self._only})):
-            held, presence = self._robots[name], presences[name]
-            standing = held.standing(rules.robot, now_s, presence.first_s)
+        for name in sorted(infos.keys() - (rules.retired - {self._only})):
+            held, info = self._robots[name], infos[name]
+            standing = held.standing(rules.robot, now_s, info.first_s)
             unreadable = len(held.entries) - len(held.samples)
-            robots.append(robot_status(presence, standing, rules, now_s, unreadable))
+            robots.append(robot_status(info, standing, rules, now_s, unreadable))
         robots.sort(key=lambda robot: robot.badness, reverse=True)
-        first_s = min(
-            (p.first_s for p in presences.values() if p.first_s is not None), default=None
-        )
+        first_s = min((p.first_s for p in infos.values() if p.first_s is not None), default=None)
         fleet = self._fleet.standing(
             Scope() if self._only is not None else rules.fleet, now_s, first_s
         )
         return FleetStatus(now_s, fleet, tuple(robots))
 
-    def _read_robots(self, ledger: Ledger, presences: Iterable[Presence], now_s: float) -> None:
+    def _read_robots(self, recent: RecentRuns, infos: Iterable[RobotInfo], now_s: float) -> None:
         count, back_s = reach(self.rules.robot.windows)
         if self._only is None:  # the fleet's time windows are filled from the robots'
             back_s = max(back_s, reach(self.rules.fleet.windows)[1])
-        versions = {presence.robot: presence.version for presence in presences}
+        versions = {info.robot: info.version for info in infos}
         robots = {name: self._robots.get(name) or _Held() for name in versions}
         changed = [name for name, held in robots.items() if held.version != versions[name]]
-        entries = ledger.newest(changed, count, now_s - back_s) if changed else []
+        entries = recent.newest(changed, count, now_s - back_s) if changed else []
         found: dict[str, dict[Entry, WindowRun | None]] = defaultdict(dict)
-        for entry, sample in self._samples(ledger, entries).items():
+        for entry, sample in self._samples(recent, entries).items():
             found[entry.robot][entry] = sample
         self._robots = robots | {name: _held(versions[name], found[name]) for name in changed}
 
-    def _read_fleet(self, ledger: Ledger, now_s: float) -> None:
+    def _read_fleet(self, recent: RecentRuns, now_s: float) -> None:
         version = {name: held.version for name, held in self._robots.items()}
         if version == self._fleet.version:
             return
         count, back_s = reach(self.rules.fleet.windows)
-        entries = self._samples(ledger, ledger.newest(None, count, now_s)) if count else {}
+        entries = self._samples(recent, recent.newest(None, count, now_s)) if count else {}
         for held in self._robots.values() if back_s else ():
             entries.update(
                 item for item in held.entries.items() if item[0].ended_s >= now_s - back_s
@@ -108,7 +106,9 @@ class Monitor:
         # A run that was revised between the two reads is here twice.
         self._fleet = _held(version, dict({e.id: (e, s) for e, s in entries.items()}.values()))
 
-    def _samples(self, ledger: Ledger, entries: Sequence[Entry]) -> dict[Entry, WindowRun | None]:
+    def _samples(
+        self, recent: RecentRuns, entries: Sequence[Entry]
+    ) -> dict[Entry, WindowRun | None]:
         samples, unread = {}, []
         for entry in entries:
             held = self._robots.get(entry.robot, self._fleet)
@@ -117,6 +117,6 @@ class Monitor:
                 samples[entry] = known[entry]
             else:
                 unread.append(entry)
-        for entry, run in ledger.read(unread):
+        for entry, run in recent.read(unread):
             samples[entry] = WindowRun.of(run, entry.ended_s) if isinstance(run, Run) else None
         return samples

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.sla.monitor import Monitor
 from navmetrics_ros.sla.status import FleetStatus
-from navmetrics_ros.store.feed import Feed
-from navmetrics_ros.store.ledger import NotYetError
-from navmetrics_ros.store.listed import ListedLedger
+from navmetrics_ros.store.listed_recent import ListedRecentRuns
+from navmetrics_ros.store.recent import NotYetError
+from navmetrics_ros.store.watched import WatchedSource
 
 REFRESH_S = 5.0
 _STUCK_S = 60.0
@@ -26,16 +26,21 @@ class Snapshot:
 
 
 class Service:
-    """The first refresh is made at once, and raises if the source cannot be read."""
+    """Refreshes a monitor from a thread.
 
-    def __init__(self, feed: Feed, monitor: Monitor, *, period_s: float = REFRESH_S) -> None:
-        self.feed = feed
+    The first refresh is made at once, and raises if the source cannot be read.
+    """
+
+    def __init__(
+        self, watched: WatchedSource, monitor: Monitor, *, period_s: float = REFRESH_S
+    ) -> None:
+        self.watched = watched
         self.period_s = period_s
         self._monitor = monitor
         try:
             self._snapshot = self._refresh()
         except NotYetError as error:
-            self._snapshot = Snapshot(monitor.refresh(ListedLedger([], {}, None)), str(error))
+            self._snapshot = Snapshot(monitor.refresh(ListedRecentRuns([], {}, None)), str(error))
         self._tried_s = time.monotonic()
         self._wake = threading.Event()
         self._closed = False
@@ -49,8 +54,8 @@ class Service:
         return self._snapshot
 
     def _refresh(self) -> Snapshot:
-        with self.feed.open() as ledger:
-            return Snapshot(self._monitor.refresh(ledger))
+        with self.watched.open() as recent:
+            return Snapshot(self._monitor.refresh(recent))
 
     def _work(self) -> None:
         while True:

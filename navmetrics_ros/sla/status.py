@@ -12,7 +12,7 @@ from navmetrics_ros.sla.jobs import JOB_FIGURES, jobs_of
 from navmetrics_ros.sla.objectives import ObjectiveStatus, SlaState, judge
 from navmetrics_ros.sla.rules import DEFAULT_SILENCE_S, Rules, Scope
 from navmetrics_ros.sla.windows import Series, WindowRun
-from navmetrics_ros.store.ledger import Presence
+from navmetrics_ros.store.recent import RobotInfo
 
 ALERTS = ("silent", "no_arrival", "name_clash")
 WINDOW_FIGURES = (*METRICS.values(), *JOB_FIGURES)
@@ -87,7 +87,7 @@ def standing_of(
 class RobotStatus:
     """Any of ALERTS is a breach, whatever the objectives say."""
 
-    presence: Presence
+    info: RobotInfo
     standing: Standing
     seen_s: float | None
     alerts: tuple[str, ...]
@@ -96,7 +96,7 @@ class RobotStatus:
 
     @property
     def name(self) -> str:
-        return self.presence.robot
+        return self.info.robot
 
     @property
     def state(self) -> SlaState:
@@ -109,50 +109,50 @@ class RobotStatus:
         return self.state.rank, broken, max((v.budget_used or 0.0 for v in verdicts), default=0.0)
 
     def to_dict(self) -> dict[str, Any]:
-        presence = self.presence
+        info = self.info
         return {
             "robot": self.name,
             **self.standing.to_dict(),
             "state": self.state,
             "alerts": self.alerts,
             "last_seen": iso(self.seen_s),
-            "last_arrival": iso(presence.arrived_s),
-            "last_sync": iso(presence.synced_s),
-            "clock_offset_s": presence.clock_offset_s,
-            "runs_received": presence.runs,
-            "runs_pending": presence.pending,
-            "runs_refused": presence.refused,
+            "last_arrival": iso(info.arrived_s),
+            "last_sync": iso(info.synced_s),
+            "clock_offset_s": info.clock_offset_s,
+            "runs_received": info.runs,
+            "runs_pending": info.pending,
+            "runs_refused": info.refused,
             "runs_unreadable": self.unreadable,
-            "last_refusal": presence.refusal,
+            "last_refusal": info.refusal,
         }
 
 
 def robot_status(
-    presence: Presence, standing: Standing, rules: Rules, now_s: float, unreadable: int
+    info: RobotInfo, standing: Standing, rules: Rules, now_s: float, unreadable: int
 ) -> RobotStatus:
-    signs = [s for s in (presence.alive_s, presence.ended_s) if s is not None]
+    signs = [s for s in (info.alive_s, info.ended_s) if s is not None]
     seen_s = min(now_s, max(signs)) if signs else None
     silence_s = rules.silent_after_s or DEFAULT_SILENCE_S
     if seen_s is None:
-        silent = presence.robot in rules.expected and not presence.runs
+        silent = info.robot in rules.expected and not info.runs
     else:
-        watched = rules.silent_after_s is not None or presence.alive_s is not None
+        watched = rules.silent_after_s is not None or info.alive_s is not None
         silent = watched and now_s - seen_s > silence_s
-    waiting_s = presence.first_s if presence.arrived_s is None else presence.arrived_s
+    waiting_s = info.first_s if info.arrived_s is None else info.arrived_s
     # A robot that is still catching up may have an arrival on its way.
-    stuck = waiting_s is not None and not silent and not presence.pending
+    stuck = waiting_s is not None and not silent and not info.pending
     raised = (
         silent,
         stuck and now_s - (waiting_s or 0.0) > rules.no_arrival_after_s,
-        presence.clash_s is not None and now_s - presence.clash_s < DEFAULT_SILENCE_S,
+        info.clash_s is not None and now_s - info.clash_s < DEFAULT_SILENCE_S,
     )
     alerts = tuple(name for name, on in zip(ALERTS, raised, strict=True) if on)
-    return RobotStatus(presence, standing, seen_s, alerts, unreadable)
+    return RobotStatus(info, standing, seen_s, alerts, unreadable)
 
 
 @dataclass(frozen=True)
 class FleetStatus:
-    """`robots` come worst first."""
+    """The SLA state of a fleet. `robots` come worst first."""
 
     now_s: float
     fleet: Standing

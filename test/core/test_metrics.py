@@ -14,7 +14,7 @@ from navmetrics_ros.present.prometheus import exposition
 from navmetrics_ros.sla.monitor import Monitor
 from navmetrics_ros.sla.rules import Rules
 from navmetrics_ros.sla.service import Snapshot
-from navmetrics_ros.store.feed import Feed
+from navmetrics_ros.store.watched import WatchedSource
 from support.fleet import fill, get, history, running
 
 # A metric that is negative, and has no limits.
@@ -56,8 +56,8 @@ def test_duration_recoveries_and_speed_are_everywhere(cli, store, central, rules
     status = cli.json("sla", source, "--label", "after", "--rules", rules(text), code=1)
     states = {o["metric"]: o["state"] for o in status["robots"][0]["objectives"]}
     assert states == {"duration_s": "ok", "recoveries": "breached", "speed_m_s": "breached"}
-    with Feed(source).open() as ledger:
-        series = exposition(Snapshot(Monitor(Rules()).refresh(ledger))).decode()
+    with WatchedSource(source).open() as recent:
+        series = exposition(Snapshot(Monitor(Rules()).refresh(recent))).decode()
     for name, value in (("duration_seconds", 32.5), ("recoveries", 1.0)):
         assert f'navmetrics_robot_{name}{{robot="r1"}} {value}' in series
     assert "navmetrics_fleet_speed_meters_per_second 0.32" in series

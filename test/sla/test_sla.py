@@ -11,7 +11,7 @@ from navmetrics_ros.core.run import Outcome
 from navmetrics_ros.core.scoring import score
 from navmetrics_ros.sla.monitor import Monitor
 from navmetrics_ros.sla.rules import read_rules
-from navmetrics_ros.store.feed import Feed
+from navmetrics_ros.store.watched import WatchedSource
 from support.fleet import by_robot, fill, history
 
 DAY_S = 86400.0
@@ -130,8 +130,8 @@ def test_a_long_running_monitor_agrees_with_a_new_one(cli, db, central, rules):
         source = central()
         if step % 3 == 0:
             cli("exclude", source, chance.choice(runs).id, "--reason", "test")
-        with Feed(source).open() as ledger:
-            kept, new = monitor.refresh(ledger).to_dict(), Monitor(read).refresh(ledger).to_dict()
+        with WatchedSource(source).open() as recent:
+            kept, new = monitor.refresh(recent).to_dict(), Monitor(read).refresh(recent).to_dict()
         assert (kept["robots"], kept["fleet"]) == (new["robots"], new["fleet"])
     assert sum(robot["runs_received"] for robot in kept["robots"]) == 100
 

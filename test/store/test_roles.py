@@ -89,7 +89,7 @@ def test_tls_settings_pass_through(cli, db, url, postgres, monkeypatch):
 
 def test_a_readers_refresh_touches_only_the_windows(cli, db, url, as_role):
     from navmetrics_ros.store.postgres.database import Database
-    from navmetrics_ros.store.postgres.ledger import DatabaseLedger
+    from navmetrics_ros.store.postgres.recent import PostgresRecentRuns
 
     cli("sync", fill(db, history("A" * 1000, every_s=3600)), url, "--once")
     counts = (
@@ -110,6 +110,6 @@ def test_a_readers_refresh_touches_only_the_windows(cli, db, url, as_role):
             return rows
 
         database.query = counted
-        status = Monitor(Rules(fleet=Scope())).refresh(DatabaseLedger(database))
+        status = Monitor(Rules(fleet=Scope())).refresh(PostgresRecentRuns(database))
     assert status.fleet.figures.runs == 50
     assert 75 <= max(touched) < 500

@@ -22,7 +22,10 @@ _LIMIT = re.compile(
 
 @dataclass(frozen=True)
 class Gate:
-    """With no `test` it fails on the verdict `worse`: of its metric, or of any gated one."""
+    """One `--fail-if` rule.
+
+    With no `test` it fails on the verdict `worse`: of its metric, or of any gated one.
+    """
 
     rule: str
     metric: Metric | None = None

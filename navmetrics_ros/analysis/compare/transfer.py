@@ -12,6 +12,8 @@ FEWEST_LABELS = 3  # two points always lie on a line
 
 @dataclass(frozen=True)
 class Correlation:
+    """A correlation with its interval."""
+
     value: float
     low: float
     high: float

@@ -98,7 +98,7 @@ def groups(tallies: Mapping[str, Tally], cost_model: str) -> tuple[list[Group], 
 
 @dataclass(frozen=True)
 class TrendPoint:
-    """`figures` holds a value with the ends of its interval."""
+    """One day or batch. `figures` holds a value with the ends of its interval."""
 
     x: float
     figures: Mapping[str, tuple[float | None, float | None, float | None]]

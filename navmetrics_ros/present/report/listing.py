@@ -6,7 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from navmetrics_ros.core.run import Run
-from navmetrics_ros.present.formats import run_columns
+from navmetrics_ros.present.formats import money, run_columns
 from navmetrics_ros.present.report import words
 from navmetrics_ros.present.report.places import Place
 from navmetrics_ros.store.history import ListedRun
@@ -80,7 +80,7 @@ class Listing:
             *(value and float(f"{value:.6g}") for value in figures),
             words.moment(run.started_at) or None,
             *(words.name(name) if name else None for name in (run.robot, run.label, run.scenario)),
-            *(words.name(run.id), int(bool(run.cost.missing))),
+            *(words.name(run.id), money(run.cost.total, run.cost.missing)),
         ]
         # With no `<` in it, nothing in the data can close its script element.
         return json.dumps(cells, separators=(",", ":")).replace("<", r"\u003c")

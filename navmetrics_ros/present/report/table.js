@@ -17,12 +17,13 @@
     const value = row[column];
     const { digits, kind } = heads[column].dataset;
     if (value === null) return "–";
+    if (kind === "cost") return row.at(-1);
     if (digits === undefined) return value;
     const tiny = value > 0 && value < 10 ** (1 - digits) && digits > 0;
     const form = tiny
       ? { maximumSignificantDigits: 2 }
       : { minimumFractionDigits: +digits, maximumFractionDigits: +digits };
-    return value.toLocaleString("en-US", form) + (kind === "cost" && row.at(-1) ? "*" : "");
+    return value.toLocaleString("en-US", form);
   }
 
   function show() {
@@ -49,7 +50,7 @@
   function select() {
     const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
     const fits = (row, word) =>
-      row.some((cell) => typeof cell === "string" && cell.toLowerCase().includes(word));
+      row.slice(0, -1).some((cell) => typeof cell === "string" && cell.toLowerCase().includes(word));
     rows = all.filter((row) => words.every((word) => fits(row, word)));
     first = 0;
     show();

@@ -63,8 +63,8 @@ class Site:
         return next((robot for robot in robots if robot.name == query.get("name")), None)
 
     def _recent(self, robot: RobotStatus) -> list[tuple[float, Run]]:
-        with self._service.feed.open() as ledger:
-            found = ledger.read(ledger.latest(robot.name, RECENT_RUNS))
+        with self._service.watched.open() as recent:
+            found = recent.read(recent.latest(robot.name, RECENT_RUNS))
             runs = [(entry.ended_s, run) for entry, run in found if isinstance(run, Run)]
         return sorted(runs, key=lambda pair: -pair[0])
 

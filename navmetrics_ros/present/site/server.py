@@ -21,6 +21,8 @@ _HEADERS = {
 
 
 class Reply(NamedTuple):
+    """An HTTP response."""
+
     body: bytes
     content_type: str = "text/plain; charset=utf-8"
     status: HTTPStatus = HTTPStatus.OK
@@ -44,6 +46,8 @@ def _is_local(host_header: str) -> bool:
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """Answers GET and HEAD from the routes."""
+
     server: "Server"
     timeout = 30.0
 

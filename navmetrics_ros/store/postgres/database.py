@@ -14,7 +14,7 @@ from psycopg2.extensions import cursor as Cursor
 from psycopg2.extensions import parse_dsn
 
 from navmetrics_ros.errors import StoreError
-from navmetrics_ros.store.ledger import NotYetError
+from navmetrics_ros.store.recent import NotYetError
 
 FORMAT = 2
 _CREATION_LOCK = 0x4E41564D

@@ -27,7 +27,7 @@ Opened = TypeVar("Opened", bound="SqliteFile")
 
 
 class SqliteFile:
-    """It keeps SQLite's rollback journal, so a copy of the one file is whole.
+    """An open store. It keeps SQLite's rollback journal, so a copy of the one file is whole.
 
     Opening changes nothing. `create` is for writers: it makes a missing store and upgrades an old.
     """

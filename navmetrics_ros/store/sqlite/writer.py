@@ -63,7 +63,7 @@ def enrol(file: SqliteFile, robot: str) -> None:
 
 
 class RunWriter:
-    """For one transaction, which must end with `finish`."""
+    """Writes runs. For one transaction, which must end with `finish`."""
 
     def __init__(self, file: SqliteFile) -> None:
         self._file = file

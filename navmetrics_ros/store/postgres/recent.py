@@ -1,4 +1,4 @@
-"""The ledger of a PostgreSQL database."""
+"""The newest runs of a PostgreSQL database."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,9 +6,9 @@ from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import RecordError
 from navmetrics_ros.store.clock import SLACK_S
 from navmetrics_ros.store.history import pages
-from navmetrics_ros.store.ledger import Entry, Presence
 from navmetrics_ros.store.postgres.database import Database
 from navmetrics_ros.store.postgres.history import read_runs
+from navmetrics_ros.store.recent import Entry, RobotInfo
 
 NOW_S = "extract(epoch FROM now())::float8"
 _PAGE = 5000
@@ -38,8 +38,8 @@ OFFSET 0"""
 _PAST = f"ended_s <= {NOW_S} + {SLACK_S}"
 
 
-class DatabaseLedger:
-    """The ledger of a PostgreSQL database."""
+class PostgresRecentRuns:
+    """What the SLA monitor asks of a PostgreSQL database."""
 
     def __init__(self, database: Database) -> None:
         self._database, self._query = database, database.by_index
@@ -47,9 +47,9 @@ class DatabaseLedger:
     def now_s(self) -> float:
         return float(self._query(f"SELECT {NOW_S}")[0][0])
 
-    def robots(self) -> list[Presence]:
+    def robots(self) -> list[RobotInfo]:
         return [
-            Presence(robot, version, int(runs), int(refused), *rest)
+            RobotInfo(robot, version, int(runs), int(refused), *rest)
             for robot, version, runs, refused, *rest in self._query(_ROBOTS)
         ]
 

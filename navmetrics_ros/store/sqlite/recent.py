@@ -1,4 +1,4 @@
-"""The ledger of a store's file."""
+"""The newest runs of a store's file."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -8,14 +8,14 @@ from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import RecordError
 from navmetrics_ros.store.clock import SLACK_S
 from navmetrics_ros.store.history import pages
-from navmetrics_ros.store.ledger import Entry, Presence
+from navmetrics_ros.store.recent import Entry, RobotInfo
 from navmetrics_ros.store.records import marks, parsed
 from navmetrics_ros.store.sqlite.history import RECORD
 from navmetrics_ros.store.sqlite.store import ALIVE, Store
 
 
-class StoreLedger:
-    """The ledger of an SQLite store."""
+class SqliteRecentRuns:
+    """What the SLA monitor asks of a store's file."""
 
     _ENTRIES = "SELECT ended_s, id, robot, change FROM runs"
 
@@ -30,14 +30,14 @@ class StoreLedger:
         now_s = time.time() + SLACK_S
         return any((p.ended_s or 0.0) > now_s and (p.alive_s or inf) > now_s for p in self.robots())
 
-    def robots(self) -> list[Presence]:
+    def robots(self) -> list[RobotInfo]:
         rows = self._store.query(
             "SELECT robot, version, runs, refused, refusal, pending, first_s, arrived_s, clash_s, "
             "clock_offset_s, (SELECT CAST(value AS REAL) FROM meta WHERE key = ? || robot), "
             "(SELECT max(ended_s) FROM runs WHERE robot = robots.robot) FROM robots",
             ALIVE,
         )
-        return [Presence(*row) for row in rows]
+        return [RobotInfo(*row) for row in rows]
 
     def newest(self, robots: Sequence[str] | None, count: int, since_s: float) -> list[Entry]:
         # Runs from the future were stored before the clock was set back, and would never leave.

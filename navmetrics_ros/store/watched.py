@@ -1,4 +1,4 @@
-"""Opens the ledger of any SOURCE, afresh each time, so that an outage heals by itself."""
+"""Opens any SOURCE for the SLA monitor, afresh each time, so that an outage heals by itself."""
 
 import copy
 import time
@@ -9,59 +9,59 @@ from pathlib import Path
 
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.store.history import ALL_RUNS, RunFilter
-from navmetrics_ros.store.ledger import Ledger
-from navmetrics_ros.store.listed import ListedLedger
+from navmetrics_ros.store.listed_recent import ListedRecentRuns
+from navmetrics_ros.store.recent import RecentRuns
 from navmetrics_ros.store.sources import is_postgres, is_store, open_history
 from navmetrics_ros.store.sqlite import Store
-from navmetrics_ros.store.sqlite.ledger import StoreLedger
+from navmetrics_ros.store.sqlite.recent import SqliteRecentRuns
 
 
 @dataclass
-class Feed:
+class WatchedSource:
     """A SOURCE to watch. A file, a filter or new scoring settings put its runs in memory."""
 
     source: str | Path
     settings: Settings = field(default_factory=Settings)
     where: RunFilter = ALL_RUNS
-    _listed: ListedLedger | None = field(default=None, init=False, repr=False)
+    _listed: ListedRecentRuns | None = field(default=None, init=False, repr=False)
 
     @contextmanager
-    def open(self) -> Iterator[Ledger]:
+    def open(self) -> Iterator[RecentRuns]:
         with self._database() as database:
             chosen = self.settings.scoring() or self.where != ALL_RUNS
-            ahead = isinstance(database, StoreLedger) and database.is_ahead()
+            ahead = isinstance(database, SqliteRecentRuns) and database.is_ahead()
             yield database if database and not (chosen or ahead) else self._list(database)
 
     @contextmanager
-    def _database(self) -> Iterator[Ledger | None]:
+    def _database(self) -> Iterator[RecentRuns | None]:
         if is_postgres(self.source):
             # psycopg2 is optional
             from navmetrics_ros.store.postgres.database import Database
-            from navmetrics_ros.store.postgres.ledger import DatabaseLedger
+            from navmetrics_ros.store.postgres.recent import PostgresRecentRuns
 
             with Database(str(self.source)) as database:
-                yield DatabaseLedger(database)
+                yield PostgresRecentRuns(database)
         elif is_store(self.source):
             with Store(self.source) as store:
-                yield StoreLedger(store)
+                yield SqliteRecentRuns(store)
         else:
             yield None
 
-    def _list(self, database: Ledger | None) -> Ledger:
-        presences = database.robots() if database else []
+    def _list(self, database: RecentRuns | None) -> RecentRuns:
+        infos = database.robots() if database else []
         now_s = database.now_s() if database else time.time()
-        version = hash(tuple(presence.version for presence in presences))
+        version = hash(tuple(info.version for info in infos))
         if database is None:
             version = Path(self.source).expanduser().stat().st_mtime_ns
         if self._listed is None or self._listed.version != version:
             with open_history([self.source], self.where, self.settings) as history:
                 runs = list(history.runs())
             times = database.times([run.id for run in runs]) if database else {}
-            listed = ListedLedger(runs, times, version)
+            listed = ListedRecentRuns(runs, times, version)
             listed.pull_back(now_s)
             self._listed = listed
-        ledger = copy.copy(self._listed)
-        ledger.as_of_s = min(now_s, self.where.until.timestamp()) if self.where.until else now_s
+        recent = copy.copy(self._listed)
+        recent.as_of_s = min(now_s, self.where.until.timestamp()) if self.where.until else now_s
         # Today's heartbeats say nothing of an earlier day.
-        ledger.presences = presences if ledger.as_of_s == now_s else ()
-        return ledger
+        recent.infos = infos if recent.as_of_s == now_s else ()
+        return recent

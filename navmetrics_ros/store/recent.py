@@ -13,7 +13,7 @@ class NotYetError(StoreError):
 
 
 @dataclass(frozen=True)
-class Presence:
+class RobotInfo:
     """A robot as its source knows it. Times are on the source's clock."""
 
     robot: str
@@ -46,12 +46,12 @@ class Entry(NamedTuple):
     version: object
 
 
-class Ledger(Protocol):
+class RecentRuns(Protocol):
     """A source as the SLA monitor sees it. No method costs more as the history grows."""
 
     def now_s(self) -> float: ...
 
-    def robots(self) -> list[Presence]: ...
+    def robots(self) -> list[RobotInfo]: ...
 
     def newest(self, robots: Sequence[str] | None, count: int, since_s: float) -> list[Entry]:
         """Each robot's, or with None the fleet's, last `count` scored runs and those since then.

@@ -1,4 +1,4 @@
-"""A ledger over runs in memory: those of a file, or those filtered or scored again."""
+"""The newest of runs in memory: those of a file, or those filtered or scored again."""
 
 import time
 from collections import defaultdict
@@ -8,18 +8,21 @@ from dataclasses import replace
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import RecordError
 from navmetrics_ros.store.clock import SLACK_S
-from navmetrics_ros.store.ledger import Entry, Presence
+from navmetrics_ros.store.recent import Entry, RobotInfo
 
 # Rows with no date keep their order, before any dated one.
 UNDATED_S = -1e12
 
 
-class ListedLedger:
-    """`times` and `presences` are a database's, where the runs came from one."""
+class ListedRecentRuns:
+    """What the SLA monitor asks of runs in memory.
+
+    `times` and `infos` are a database's, where the runs came from one.
+    """
 
     def __init__(self, runs: Iterable[Run], times: Mapping[str, float], version: object) -> None:
         self.version = version
-        self.presences: Sequence[Presence] = ()
+        self.infos: Sequence[RobotInfo] = ()
         self.as_of_s = time.time()
         self._runs = {run.id: run for run in runs}
         self._entries: dict[str, list[Entry]] = defaultdict(list)
@@ -44,12 +47,12 @@ class ListedLedger:
     def now_s(self) -> float:
         return self.as_of_s
 
-    def robots(self) -> list[Presence]:
-        known = {presence.robot: presence for presence in self.presences}
+    def robots(self) -> list[RobotInfo]:
+        known = {info.robot: info for info in self.infos}
         for robot, entries in self._entries.items():
             dated = [entry for entry in entries if entry.ended_s >= 0]
             arrivals = (e.ended_s for e in reversed(dated) if self._runs[e.id].arrived)
-            known[robot] = known.get(robot) or Presence(
+            known[robot] = known.get(robot) or RobotInfo(
                 robot,
                 runs=len(entries),
                 undated=len(entries) - len(dated),
@@ -59,7 +62,7 @@ class ListedLedger:
             )
             if robot in self._ahead_s:
                 known[robot] = replace(known[robot], clock_offset_s=self._ahead_s[robot])
-        return [replace(presence, version=self.version) for presence in known.values()]
+        return [replace(info, version=self.version) for info in known.values()]
 
     def newest(self, robots: Sequence[str] | None, count: int, since_s: float) -> list[Entry]:
         scopes = [self._entries.get(robot, []) for robot in robots or ()]
