@@ -109,6 +109,13 @@ RUN_CHECKS: Checks = (
 )
 
 
+def unknown_fields(fields: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return check.plain(fields)
+    except ValueError as error:
+        raise RecordError(f"its unknown fields {error}") from error
+
+
 def run_from_dict(data: object) -> Run:
     """A run from its JSON fields, of which `id` and `outcome` are required."""
     if not isinstance(data, dict):
@@ -119,7 +126,7 @@ def run_from_dict(data: object) -> Run:
     # Other tools' rows have no schema, and what is unknown in them is a mistake.
     known, later = split_later(data, RUN_CHECKS) if "schema" in data else (data, {})
     fields = checked(known, RUN_CHECKS)
-    fields["later"] = check.plain(later)
+    fields["later"] = unknown_fields(later)
     for required in ("id", "outcome"):
         if not fields.get(required):
             raise RecordError(f"a run needs an {required}")
@@ -175,6 +182,6 @@ def with_plots(run: Run, plots: str | bytes) -> Run:
     fields = json_from_text(plots, MAX_STORED_BYTES)
     if not isinstance(fields, dict):
         raise RecordError("its plots must be a JSON object")
-    later = check.plain({name: value for name, value in fields.items() if name not in RUN_CHECKS})
+    later = unknown_fields({key: value for key, value in fields.items() if key not in RUN_CHECKS})
     drawn = checked(fields, dict.fromkeys(PLOT_FIELDS, check.points))
     return dataclasses.replace(run, **drawn, later={**run.later, **later})

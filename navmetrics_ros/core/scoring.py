@@ -42,6 +42,7 @@ def score(run: Run, overrides: Mapping[str, Any] | None = None) -> Run:
     arrived = outcome is Outcome.ARRIVED
     scored = not run.excluded and _is_scored(outcome, rules)
     deadline_s = deadline(optimal_m, rules)
+    unsettled = run.later and run.job  # a verdict would pass for its own release's on the job
     energy_wh, power_w = _energy(run)
 
     spl = soft = efficiency = None
@@ -67,7 +68,7 @@ def score(run: Run, overrides: Mapping[str, Any] | None = None) -> Run:
         outcome=outcome,
         scored=scored,
         deadline_s=deadline_s,
-        on_time=(arrived and _in_time(run, deadline_s)) if scored else None,
+        on_time=(arrived and _in_time(run, deadline_s)) if scored and not unsettled else None,
         optimal_length_m=optimal_m,
         optimal_source=source,
         spl=(spl if arrived else 0.0) if scored else None,
@@ -90,8 +91,9 @@ def with_exclusion(run: Run, reason: str | None) -> Run:
     if not run.later:
         return ours
     cost = run.cost.earning(ours.cost.revenue or 0.0)
+    on_time = None if run.job else ours.on_time
     return replace(
-        run, excluded=reason, scored=ours.scored, spl=ours.spl, on_time=ours.on_time, cost=cost
+        run, excluded=reason, scored=ours.scored, spl=ours.spl, on_time=on_time, cost=cost
     )
 
 

@@ -12,6 +12,7 @@ from navmetrics_ros.core.run import Point
 T = TypeVar("T")
 LARGEST = 1e15
 MAX_TEXT = 2000
+MAX_DEPTH = 300  # well short of Python's limit on recursion
 
 
 def number(value: Any) -> float:
@@ -82,7 +83,13 @@ def plain(value: Any) -> dict[str, Any]:
     """An object of the sender's own, with NaN and infinity as null so that it stays JSON."""
     if not mapping(value):
         return {}
-    return mapping(json.loads(json.dumps(value), parse_constant=lambda _: None))
+    level: list[Any] = [value]
+    for _ in range(MAX_DEPTH):
+        inner = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [item for item in chain.from_iterable(inner) if isinstance(item, dict | list)]
+        if not level:
+            return mapping(json.loads(json.dumps(value), parse_constant=lambda _: None))
+    raise ValueError(f"must be nested at most {MAX_DEPTH} deep")
 
 
 def listed(check: Callable[[Any], T]) -> Callable[[Any], tuple[T, ...]]:

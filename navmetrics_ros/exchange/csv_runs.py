@@ -30,9 +30,9 @@ COLUMNS = tuple(
     for column in ([f"cost.{line}" for line in COST_LINES] if name == "cost" else [name])
 )
 _FLAGS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
-_JSON = (
-    "start goal end via lengths_m warnings warning_codes tags extra settings impacts cost_missing"
-)
+_JSON = "start goal end via lengths_m warnings extra settings impacts cost_missing"
+# These are JSON where they start so, and otherwise a user's own column.
+_JSON_STARTS = {"cost": r"\{", "tags": r'\{\s*"', "warning_codes": r'\[\s*"'}
 
 # Where a spreadsheet would see a formula start: at the cell's start, or after a separator of
 # another country. An apostrophe goes there, and also shields spaces at either end from trimming.
@@ -78,9 +78,9 @@ def _json(row: Row, column: str) -> Any:
 
 
 def _other(row: Row, column: str) -> Any:
-    """A column of the user's own is kept as it is typed; `cost` may be a whole bill."""
-    text = _text(row, column)
-    return _json(row, column) if column == "cost" and text.startswith("{") else text
+    """A column of the user's own is kept as it is typed."""
+    text, start = _text(row, column), _JSON_STARTS.get(field_name(column))
+    return _json(row, column) if start and re.match(start, text) else text
 
 
 def _reader(name: str) -> Callable[[Row, str], Any]:
@@ -93,7 +93,7 @@ def _reader(name: str) -> Callable[[Row, str], Any]:
         return Row.number
     if name.startswith("cost_") and name.removeprefix("cost_") in COST_LINES:
         return Row.number
-    return _text if rule and name != "cost" else _other
+    return _text if rule and name not in _JSON_STARTS else _other
 
 
 def read_csv(path: Path) -> Iterator[Run]:

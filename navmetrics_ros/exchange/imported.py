@@ -8,9 +8,8 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from navmetrics_ros.core import values as check
 from navmetrics_ros.core.cost.itemised import INPUTS
-from navmetrics_ros.core.record import RUN_CHECKS, checked, run_from_dict
+from navmetrics_ros.core.record import RUN_CHECKS, checked, run_from_dict, unknown_fields
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.scoring import score
 from navmetrics_ros.errors import RecordError
@@ -53,11 +52,29 @@ def run_from_record(record: Mapping[str, Any], place: str) -> Run:
     unknown = {name: record[name] for name in record if name not in RUN_CHECKS}
     if "schema" not in record or not unknown:
         return run_from_row(record, place)
-    if "warning_codes" in record:
+    if "warning_codes" in record and not any(map(_is_input, unknown)):
         return score(run_from_dict(record))
-    # The first release wrote no codes, so these fields are likely a user's, and go to `extra` too.
+    # The first release wrote no codes, and no release writes an input. So these fields are likely a
+    # user's, and go to `extra` too.
     run = run_from_row(record, place)
-    return replace(run, later={**run.later, **check.plain(unknown)})
+    kept = unknown_fields({name: value for name, value in unknown.items() if not _is_input(name)})
+    return replace(run, later={**run.later, **kept}, on_time=None if run.job else run.on_time)
+
+
+def _is_input(column: str) -> bool:
+    name = field_name(column)
+    return name in (*INPUTS, *COORDINATES, *RUN_CHECKS, *(f"cost_{line}" for line in COST_LINES))
+
+
+def _is_field(name: str, value: Any) -> bool:
+    """A user's own column may have the name of one of these, with another kind of value."""
+    if name == "cost":
+        return isinstance(value, dict)
+    if name == "tags":
+        return isinstance(value, dict) and {*map(type, value.values())} <= {str, int, float}
+    if name == "warning_codes":
+        return isinstance(value, list)
+    return name in RUN_CHECKS
 
 
 def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
@@ -72,7 +89,7 @@ def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
             nested.setdefault(owner, {})[part] = value
         elif name in INPUTS:
             nested.setdefault("extra", {}).update(checked({name: value}, INPUTS))
-        elif name not in RUN_CHECKS or (name == "cost" and not isinstance(value, dict)):
+        elif not _is_field(name, value):
             nested.setdefault("extra", {})[column] = value
         elif fields.setdefault(name, value) != value:
             raise RecordError(f"{name} is given twice")
@@ -90,6 +107,10 @@ def _adopt(fields: dict[str, Any]) -> None:
         word = str(fields.get(name)).lower()
         if word in _NOTHING or (name, word) == ("excluded", "0"):
             fields.pop(name, None)
+    if "map_id" in fields and isinstance(
+        fields.get("extra", {}), dict
+    ):  # ours names a map by its content
+        fields["extra"] = {**fields.get("extra", {}), "map_id": fields.pop("map_id")}
     if "deadline_s" in fields and "settings" not in fields:
         deadline = checked({"deadline_s": fields["deadline_s"]}, RUN_CHECKS)["deadline_s"]
         fields["settings"] = {"run.deadline_s": deadline}

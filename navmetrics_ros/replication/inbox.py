@@ -118,7 +118,7 @@ def receive_page(store: Store, key: str, data: Mapping[str, Any]) -> None:
         for item in page["parcels"]:
             try:
                 run, came = _unpacked(item, page["now_s"], now_s)
-                if _is_news(store, run, came.revision):
+                if _is_news(store, run, came.revision or 0):
                     runs.append(run)
                     relayed[run.id] = came
             except RecordError as error:

@@ -10,23 +10,13 @@ from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import RecordError
 from navmetrics_ros.replication.first_release import first_release_takes
 from navmetrics_ros.store.maps import MAX_FORWARDED_BYTES
-from navmetrics_ros.store.records import parsed
+from navmetrics_ros.store.records import Parcel, own_run, parsed
 from navmetrics_ros.store.sqlite import Store, forwarding
 
 MAX_NAME_BYTES = 500  # three of them fit one index entry of PostgreSQL
 # Small, as a monitor's page is made in a callback of the evaluator.
 _MONITOR_RUNS = 50
 _MONITOR_BYTES = 200_000
-
-
-class Parcel(NamedTuple):
-    """A run to send. `record` and `plots` are its JSON, exactly as it is stored."""
-
-    run: Run
-    revision: int
-    ended_s: float
-    record: str
-    plots: str | None
 
 
 class Page(NamedTuple):
@@ -57,10 +47,8 @@ def next_page(store: Store, robot: str, after: int, *, runs: int, size: int) -> 
 def _parcel(change: forwarding.StoredChange, robot: str) -> Parcel:
     if len(change.record) + len(change.plots or b"") > MAX_RECORD_BYTES:
         raise RecordError(f"larger than {MAX_RECORD_BYTES} bytes")
-    if isinstance(run := parsed(change.record), RecordError):
+    if isinstance(run := own_run(change.id, robot, change.record), RecordError):
         raise run
-    if (run.id, run.robot) != (change.id, robot):
-        raise RecordError("its record names another run or robot")
     if any(len(name.encode()) > MAX_NAME_BYTES for name in (run.id, run.label, run.job or "")):
         raise RecordError(f"its id, label or job is longer than {MAX_NAME_BYTES} bytes")
     plots = change.plots.decode() if change.plots else None

@@ -23,6 +23,7 @@ from navmetrics_ros.store.sqlite import Store, forwarding
 # Small enough to get through between two dropouts of a poor link.
 PAGE_RUNS = 500
 PAGE_BYTES = 1 << 20
+_OFFER_MAPS_EVERY_S = 600.0
 _log = logging.getLogger(__name__)
 
 
@@ -50,10 +51,13 @@ def announce(store: Store, target: str) -> None:
             forwarding.confirm(store, target, robot, 0)
 
 
-def forward(store: Store, database: Database, *, first: bool = True) -> SyncPass:
+def forward(
+    store: Store, database: Database, offered_s: dict[str, float] | None = None
+) -> SyncPass:
     """Send a heartbeat for each robot, and every run that the database lacks, with its map.
 
-    The `first` pass also sends the maps of runs that came while the database could keep none.
+    A map can reach the store after its run left, and a database can name a map only after an
+    upgrade. So every map is offered now and then; `offered_s` notes when, between passes.
     """
     report = SyncPass()
     behind = forwarding.robots(store)
@@ -67,8 +71,12 @@ def forward(store: Store, database: Database, *, first: bool = True) -> SyncPass
                     behind.append(robot)
             except DeniedError as error:
                 report.denied[robot] = str(error)
-    if first and not report.denied:
-        _forward_maps(store, database, forwarding.map_ids(store))
+    if not report.denied:
+        offered_s, now_s = {} if offered_s is None else offered_s, time.monotonic()
+        since_s = now_s - _OFFER_MAPS_EVERY_S
+        due = [key for key in forwarding.map_ids(store) if offered_s.get(key, since_s) <= since_s]
+        _forward_maps(store, database, due)
+        offered_s |= dict.fromkeys(due, now_s)
     return report
 
 
@@ -101,10 +109,7 @@ def _forward_page(store: Store, database: Database, robot: str, report: SyncPass
         # The lower of the two, so that either side can be restored from a backup.
         after = min(sent, forwarding.confirmed(store, database.name, robot) or 0)
         page = outbox.next_page(store, robot, after, runs=PAGE_RUNS, size=PAGE_BYTES)
-        rows = [
-            intake.Incoming(run, revision, on_server(ended_s) or 0.0, record, plots)
-            for run, revision, ended_s, record, plots in page.parcels
-        ]
+        rows = [row._replace(ended_s=on_server(row.ended_s) or 0.0) for row in page.parcels]
         written, refused = intake.write_runs(database, store_id, rows)
         for run_id, reason in refused:
             forwarding.refuse(store, robot, run_id, reason)
@@ -150,13 +155,15 @@ def prepare(url: str) -> None:
 def keep_forwarding(path: Path, url: str, interval_s: float, stop: threading.Event) -> None:
     """Forward until `stop` is set, and once more. Each problem is logged once, and waited out."""
     database, told, last = None, ["starting"], False
+    offered_s: dict[str, float] = {}
     while not last:
         last = stop.is_set()
         try:
             with Store(path) as store:
                 announce(store, name_of(url))
-                first, database = not database, database or Database(url, create=True)
-                problems = forward(store, database, first=first).problems()
+                if database is None:
+                    database, offered_s = Database(url, create=True), {}
+                problems = forward(store, database, offered_s).problems()
             stays = database.format >= FORMAT  # or the owner's upgrade would go unnoticed
         except StoreError as error:
             problems = [f"{error}; trying again every {interval_s:g} s"]

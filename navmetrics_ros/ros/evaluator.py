@@ -162,7 +162,8 @@ class Evaluator(Node):
         if drawing:
             self._draw(run, finished=False)
         if self._is_due("checkpoint"):
-            self._store.checkpoint([tracker.snapshot(unsaved) for unsaved in tracker.unsaved()])
+            runs, ran_on = list(map(tracker.snapshot, tracker.unsaved())), tracker.open[-1].map
+            self._store.checkpoint(runs, ran_on.grid() if ran_on else None)
 
     def _draw(self, run: Run, *, finished: bool) -> None:
         currency = self._settings.cost.currency

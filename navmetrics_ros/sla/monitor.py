@@ -1,5 +1,6 @@
 """Keeps the SLA state of a source fresh, reading only the runs that changed."""
 
+import logging
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -13,6 +14,7 @@ from navmetrics_ros.sla.windows import HOLD_SHARE, WindowRun, reach
 from navmetrics_ros.store.recent import Entry, RecentRuns, RobotInfo
 
 _NEVER_READ = object()
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -119,4 +121,6 @@ class Monitor:
                 unread.append(entry)
         for entry, run in recent.read(unread):
             samples[entry] = WindowRun.of(run, entry.ended_s) if isinstance(run, Run) else None
+            if not isinstance(run, Run):
+                _log.warning("left out the unreadable run %r: %s", entry.id[:100], run)
         return samples

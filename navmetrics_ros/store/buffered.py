@@ -46,7 +46,7 @@ class BufferedStore:
             self.problem = str(error)
         host = self.store.meta("host") if self.store else None
         self.robot = name or host or socket.gethostname()
-        self._recovered = False
+        self._recovered = self._has_map = False
 
     def read(self, action: Callable[[Store], T]) -> T | None:
         try:
@@ -90,8 +90,12 @@ class BufferedStore:
                 saved, self.backlog, self._maps = saved + written, {}, {}
         return saved
 
-    def checkpoint(self, runs: Sequence[Run]) -> None:
+    def checkpoint(self, runs: Sequence[Run], grid: OccupancyMap | None = None) -> None:
+        """Only the first `grid` is kept: a robot that is still mapping has a new one each time."""
         if self._recovered and not self.backlog:  # or the last trace of an unsaved run would go
+            if grid and not self._has_map:
+                self._write(lambda store: store.save_map(grid))
+                self._has_map = not self.problem
             self._write(lambda store: store.checkpoint(self.robot, runs))
 
     def heartbeat(self) -> None:

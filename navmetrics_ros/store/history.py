@@ -134,6 +134,10 @@ class History:
         wanted = set(ids)
         return (listed for listed in self._candidates(False) if listed.run.id in wanted)
 
+    def ends_s(self, ids: Sequence[str]) -> dict[str, float]:
+        """By id, when these runs ended by a database's clock, which may differ from the robot's."""
+        return {}
+
     def map_key(self, run: Run) -> Hashable:
         """Stands for the map that a run ran on, and costs little. None if there is none."""
         return None

@@ -83,6 +83,3 @@ class ListedRecentRuns:
 
     def read(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Run | RecordError]]:
         return ((entry, self._runs[entry.id]) for entry in entries)
-
-    def times(self, ids: Sequence[str]) -> dict[str, float]:
-        return {e.id: e.ended_s for entries in self._entries.values() for e in entries}

@@ -64,6 +64,3 @@ class RecentRuns(Protocol):
 
     def read(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Run | RecordError]]:
         """The runs without their tracks. One that was pruned meanwhile is left out."""
-
-    def times(self, ids: Sequence[str]) -> dict[str, float]:
-        """When these runs ended, by id."""

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Sized
 from functools import lru_cache
+from typing import NamedTuple
 
 from navmetrics_ros.core.record import (
     MAX_STORED_BYTES,
@@ -17,6 +18,16 @@ from navmetrics_ros.core.record import (
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.terms import Shape, terms_version
 from navmetrics_ros.errors import RecordError
+
+
+class Parcel(NamedTuple):
+    """A run on its way to another store. `record` and `plots` are its JSON, as it is stored."""
+
+    run: Run
+    revision: int
+    ended_s: float
+    record: str
+    plots: str | None
 
 
 def record_and_plots(run: Run) -> tuple[str, str | None]:
@@ -33,6 +44,14 @@ def parsed(record: str | bytes, plots: str | bytes | None = None) -> Run | Recor
         return with_plots(run, plots) if plots else run
     except RecordError as error:
         return error
+
+
+def own_run(run_id: str, robot: str, record: str | bytes) -> Run | RecordError:
+    """A row's run, which may not claim to be another."""
+    run = parsed(record)
+    if isinstance(run, Run) and (run.id, run.robot) != (run_id, robot):
+        return RecordError("its record names another run or robot")
+    return run
 
 
 @lru_cache(maxsize=4096)

@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from navmetrics_ros.core.run import Run
@@ -16,6 +17,7 @@ from navmetrics_ros.store.history import ALL_RUNS, History, RunFilter, pages
 from navmetrics_ros.store.pruning import Pruned
 from navmetrics_ros.store.spool import Spool
 from navmetrics_ros.store.sqlite import Store, housekeeping
+from navmetrics_ros.store.sqlite.writer import Relayed
 
 Source = str | Path
 STORE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
@@ -95,7 +97,8 @@ def load(
 
 def import_runs(history: History, path: Path) -> tuple[int, int]:
     """Add runs and their maps to a store. Returns how many it took, and how many it had pruned."""
-    count = pruned = 0
+    count, pruned, batches = 0, 0, pages(history.runs(plots=True), _IMPORTED_AT_ONCE)
+    first = next(batches, [])  # a source that fails at once leaves no store behind
     with Store(path, create=True) as store:
 
         @cache
@@ -105,13 +108,14 @@ def import_runs(history: History, path: Path) -> tuple[int, int]:
             return grid.id if grid else None
 
         store.expect_many()
-        for page in pages(history.runs(plots=True), _IMPORTED_AT_ONCE):
+        for page in chain([first], batches):
+            ends_s = history.ends_s([run.id for run in page])
             with store.transaction():
                 runs = [run for run in page if not store.was_pruned(run.id)]
                 for index, run in enumerate(runs):
                     if (key := history.map_key(run)) and saved_map_id(key) and not run.map_id:
                         runs[index] = replace(run, map_id=saved_map_id(key))
-                store.save(runs)
+                store.save(runs, relayed={key: Relayed(at, None) for key, at in ends_s.items()})
             count, pruned = count + len(runs), pruned + len(page) - len(runs)
     return count, pruned
 

@@ -12,7 +12,7 @@ from navmetrics_ros.core.jobs import JobKey, settle_job, start_s
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.scoring import score
 from navmetrics_ros.errors import StoreError
-from navmetrics_ros.store.history import ALL_RUNS, History, ListedRun, RunFilter
+from navmetrics_ros.store.history import ALL_RUNS, PAGE, History, ListedRun, RunFilter
 from navmetrics_ros.store.records import marks
 
 if TYPE_CHECKING:
@@ -26,8 +26,8 @@ CREATE INDEX runs_by_job ON runs (robot, label, job) WHERE job IS NOT NULL;
 CREATE TABLE plots (id TEXT PRIMARY KEY, plots);
 """
 _COLUMNS = ("robot", "label", "job", "started_s", "source", "has_plots", "run")
-_ADD = "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO "
-_REPLACE = "UPDATE SET " + ", ".join(f"{column} = excluded.{column}" for column in _COLUMNS)
+_ADD = f"""INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
+SET {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS)} WHERE excluded.source >= source"""
 
 
 class Spool(History):
@@ -41,7 +41,8 @@ class Spool(History):
     ) -> None:
         super().__init__(where=where)
         self._overrides = overrides
-        self._sources: list[History] = []
+        self._added = 0
+        self._databases: dict[int, History] = {}  # by their number among the sources
         self._db = sqlite3.connect("")  # SQLite's own temporary file, which no other process sees
         self._db.executescript(_TABLES)
 
@@ -55,35 +56,45 @@ class Spool(History):
             raise StoreError(f"cannot use a temporary file (see TMPDIR): {error}") from error
 
     def add(self, source: History | Iterable[Run]) -> None:
+        self._added += 1
         if isinstance(source, History):
-            self._sources.append(source)
-            for listed in source.listed():
-                self._put(listed, len(self._sources) - 1, _REPLACE)
+            self._databases[self._added] = source
+            self._put(source.listed(), self._added)
             return
         for run in source:
             if has_plots := bool(run.track or run.optimal_path):
                 plots = pickle.dumps((run.track, run.optimal_path))
                 self._rows("INSERT OR REPLACE INTO plots VALUES (?, ?)", run.id, plots)
                 run = replace(run, track=(), optimal_path=())
-            self._put(ListedRun(run, has_plots), None, _REPLACE)
+            self._put([ListedRun(run, has_plots)], self._added)
 
-    def _put(self, listed: ListedRun, source: int | None, on_conflict: str) -> None:
-        run = score(listed.run, self._overrides) if self._overrides else listed.run
-        self._rows(
-            _ADD + on_conflict,
-            *(run.id, run.robot, run.label, run.job or None, start_s(run)),
-            *(source, listed.has_plots, pickle.dumps(run)),
-        )
+    def _put(self, runs: Iterable[ListedRun], source: int) -> None:
+        for given, has_plots in runs:
+            run = score(given, self._overrides) if self._overrides else given
+            self._rows(
+                _ADD,
+                *(run.id, run.robot, run.label, run.job or None, start_s(run)),
+                *(source, has_plots, pickle.dumps(run)),
+            )
+
+    def _take_latest(self) -> None:
+        """A later database's run replaces an earlier source's even where the filter left it out."""
+        for number, database in self._databases.items() if self.where != ALL_RUNS else ():
+            sql, last = "SELECT n, id FROM runs WHERE source < ? AND n > ? ORDER BY n LIMIT ?", 0
+            while page := list(self._rows(sql, number, last, PAGE)):
+                self._put(database.find([run_id for _, run_id in page]), number)
+                last = page[-1][0]
+
+    def _jobs(self) -> list[JobKey]:
+        return list(self._rows("SELECT DISTINCT robot, label, job FROM runs WHERE job IS NOT NULL"))
 
     def settle_jobs(self) -> None:
         """Call it after the last `add`: a job's runs may lie in several sources."""
-        jobs: Iterable[JobKey] = list(
-            self._rows("SELECT DISTINCT robot, label, job FROM runs WHERE job IS NOT NULL")
-        )
-        for job in jobs:
-            for number, source in enumerate(self._sources if self.where.by_time else ()):
-                for listed in source.legs(job):
-                    self._put(listed, number, "NOTHING")
+        for job in self._jobs() if self.where.by_time else ():
+            for number, database in self._databases.items():
+                self._put(database.legs(job), number)
+        self._take_latest()
+        for job in self._jobs():
             sql = "SELECT run FROM runs WHERE robot = ? AND label = ? AND job = ? ORDER BY n"
             for run in settle_job([pickle.loads(run) for (run,) in self._rows(sql, *job)]):
                 self._rows("UPDATE runs SET run = ? WHERE id = ?", pickle.dumps(run), run.id)
@@ -98,14 +109,20 @@ class Spool(History):
         rows = self._rows(f"SELECT run, has_plots FROM runs {clauses}", *values)
         return (ListedRun(pickle.loads(run), bool(has_plots)) for run, has_plots in rows)
 
-    def _source_of(self, run: Run) -> History | None:
-        ((number,),) = self._rows("SELECT source FROM runs WHERE id = ?", run.id)
-        return None if number is None else self._sources[number]
+    def _source_of(self, run_id: str) -> History | None:
+        ((number,),) = self._rows("SELECT source FROM runs WHERE id = ?", run_id)
+        return self._databases.get(number)
+
+    def ends_s(self, ids: Sequence[str]) -> dict[str, float]:
+        ends_s: dict[str, float] = {}
+        for database in self._databases.values():
+            ends_s |= database.ends_s([key for key in ids if self._source_of(key) is database])
+        return ends_s
 
     def drawn(self, runs: Sequence[ListedRun]) -> Iterator[Run]:
         by_source, found = defaultdict(list), {}
         for listed in filter(lambda listed: listed.has_plots, runs):
-            by_source[self._source_of(listed.run)].append(listed)
+            by_source[self._source_of(listed.run.id)].append(listed)
         for run, _ in by_source.pop(None, ()):
             ((plots,),) = self._rows("SELECT plots FROM plots WHERE id = ?", run.id)
             track, optimal_path = pickle.loads(plots)
@@ -116,16 +133,18 @@ class Spool(History):
 
     def map_key(self, run: Run) -> Hashable:
         """Without an id, only the run's own source can tell: another may be of another site."""
-        if run.map_id or not (source := self._source_of(run)):
+        if run.map_id or not (source := self._source_of(run.id)):
             return run.map_id
         return (source, key) if (key := source.map_key(run)) else None
 
     def map_for(self, key: Any) -> "OccupancyMap | None":
-        asked = [(source, key) for source in self._sources] if isinstance(key, str) else [key]
+        asked = [(source, key) for source in self._databases.values()]
+        asked = asked if isinstance(key, str) else [key]
         return next(filter(None, (source.map_for(own) for source, own in asked)), None)
 
     def notes(self) -> list[str]:
-        return list(dict.fromkeys(note for source in self._sources for note in source.notes()))
+        notes = (note for source in self._databases.values() for note in source.notes())
+        return list(dict.fromkeys(notes))
 
 
 @contextmanager

@@ -65,7 +65,9 @@ class SqlHistory(History, ABC):
         times = [f"started_s >= {since.timestamp()!r}"] if since else []
         times += [f"started_s < {until.timestamp()!r}"] if until else []
         rest = "TRUE" if labels is None else f"label IN ({marks(labels)})"
-        return " AND ".join(times) or "TRUE", rest, list(labels or ())
+        # A command line can hold bytes that no stored label has, and no database takes.
+        texts: list[object] = [x.encode(errors="backslashreplace").decode() for x in labels or ()]
+        return " AND ".join(times) or "TRUE", rest, texts
 
     def _select(self, condition: str, order: str) -> Iterable[Any]:
         """The keys of the runs that meet this and the filter, or whose date is not in the table."""
@@ -97,6 +99,10 @@ class SqlHistory(History, ABC):
         sql = f"SELECT {self._key} FROM {self._runs_table} WHERE id IN ({marks(ids)})"
         unsaved = [listed for listed in self._unsaved() if listed.run.id in ids]
         return [*self._readable(self._keys(sql, ids)), *unsaved]
+
+    def ends_s(self, ids: Sequence[str]) -> dict[str, float]:
+        sql = f"SELECT id, ended_s FROM {self._runs_table} WHERE ended_s NOTNULL AND id IN "
+        return dict(row for page in pages(ids) for row in self._rows(f"{sql}({marks(page)})", page))
 
     def map_key(self, run: Run) -> Hashable:
         return run.map_id

@@ -56,8 +56,7 @@ class WatchedSource:
         if self._listed is None or self._listed.version != version:
             with open_history([self.source], self.where, self.settings) as history:
                 runs = list(history.runs())
-            times = database.times([run.id for run in runs]) if database else {}
-            listed = ListedRecentRuns(runs, times, version)
+                listed = ListedRecentRuns(runs, history.ends_s([run.id for run in runs]), version)
             listed.pull_back(now_s)
             self._listed = listed
         recent = copy.copy(self._listed)

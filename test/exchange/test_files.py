@@ -189,3 +189,17 @@ def test_a_store_is_never_overwritten(tmp_path):
     with pytest.raises(NavmetricsError, match="is a store"):
         write_runs([], path)
     assert len(load([path])) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "tags"),
+    [
+        ("t.csv", "outcome,tags,map_id\narrived,night,7\n", "night"),
+        ("t.csv", 'outcome,tags,map_id\narrived,"{night,wet}",7\n', "{night,wet}"),
+        ("t.jsonl", '{"outcome": "arrived", "tags": ["night"], "map_id": "7"}', ["night"]),
+    ],
+)
+def test_another_tools_tags_and_map_id_are_its_own(tmp_path, name, text, tags):
+    (tmp_path / name).write_text(text)
+    (run,) = read_runs(tmp_path / name)
+    assert (run.tags, run.map_id, run.extra) == ({}, None, {"tags": tags, "map_id": "7"})

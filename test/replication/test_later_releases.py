@@ -5,7 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from navmetrics_ros.core.record import run_to_dict, to_json
+from navmetrics_ros.core.jobs import settle_jobs
+from navmetrics_ros.core.record import run_from_json, run_to_dict, to_json
+from navmetrics_ros.core.scoring import score
+from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.errors import RecordError
 from navmetrics_ros.replication.inbox import next_request, receive_page, request_from
 from navmetrics_ros.replication.outbox import answer_monitor
 from navmetrics_ros.store.sources import load
@@ -89,3 +93,32 @@ def test_each_map_reaches_a_monitor_once(db, tmp_path):
     assert not any(page["map"] for page in relay(other, monitor, "r2"))
     with Store(monitor) as store:
         assert [store.history().map_for(m.id).id for m in maps] == [m.id for m in maps]
+
+
+@pytest.mark.parametrize("release", ["first", "this"])
+def test_a_users_key_in_an_export_does_not_stop_the_scoring(tmp_path, release):
+    legs = settle_jobs(history("AA", job="tea", every_s=1200))
+    records = [run_to_dict(leg) | {"note": "x", "spoiled": True, "energy_wh": 7.0} for leg in legs]
+    for record in records if release == "first" else ():
+        del record["warning_codes"], record["spoiled"]
+    (lines := tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, records)))
+    last = load([lines])[-1]
+    assert (last.on_time, last.extra.get("spoiled")) == (False, release == "this" or None)
+    assert last.cost.energy == score(replace(legs[1], energy_wh=7.0)).cost.energy
+
+
+def test_its_job_keeps_one_deadline_under_new_prices_and_after_an_exclusion(cli, db):
+    for leg in settle_jobs(history("AA", job="tea", every_s=1200)):
+        plant(db, later_record(leg))
+    prices = Settings().updated({"cost.fee": 7})
+    assert [run.on_time for run in load([db], settings=prices)] == [None, False]
+    cli("exclude", db, leg.id, "--reason", "x")
+    cli("exclude", db, leg.id, "--undo")
+    assert [run.on_time for run in load([db])] == [None, False]
+
+
+@pytest.mark.parametrize("depth", [400, 5000])
+def test_a_field_that_is_nested_too_deep_is_refused(depth):
+    text = f'{{"schema": 1, "id": "a", "outcome": "arrived", "new": {"[" * depth}{"]" * depth}}}'
+    with pytest.raises(RecordError):
+        run_from_json(text)

@@ -11,10 +11,13 @@ import pytest
 
 from navmetrics_ros.core.run import Outcome
 from navmetrics_ros.core.scoring import score
-from navmetrics_ros.store.sources import load
+from navmetrics_ros.replication.sync import forward
+from navmetrics_ros.store.postgres.database import Database
+from navmetrics_ros.store.sources import load, open_history
 from navmetrics_ros.store.sqlite import Store
 from support.fleet import NAVMETRICS, by_robot, eventually, fill, history, running
 from support.postgres import Postgres, free_port
+from support.runs import room
 
 DAY_S = 86400.0
 RULES = "window: 1h\nmin_runs: 1\nrobot: {success_rate: 0.1}"
@@ -171,3 +174,16 @@ def test_an_unreachable_empty_or_newer_database_is_one_line(cli, db, url):
     cli("sync", "--init", url)
     sql(url, "UPDATE navmetrics.meta SET format = 3")
     assert "newer navmetrics" in cli.error("sync", db, url, "--once")
+
+
+def test_a_map_that_reaches_the_store_after_its_run_left_follows_it(db, url):
+    def stored_map():
+        with open_history([url]) as stored:
+            return stored.map_for(room().id)
+
+    offered_s = {}
+    with Store(fill(db, history("A", map_id=room().id))) as store, Database(url, create=True) as to:
+        assert forward(store, to, offered_s).sent == 1 and stored_map() is None
+        store.save_map(room())
+        forward(store, to, offered_s)
+    assert stored_map().id == room().id

@@ -8,7 +8,10 @@ import time
 from pathlib import Path
 
 from navmetrics_ros import load_runs
-from navmetrics_ros.store.sqlite import Store
+from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.store.buffered import BufferedStore
+from navmetrics_ros.store.sqlite import Store, forwarding
+from support.runs import make_run, room
 
 # Each child does nothing but write, so nearly every kill lands inside a transaction.
 WRITERS = """
@@ -47,3 +50,12 @@ def test_100_kills_in_the_middle_of_writing_lose_nothing_that_was_reported_saved
         assert store.query("PRAGMA integrity_check") == [("ok",)]
         ((rows,),) = store.query("SELECT count(*) FROM runs")
         assert store.tally("r1", "default").count("success_rate") == rows
+
+
+def test_the_first_run_of_a_killed_node_keeps_its_map(tmp_path):
+    buffered = BufferedStore(Settings().updated({"store.path": str(tmp_path / "runs.db")}), "r1")
+    buffered.save([])
+    for grid in (room(10), room(20)):
+        buffered.checkpoint([make_run("interrupted", map_id=grid.id)], grid)
+    with buffered.store as store:
+        assert forwarding.map_ids(store) == [room(10).id]

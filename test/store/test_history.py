@@ -2,6 +2,7 @@
 
 import logging
 import random
+import time
 from dataclasses import replace
 from datetime import timedelta
 
@@ -99,7 +100,7 @@ def test_a_report_reads_only_the_tracks_that_it_draws(cli, db, central, tmp_path
 
 
 @pytest.mark.parametrize("damage", ['{"id": "x"}', "[]"])
-def test_an_unreadable_row_is_named_and_skipped(cli, db, central, tmp_path, caplog, damage):
+def test_an_unreadable_row_is_named_and_skipped(cli, db, central, rules, tmp_path, caplog, damage):
     runs = history("AAXA", age_s=7200, track=TRACK)
     source = fill(db, runs) and central()
     if source == db:
@@ -114,6 +115,9 @@ def test_an_unreadable_row_is_named_and_skipped(cli, db, central, tmp_path, capl
     caplog.clear()
     with caplog.at_level(logging.WARNING):
         assert "Wrote 3 runs" in cli("export", source, "-o", tmp_path / "out.jsonl")
+    assert runs[2].id in caplog.text
+    caplog.clear()
+    cli("sla", source, "--rules", rules("robot: {spl: 0}"))
     assert runs[2].id in caplog.text
     cli("report", source, "-o", page := tmp_path / "r.html")
     assert runs[2].id in page.read_text()
@@ -173,7 +177,7 @@ def test_jobs_saved_in_any_order_are_settled_as_a_whole(db, seed):
                     id=(name := str(chance.randrange(25))),
                     job=chance.choice(["tea"] * 6 + ["soup", None]),
                     started_at=EPOCH
-                    + timedelta(seconds=40 * int(name) + chance.choice([0, 0, 85])),
+                    + timedelta(seconds=40 * (int(name) // (1 + seed)) + chance.choice([0, 0, 85])),
                     simulated=seed % 2 == 0,
                     excluded=chance.choice([None] * 5 + ["x"]),
                     settings={"run.deadline_s_per_m": 4.0},
@@ -197,3 +201,44 @@ def test_one_more_run_of_a_long_job_reads_no_more_than_the_second(db, parses, en
         assert len(parses) <= 5
         store.save([score(replace(run, ending=Outcome.INTERRUPTED))])
         assert sum(leg.on_time is not None for leg in store.history().runs()) == 1
+
+
+def test_a_later_source_wins_whatever_the_filter(db, central, tmp_path):
+    legs = [make_run(job="tea", started_at=EPOCH + timedelta(minutes=20 * n)) for n in range(2)]
+    runs = [make_run(label="a", started_at=EPOCH) for _ in range(2)]
+    earlier = fill(tmp_path / "earlier.db", legs + runs)
+    fill(db, [replace(legs[0], excluded="x"), legs[1], replace(runs[0], label="b")])
+    later = central()
+    assert load([earlier, later], labels=["a"]) == runs[1:]
+    assert len(load([later, earlier], labels=["a"])) == 2
+    for sources, on_time in (([earlier, later], True), ([later, earlier], False)):
+        assert [run.on_time for run in load(sources, since=legs[1].started_at)] == [on_time]
+
+
+def test_a_job_that_outlives_its_robots_store_is_paid_once(cli, url, tmp_path):
+    legs = [make_run(job="tea", started_at=EPOCH + timedelta(minutes=20 * n)) for n in range(2)]
+    for number, leg in enumerate(legs):
+        cli("sync", fill(tmp_path / f"{number}.db", [leg]), url, "--once")
+    assert load([url]) == settle_jobs(legs)
+    with open_history([url]) as stored:
+        assert stored.tally().sums == alike(tally_of(settle_jobs(legs)))
+
+
+def test_an_import_keeps_the_time_that_its_source_gave_a_run(cli, db, central, tmp_path):
+    with Store(fill(db, [make_run(), make_run(started_at=None)])) as store:
+        store.query("UPDATE runs SET ended_s = ?", time.time() - 3 * 3600)
+    (table := tmp_path / "t.csv").write_text("outcome\narrived\n")
+    cli("export", central(), table, "-o", target := tmp_path / "all.db")
+    for age, runs in (("4h", 0), ("2h", 2)):
+        assert cli.json("prune", target, "--runs-before", age, "--standalone")["runs"] == runs
+
+
+def test_an_import_that_fails_at_once_leaves_no_store(cli, db, tmp_path):
+    (table := tmp_path / "t.csv").write_text("outcome\narrived\n")
+    assert "no started_at" in cli.error("export", table, "--since", "1d", "-o", db)
+    assert not db.exists()
+
+
+def test_a_label_that_is_not_text_matches_nothing(db, central):
+    fill(db, [make_run()])
+    assert load([central()], labels=["\udcff"]) == []

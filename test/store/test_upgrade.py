@@ -9,6 +9,7 @@ from contextlib import closing
 
 import pytest
 
+from navmetrics_ros.replication.outbox import answer_monitor
 from navmetrics_ros.store.sources import load, open_history
 from navmetrics_ros.store.sqlite import Store
 from support.first_release import holds
@@ -37,6 +38,13 @@ with Store(sys.argv[1]) as store:
     print(flush=True)
     input()
     store.save([make_run(id="late", label="a"), replace(store.get("old-run-3"), recoveries=77)])
+"""
+OLD_MONITOR = """
+import json, sys
+from navmetrics_ros.store import inbox
+from navmetrics_ros.store.sqlite import Store
+with Store(sys.argv[1], create=True) as store:
+    inbox.receive_page(store, "r1", "cursor", json.loads(sys.argv[2]))
 """
 
 
@@ -166,3 +174,14 @@ def test_an_upgrade_of_a_database_that_fails_changes_nothing(cli, old, url, firs
     assert "already exists" in cli.error("sync", "--init", url)
     assert sql(url, "SELECT to_regclass('navmetrics.shapes')") == [(None,)]
     assert cli.json("summary", url)["runs"] == 60
+
+
+def test_an_old_monitors_copy_does_not_replace_the_whole_run(cli, db, url, first_release, tmp_path):
+    runs = history("A", map_id=room().id, tags={"site": "Ulm"})
+    cli("sync", fill(db, runs, maps=[room()]), url, "--once")
+    with Store(db) as store:
+        page = answer_monitor(store, {"robot": "r1", "monitor": "m", "after": 0})
+    first_release.python("-c", OLD_MONITOR, monitor := tmp_path / "fleet.db", json.dumps(page))
+    assert [run.tags for run in load([monitor])] == [{}]
+    first_release("sync", monitor, url, "--once")
+    assert load([url]) == runs

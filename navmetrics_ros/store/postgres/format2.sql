@@ -31,6 +31,18 @@ CREATE TRIGGER edited BEFORE UPDATE OF record ON navmetrics.runs FOR EACH ROW
     WHEN (NEW.terms_version IS NOT DISTINCT FROM OLD.terms_version)
     EXECUTE FUNCTION navmetrics.drop_terms();
 
+-- A monitor of format 1 relays a run without the fields that it does not know, such as the codes.
+-- That copy must not replace the whole one of the same revision.
+CREATE FUNCTION navmetrics.keep_row() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN NULL;
+END $$;
+CREATE TRIGGER cut_down BEFORE UPDATE OF record ON navmetrics.runs FOR EACH ROW
+    WHEN (NEW.revision = OLD.revision AND NEW.store_id <> OLD.store_id AND NEW.robot = OLD.robot
+        AND strpos(NEW.record::text, '"warning_codes":') = 0
+        AND strpos(OLD.record::text, '"warning_codes":') > 0)
+    EXECUTE FUNCTION navmetrics.keep_row();
+
 -- Maps by their content. A role sees those of the runs that it sees.
 CREATE TABLE navmetrics.maps (
     id text PRIMARY KEY, packed bytea NOT NULL CHECK (length(packed) <= 4194304));

@@ -7,27 +7,33 @@ from typing import TYPE_CHECKING, Any
 from navmetrics_ros.core.jobs import settle_jobs
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.scoring import with_exclusion
-from navmetrics_ros.errors import RecordError
 from navmetrics_ros.store.history import RunFilter
 from navmetrics_ros.store.maps import unpacked_map
 from navmetrics_ros.store.postgres.database import Database
-from navmetrics_ros.store.records import parsed
+from navmetrics_ros.store.records import own_run
 from navmetrics_ros.store.sql_history import SqlHistory, StoredRun
 
 if TYPE_CHECKING:
     from navmetrics_ros.reference.grid import OccupancyMap
 
-# An operator's exclusion is laid over the robot's record, and can move a job's fee to another run.
-_TERMS = """(
+# A store settles the jobs that it holds. Here a job is settled again, from its records, where an
+# operator excluded one of its runs, or where its robot's store was replaced in the middle of it.
+_REPLACED = "SELECT robot FROM navmetrics.senders GROUP BY robot HAVING min(origin) <> max(origin)"
+_TERMS = f"""(
 SELECT id, robot, label, ended_s, started_s, block, terms, CASE
     WHEN excluded IS NOT NULL OR job IS NOT NULL AND (robot, label, job) IN (
-        SELECT robot, label, job FROM navmetrics.runs WHERE excluded NOTNULL AND job NOTNULL)
+        SELECT robot, label, job FROM navmetrics.runs WHERE excluded NOTNULL AND job NOTNULL
+        UNION ALL
+        SELECT robot, label, job FROM navmetrics.runs
+        WHERE robot = ANY(ARRAY({_REPLACED})) AND job NOTNULL
+        GROUP BY robot, label, job HAVING min(store_id) <> max(store_id))
     THEN 0 ELSE shape END AS shape
 FROM navmetrics.runs WHERE record IS NOT NULL) runs"""
 _NO_TERMS = """(
 SELECT id, robot, label, ended_s, NULL::float8 AS started_s, 0 AS block, 0 AS shape
 FROM navmetrics.runs WHERE record IS NOT NULL) runs"""
-_RECORDS = """
+_OF_JOB = "FROM navmetrics.runs WHERE (robot, label, job) = (jobs.robot, jobs.label, jobs.job)"
+_RECORDS = f"""
 WITH asked AS MATERIALIZED (
     SELECT id, robot, label, job, record, excluded, plots IS NOT NULL AS drawn
     FROM navmetrics.runs WHERE id = ANY(%s))
@@ -36,19 +42,10 @@ UNION ALL
 SELECT id, robot, record::text, excluded, NULL
 FROM (SELECT DISTINCT robot, label, job FROM asked WHERE job IS NOT NULL) jobs,
 LATERAL (
-    SELECT id, record, excluded FROM navmetrics.runs
-    WHERE (robot, label, job) = (jobs.robot, jobs.label, jobs.job) AND EXISTS (
-        SELECT FROM navmetrics.runs
-        WHERE (robot, label, job) = (jobs.robot, jobs.label, jobs.job) AND excluded IS NOT NULL)
+    SELECT id, record, excluded {_OF_JOB} AND (
+        EXISTS (SELECT {_OF_JOB} AND excluded IS NOT NULL)
+        OR jobs.robot IN ({_REPLACED}) AND (SELECT min(store_id) <> max(store_id) {_OF_JOB}))
     ORDER BY ended_s OFFSET 0) legs"""
-
-
-def own_run(run_id: str, robot: str, record: str) -> Run | RecordError:
-    """A row's run, which may not claim to be another."""
-    run = parsed(record)
-    if isinstance(run, Run) and (run.id, run.robot) != (run_id, robot):
-        return RecordError("its record names another run or robot")
-    return run
 
 
 def read_runs(database: Database, ids: Sequence[str]) -> Iterator[StoredRun]:

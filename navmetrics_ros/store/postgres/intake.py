@@ -1,7 +1,7 @@
 """Writes robots' runs, terms and maps into a PostgreSQL database."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import psycopg2.errors
 from psycopg2.extensions import cursor as Cursor
@@ -13,8 +13,7 @@ from navmetrics_ros.core.terms import packed_terms
 from navmetrics_ros.store.clock import SLACK_S
 from navmetrics_ros.store.history import block_of, pages
 from navmetrics_ros.store.postgres.database import Database
-from navmetrics_ros.store.postgres.history import own_run
-from navmetrics_ros.store.records import shapes_in_force, stored_shape
+from navmetrics_ros.store.records import Parcel, own_run, shapes_in_force, stored_shape
 
 _TERM_COLUMNS = ("started_s", "map_id", "shape", "block", "terms")
 # The timeout frees the rows that a robot had locked when it drove out of range.
@@ -61,16 +60,6 @@ UPDATE navmetrics.senders SET
 WHERE robot = %(robot)s AND store_id = %(store_id)s"""
 
 
-class Incoming(NamedTuple):
-    """A run to write, with its JSON as the robot stored it and its end on the server's clock."""
-
-    run: Run
-    revision: int
-    ended_s: float
-    record: str
-    plots: str | None
-
-
 def begin_page(database: Database, sender: Mapping[str, Any]) -> tuple[int, float, bool]:
     """The last change that the database has from this sender, the server's time, and whether
     another store uses the robot's name."""
@@ -83,7 +72,7 @@ def end_page(database: Database, sender: Mapping[str, Any]) -> None:
 
 
 def write_runs(
-    database: Database, store_id: str | None, runs: Sequence[Incoming]
+    database: Database, store_id: str | None, runs: Sequence[Parcel]
 ) -> tuple[list[bool], list[tuple[str, str]]]:
     """Whether each run that was written is new, and the id and reason of each that was refused."""
     rows = [

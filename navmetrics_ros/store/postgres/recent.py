@@ -73,7 +73,3 @@ class PostgresRecentRuns:
         for page in pages(entries, _PAGE):
             runs = {key: run for key, run, _ in read_runs(self._database, [e.id for e in page])}
             yield from ((entry, runs[entry.id]) for entry in page if entry.id in runs)
-
-    def times(self, ids: Sequence[str]) -> dict[str, float]:
-        sql = "SELECT id, ended_s FROM navmetrics.runs WHERE id = ANY(%s) AND ended_s IS NOT NULL"
-        return dict(row for page in pages(ids, _PAGE) for row in self._query(sql, [page]))

@@ -7,9 +7,8 @@ from math import inf
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import RecordError
 from navmetrics_ros.store.clock import SLACK_S
-from navmetrics_ros.store.history import pages
 from navmetrics_ros.store.recent import Entry, RobotInfo
-from navmetrics_ros.store.records import marks, parsed
+from navmetrics_ros.store.records import parsed
 from navmetrics_ros.store.sqlite.history import RECORD
 from navmetrics_ros.store.sqlite.store import ALIVE, Store
 
@@ -59,7 +58,3 @@ class SqliteRecentRuns:
         for entry in entries:
             for (record,) in self._store.query(f"SELECT {RECORD} FROM runs WHERE id = ?", entry.id):
                 yield entry, parsed(record)
-
-    def times(self, ids: Sequence[str]) -> dict[str, float]:
-        sql = "SELECT id, ended_s FROM runs WHERE id IN ({})"
-        return dict(row for p in pages(ids) for row in self._store.query(sql.format(marks(p)), *p))

@@ -4,6 +4,7 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from math import inf
 from typing import NamedTuple
 
 from navmetrics_ros.core.jobs import (
@@ -33,10 +34,13 @@ _FIRST: _Place = (-1e18, 0)
 
 
 class Relayed(NamedTuple):
-    """What came with a run from another store: its end by our clock, and its revision there."""
+    """What came with a run from another store: its end by our clock, and its revision there.
+
+    An import brings no revision.
+    """
 
     ended_s: float | None = None
-    revision: int = 0
+    revision: int | None = 0
 
 
 def stored_tally(file: SqliteFile, robot: str, label: str) -> tuple[int, Tally]:
@@ -110,7 +114,9 @@ class RunWriter:
         later = f"{_SAME_JOB} AND {_START} >= ? AND ({_START}, n) >= (?, ?) ORDER BY n"
         legs = {run.id: run for run in self._read(later, *job, place[0], *place)}
         legs |= {run.id: run for run in runs}
-        settled = settle_job((leg for leg in legs.values() if job_key(leg) == job), before)
+        numbers = {key: file.value("SELECT n FROM runs WHERE id = ?", key) or inf for key in legs}
+        in_order = sorted(legs.values(), key=lambda leg: numbers[leg.id])  # where starts are equal
+        settled = settle_job((leg for leg in in_order if job_key(leg) == job), before)
         earlier = []
         if any(leg.scored for leg in settled):
             earlier = [as_earlier_leg(score(run)) for run in self._read("id = ?", before.last_id)]
@@ -146,7 +152,7 @@ class RunWriter:
         if relayed:
             if not revision and relayed.ended_s is not None:
                 ended_s = min(relayed.ended_s, time.time())
-            revision = relayed.revision
+            revision = revision if relayed.revision is None else relayed.revision
         if same and rows[0][1:3] == (ended_s, revision):
             return False
         first_n, tally = self._tally(run.robot, run.label)  # it is read before this run is in
