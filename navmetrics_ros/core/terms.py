@@ -69,6 +69,11 @@ class Shape(NamedTuple):
     names: tuple[str, ...]
     slots: tuple[int, ...]
 
+    @property
+    def width(self) -> int:
+        """How many values a run of this shape has."""
+        return max((1, *self.slots)) - 1
+
     def totals(self, runs: int, sums: Iterable[float]) -> Iterator[tuple[str, float]]:
         """Each term's total, from the sums of the values of runs that have this shape."""
         row = (0.0, runs, *sums)

@@ -10,13 +10,14 @@ from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import RecordError
 from navmetrics_ros.replication.first_release import first_release_takes
 from navmetrics_ros.store.maps import MAX_FORWARDED_BYTES
-from navmetrics_ros.store.records import Parcel, own_run, parsed
+from navmetrics_ros.store.records import Indexed, Parcel, own_run, parsed
 from navmetrics_ros.store.sqlite import Store, forwarding
 
 MAX_NAME_BYTES = 500  # three of them fit one index entry of PostgreSQL
 # Small, as a monitor's page is made in a callback of the evaluator.
 _MONITOR_RUNS = 50
 _MONITOR_BYTES = 200_000
+_SENT = ("id", "revision", "ended_s", "record", "plots")
 
 
 class Page(NamedTuple):
@@ -45,14 +46,17 @@ def next_page(store: Store, robot: str, after: int, *, runs: int, size: int) -> 
 
 
 def _parcel(change: forwarding.StoredChange, robot: str) -> Parcel:
-    if len(change.record) + len(change.plots or b"") > MAX_RECORD_BYTES:
+    _, run_id, revision, label, job, ended_s, scored, record, plots, indexed = change
+    if len(record) + len(plots or b"") > MAX_RECORD_BYTES:
         raise RecordError(f"larger than {MAX_RECORD_BYTES} bytes")
-    if isinstance(run := own_run(change.id, robot, change.record), RecordError):
-        raise run
-    if any(len(name.encode()) > MAX_NAME_BYTES for name in (run.id, run.label, run.job or "")):
+    if indexed is None:
+        if isinstance(run := own_run(run_id, robot, record), RecordError):
+            raise run
+        label, job, scored, indexed = run.label, run.job, run.scored, Indexed.of(run)
+    if any(len(name.encode()) > MAX_NAME_BYTES for name in (run_id, label, job or "")):
         raise RecordError(f"its id, label or job is longer than {MAX_NAME_BYTES} bytes")
-    plots = change.plots.decode() if change.plots else None
-    return Parcel(run, change.revision, change.ended_s, change.record.decode(), plots)
+    texts = record.decode(), plots.decode() if plots else None
+    return Parcel(run_id, robot, revision, label, job, ended_s, bool(scored), *texts, indexed)
 
 
 def answer_monitor(store: Store, request: Mapping[str, Any]) -> dict[str, Any]:
@@ -67,22 +71,13 @@ def answer_monitor(store: Store, request: Mapping[str, Any]) -> dict[str, Any]:
         forwarding.confirm(store, target, robot, request["after"])
     page = next_page(store, robot, request["after"], runs=_MONITOR_RUNS, size=_MONITOR_BYTES)
     reports_refusals = "not_taken" in request
-    held = {p.run.id: not (reports_refusals or _first_release_takes(p)) for p in page.parcels}
+    held = {p.id: not (reports_refusals or _first_release_takes(p)) for p in page.parcels}
     if held:
         with store.transaction():
             forwarding.set_held(store, target, held)
     packed = forwarding.packed_map_of(store, request.get("map_id", ""), MAX_FORWARDED_BYTES)
     return page._asdict() | {
-        "parcels": [
-            {
-                "id": run.id,
-                "revision": revision,
-                "ended_s": ended_s,
-                "record": record,
-                "plots": plots,
-            }
-            for run, revision, ended_s, record, plots in page.parcels
-        ],
+        "parcels": [{name: getattr(p, name) for name in _SENT} for p in page.parcels],
         "map": base64.b64encode(packed or b"").decode(),
         "now_s": time.time(),
     }

@@ -113,7 +113,7 @@ def _forward_page(store: Store, database: Database, robot: str, report: SyncPass
         written, refused = intake.write_runs(database, store_id, rows)
         for run_id, reason in refused:
             forwarding.refuse(store, robot, run_id, reason)
-        _forward_maps(store, database, {row.run.map_id for row in rows if row.run.map_id})
+        _forward_maps(store, database, {key for row in rows if (key := row.indexed.map_id)})
         notes = forwarding.robot_notes(store, robot)
         # Where no evaluator writes to the store, this process is the robot's sign of life.
         alive_s = notes.alive_s or local_s

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Sequence, Sized
 from functools import lru_cache
 from typing import NamedTuple
 
+from navmetrics_ros.core.jobs import start_s
 from navmetrics_ros.core.record import (
     MAX_STORED_BYTES,
     PLOT_FIELDS,
@@ -16,18 +17,36 @@ from navmetrics_ros.core.record import (
     with_plots,
 )
 from navmetrics_ros.core.run import Run
-from navmetrics_ros.core.terms import Shape, terms_version
+from navmetrics_ros.core.terms import Shape, packed_terms, terms_version
 from navmetrics_ros.errors import RecordError
+
+
+class Indexed(NamedTuple):
+    """What a database keeps beside a record, to filter and add up without reading it."""
+
+    started_s: float | None
+    map_id: str | None
+    shape: Shape
+    values: Sequence[float]
+
+    @classmethod
+    def of(cls, run: Run) -> "Indexed":
+        return cls(start_s(run) if run.started_at else None, run.map_id, *packed_terms(run))
 
 
 class Parcel(NamedTuple):
     """A run on its way to another store. `record` and `plots` are its JSON, as it is stored."""
 
-    run: Run
+    id: str
+    robot: str
     revision: int
+    label: str
+    job: str | None
     ended_s: float
+    scored: bool
     record: str
     plots: str | None
+    indexed: Indexed
 
 
 def record_and_plots(run: Run) -> tuple[str, str | None]:

@@ -112,7 +112,7 @@ class SqlHistory(History, ABC):
         source, outdated = f"FROM {self._terms} WHERE {rest} AND {time}", set()
         with self._snapshot():
             shapes = shapes_in_force(self._rows(f"SELECT id, shape FROM {self._shapes}"))
-            widths = {key: max(1, *shape.slots) - 1 for key, shape in shapes.items()}
+            widths = {key: shape.width for key, shape in shapes.items()}
             group = {None: "''", "day": self._day}.get(by, by)
             # Unless told otherwise by the plus, SQLite would walk every run to spare a sort.
             keys = [f"{'+' * self.where.by_time}shape", "block" if blocks else "0"]

@@ -7,13 +7,11 @@ import psycopg2.errors
 from psycopg2.extensions import cursor as Cursor
 from psycopg2.extras import execute_values
 
-from navmetrics_ros.core.jobs import start_s
 from navmetrics_ros.core.run import Run
-from navmetrics_ros.core.terms import packed_terms
 from navmetrics_ros.store.clock import SLACK_S
 from navmetrics_ros.store.history import block_of, pages
 from navmetrics_ros.store.postgres.database import Database
-from navmetrics_ros.store.records import Parcel, own_run, shapes_in_force, stored_shape
+from navmetrics_ros.store.records import Indexed, Parcel, own_run, shapes_in_force, stored_shape
 
 _TERM_COLUMNS = ("started_s", "map_id", "shape", "block", "terms")
 # The timeout frees the rows that a robot had locked when it drove out of range.
@@ -32,7 +30,7 @@ RETURNING sent, extract(epoch FROM clock_timestamp())::float8, EXISTS (
 # A revision keeps its run's place in time, and never brings back one that was pruned.
 _INSERT = """
 INSERT INTO navmetrics.runs AS r
-    (robot, store_id, id, revision, label, job, ended_s, scored, record, plots {columns})
+    (id, robot, revision, label, job, ended_s, scored, record, plots, store_id {columns})
 VALUES %s
 ON CONFLICT (id) DO UPDATE SET
     robot = excluded.robot, store_id = excluded.store_id, revision = excluded.revision,
@@ -75,28 +73,23 @@ def write_runs(
     database: Database, store_id: str | None, runs: Sequence[Parcel]
 ) -> tuple[list[bool], list[tuple[str, str]]]:
     """Whether each run that was written is new, and the id and reason of each that was refused."""
-    rows = [
-        (run.robot, store_id, run.id, revision, run.label, run.job, ended_s, run.scored, *texts)
-        for run, revision, ended_s, *texts in runs
-    ]
+    rows = [(*parcel[:-1], store_id) for parcel in runs]
     with database.transaction() as cursor:
         if database.format == 1:
             return _insert(cursor, _INSERT.format(columns="", updates=""), rows)
-        terms = _terms(cursor, [item.run for item in runs])
+        terms = _terms(cursor, ((parcel.id, parcel.indexed) for parcel in runs))
         return _insert(
             cursor, _INSERT_WITH_TERMS, [a + b for a, b in zip(rows, terms, strict=True)]
         )
 
 
-def _terms(cursor: Cursor, runs: Iterable[Run]) -> list[tuple[Any, ...]]:
+def _terms(cursor: Cursor, runs: Iterable[tuple[str, Indexed]]) -> list[tuple[Any, ...]]:
     """Each run's _TERM_COLUMNS. Their shapes are added to the database."""
     rows, shapes = [], {}
-    for run in runs:
-        shape, values = packed_terms(run)
+    for run_id, (started_s, map_id, shape, values) in runs:
         shape_id, shapes[shape_id] = stored_shape(shape)
-        started_s = start_s(run) if run.started_at else None
         array = "{" + ",".join(map(repr, values)) + "}"
-        rows.append((started_s, run.map_id, shape_id, block_of(run.id), array))
+        rows.append((started_s, map_id, shape_id, block_of(run_id), array))
     if shapes:  # in one order for all, so that two robots never wait for each other
         sql = "INSERT INTO navmetrics.shapes VALUES %s ON CONFLICT DO NOTHING"
         execute_values(cursor, sql, sorted(shapes.items()))
@@ -126,7 +119,7 @@ def _insert(
         ):
             raise
         if len(rows) == 1:
-            return [], [(rows[0][2], str(error).partition("\n")[0])]
+            return [], [(rows[0][0], str(error).partition("\n")[0])]
         first, second = (
             _insert(cursor, sql, rows[: len(rows) // 2]),
             _insert(cursor, sql, rows[len(rows) // 2 :]),
@@ -177,7 +170,7 @@ def catch_up(database: Database, *, dry_run: bool = False) -> dict[str, str]:
                 unreadable[run_id] = str(run)
         if found and database.owned and not dry_run:
             with database.transaction() as cursor:
-                terms = _terms(cursor, (run for run, _ in found))
+                terms = _terms(cursor, ((run.id, Indexed.of(run)) for run, _ in found))
                 rows = [(r.id, v, *own) for (r, v), own in zip(found, terms, strict=True)]
                 execute_values(cursor, _SET_TERMS, rows, page_size=len(rows))
     return unreadable

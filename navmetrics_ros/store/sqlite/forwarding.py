@@ -1,8 +1,9 @@
 """What a store notes of the runs that it sends and receives."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from navmetrics_ros.store.records import Indexed, marks, shapes_in_force
 from navmetrics_ros.store.sqlite.history import PLOTS, RECORD
 from navmetrics_ros.store.sqlite.store import ALIVE, Store
 from navmetrics_ros.store.sqlite.writer import enrol
@@ -14,9 +15,13 @@ class StoredChange(NamedTuple):
     number: int
     id: str
     revision: int
+    label: str
+    job: str | None
     ended_s: float
+    scored: int
     record: bytes
     plots: bytes | None
+    indexed: Indexed | None  # None unless this release has read or written this very record
 
 
 class RobotNotes(NamedTuple):
@@ -47,11 +52,23 @@ def robot_notes(store: Store, robot: str) -> RobotNotes:
 
 def changes(store: Store, robot: str, after: int, most: int) -> list[StoredChange]:
     rows = store.query(
-        f"SELECT change, id, coalesce(revision, change), ended_s, {RECORD}, {PLOTS} "
-        "FROM runs WHERE robot = ? AND change > ? ORDER BY change LIMIT ?",
+        "SELECT change, id, coalesce(revision, change), runs.label, job, ended_s, scored, "
+        f"{RECORD}, {PLOTS}, terms.* FROM runs LEFT JOIN terms USING (n) "
+        "WHERE runs.robot = ? AND change > ? ORDER BY change LIMIT ?",
         *(robot, after, most),
     )
-    return [StoredChange(*row) for row in rows]
+    at = StoredChange._fields.index("indexed")
+    used = {row[at] for row in rows}
+    sql = f"SELECT id, shape FROM shapes WHERE id IN ({marks(used)})"
+    shapes = shapes_in_force(store.query(sql, *used))
+
+    def indexed(terms: Sequence[Any]) -> Indexed | None:
+        if shape := shapes.get(terms[0]):
+            started_s, map_id, *values = terms[5:]
+            return Indexed(started_s, map_id, shape, values[: shape.width])
+        return None
+
+    return [StoredChange._make((*row[:at], indexed(row[at:]))) for row in rows]
 
 
 def count_changes(store: Store, robot: str, after: int) -> int:

@@ -15,7 +15,7 @@ from navmetrics_ros.errors import RecordError, StoreError
 from navmetrics_ros.store import clock
 from navmetrics_ros.store.history import ALL_RUNS, RunFilter, pages
 from navmetrics_ros.store.maps import packed_map
-from navmetrics_ros.store.records import marks, parsed, shapes_in_force
+from navmetrics_ros.store.records import marks, own_run, parsed, shapes_in_force
 from navmetrics_ros.store.sqlite.file import SqliteFile
 from navmetrics_ros.store.sqlite.history import PLOTS, RECORD, SqliteHistory
 from navmetrics_ros.store.sqlite.writer import Relayed, RunWriter, enrol, stored_tally, write_tally
@@ -45,8 +45,8 @@ class Store(SqliteFile):
                         writer.write_terms(n, run)
 
     def _parsed(self, numbers: Sequence[int]) -> dict[int, tuple[int, Run]]:
-        sql = f"SELECT n, change, {RECORD} FROM runs WHERE n IN ({marks(numbers)})"
-        rows = ((n, change, parsed(record)) for n, change, record in self.query(sql, *numbers))
+        sql = f"SELECT n, change, id, robot, {RECORD} FROM runs WHERE n IN ({marks(numbers)})"
+        rows = ((n, change, own_run(*row)) for n, change, *row in self.query(sql, *numbers))
         return {n: (change, run) for n, change, run in rows if isinstance(run, Run)}
 
     def outdated(self) -> Iterable[int]:

@@ -20,10 +20,10 @@ from navmetrics_ros.core.record import to_json
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.scoring import score
 from navmetrics_ros.core.tally import Tally
-from navmetrics_ros.core.terms import Shape, packed_terms, terms_of, terms_version
+from navmetrics_ros.core.terms import Shape, terms_of, terms_version
 from navmetrics_ros.store import clock
 from navmetrics_ros.store.history import block_of
-from navmetrics_ros.store.records import marks, parsed, record_and_plots, stored_shape
+from navmetrics_ros.store.records import Indexed, marks, parsed, record_and_plots, stored_shape
 from navmetrics_ros.store.sqlite.file import SqliteFile
 from navmetrics_ros.store.sqlite.history import PLOTS, RECORD, TallyHistory
 
@@ -180,7 +180,7 @@ class RunWriter:
         return True
 
     def write_terms(self, n: int, run: Run) -> tuple[Shape, Sequence[float]]:
-        file, (shape, values) = self._file, packed_terms(run)
+        file, (started_s, map_id, shape, values) = self._file, Indexed.of(run)
         columns = [f"v{index}" for index in range(len(values))]
         if shape not in self._shapes:
             self._shapes[shape], text = stored_shape(shape)
@@ -192,7 +192,7 @@ class RunWriter:
                 for column in (column for column in columns if column not in present):
                     file.query(f"ALTER TABLE terms ADD COLUMN {column} REAL")
         row = [self._shapes[shape], block_of(run.id), n, run.robot, run.label]
-        row += [start_s(run) if run.started_at else None, run.map_id, *values]
+        row += [started_s, map_id, *values]
         names = ", ".join(["shape, block, n, robot, label, started_s, map_id", *columns])
         file.query(f"INSERT OR REPLACE INTO terms ({names}) VALUES ({marks(row)})", *row)
         return shape, values
