@@ -1,7 +1,6 @@
 """Starting and stopping rclpy around a node's own loop."""
 
 import signal
-import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,13 +13,33 @@ from rclpy.signals import SignalHandlerOptions
 from navmetrics_ros.errors import NavmetricsError
 
 
+class Stop:
+    """A request to stop. A threading.Event would deadlock when a second signal interrupts `set`."""
+
+    def __init__(self) -> None:
+        self._asked = False
+
+    def set(self) -> None:
+        self._asked = True
+
+    def is_set(self) -> bool:
+        return self._asked
+
+    def wait(self, seconds: float) -> bool:
+        """Sleep for up to this long. Returns whether it is set."""
+        deadline = time.monotonic() + seconds
+        while not self._asked and (left := deadline - time.monotonic()) > 0:
+            time.sleep(min(left, 0.05))
+        return self._asked
+
+
 @contextmanager
-def ros_session(ros_args: Sequence[str] = ()) -> Iterator[threading.Event]:
-    """rclpy for the length of a block. SIGINT and SIGTERM only set the event that it yields.
+def ros_session(ros_args: Sequence[str] = ()) -> Iterator[Stop]:
+    """rclpy for the length of a block. SIGINT and SIGTERM only set the flag that it yields.
 
     rclpy's own handlers would close the context under a node that still has to save and publish.
     """
-    stop = threading.Event()
+    stop = Stop()
     signals = (signal.SIGINT, signal.SIGTERM)
     earlier = [signal.signal(number, lambda *_: stop.set()) for number in signals]
     try:

@@ -1,7 +1,6 @@
 """Spinning one node on one thread, with a deadline on every wait."""
 
 import math
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ import rclpy
 from rclpy.clock import Clock, ClockType
 
 from navmetrics_ros.benchmark.progress import BenchmarkError
+from navmetrics_ros.ros.spin import Stop
 
 _TICK_S = 0.05
 
@@ -22,7 +22,7 @@ class Waiter:
     handle, where the goal could not be cancelled.
     """
 
-    def __init__(self, node: Any, patience_s: float, stop: threading.Event) -> None:
+    def __init__(self, node: Any, patience_s: float, stop: Stop) -> None:
         self.node, self.patience_s = node, patience_s
         self._stop = stop
         self._overdue: tuple[float, str] | None = None

@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -20,7 +19,7 @@ from navmetrics_ros.core.warnings import Warn
 from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.ros.demo import world
 from navmetrics_ros.ros.demo.robot import DemoRobot
-from navmetrics_ros.ros.spin import Spinner, ros_session
+from navmetrics_ros.ros.spin import Spinner, Stop, ros_session
 
 NAMESPACE = "/navmetrics_demo"
 _SPEED_UP = 4.0
@@ -71,7 +70,7 @@ def _evaluator(namespace: str, values: dict[str, object]) -> Iterator[Callable[[
 class _Loop:
     """Steps simulated time, and stops on Ctrl-C or when an evaluator dies."""
 
-    def __init__(self, spinner: Spinner, stop: threading.Event, show: Callable[[], None]) -> None:
+    def __init__(self, spinner: Spinner, stop: Stop, show: Callable[[], None]) -> None:
         self.checks: list[Callable[[], None]] = []
         self._spinner, self._stop, self._show = spinner, stop, show
         self._due_s = time.monotonic()
