@@ -13,7 +13,7 @@ from navmetrics_ros.inputs.doctor import Diagnosis, Examination, Traffic
 from navmetrics_ros.inputs.selection import pick_namespace
 from navmetrics_ros.inputs.specs import BATTERY, INPUTS
 from navmetrics_ros.ros.graph import Graph
-from navmetrics_ros.ros.spin import Stop, ros_session
+from navmetrics_ros.ros.spin import StopFlag, ros_session
 from navmetrics_ros.ros.subscription import Subscription
 
 _DISCOVERY_ROUNDS = 6
@@ -52,7 +52,7 @@ def examine_graph(settings: Settings, seconds: float, ros_args: Sequence[str]) -
     return examination.diagnosis(selection, traffic, graph.namespace, simulated=graph.has_clock)
 
 
-def _settled_topics(node: Any, stop: Stop) -> list[str]:
+def _settled_topics(node: Any, stop: StopFlag) -> list[str]:
     """The published topics, once discovery has found some and stopped finding more."""
     names: list[str] = []
     for _ in range(_DISCOVERY_ROUNDS):

@@ -13,7 +13,7 @@ from rclpy.signals import SignalHandlerOptions
 from navmetrics_ros.errors import NavmetricsError
 
 
-class Stop:
+class StopFlag:
     """A request to stop. A threading.Event would deadlock when a second signal interrupts `set`."""
 
     def __init__(self) -> None:
@@ -34,12 +34,12 @@ class Stop:
 
 
 @contextmanager
-def ros_session(ros_args: Sequence[str] = ()) -> Iterator[Stop]:
+def ros_session(ros_args: Sequence[str] = ()) -> Iterator[StopFlag]:
     """rclpy for the length of a block. SIGINT and SIGTERM only set the flag that it yields.
 
     rclpy's own handlers would close the context under a node that still has to save and publish.
     """
-    stop = Stop()
+    stop = StopFlag()
     signals = (signal.SIGINT, signal.SIGTERM)
     earlier = [signal.signal(number, lambda *_: stop.set()) for number in signals]
     try:

@@ -10,7 +10,7 @@ import rclpy
 from rclpy.clock import Clock, ClockType
 
 from navmetrics_ros.benchmark.progress import BenchmarkError
-from navmetrics_ros.ros.spin import Stop
+from navmetrics_ros.ros.spin import StopFlag
 
 _TICK_S = 0.05
 
@@ -22,7 +22,7 @@ class Waiter:
     handle, where the goal could not be cancelled.
     """
 
-    def __init__(self, node: Any, patience_s: float, stop: Stop) -> None:
+    def __init__(self, node: Any, patience_s: float, stop: StopFlag) -> None:
         self.node, self.patience_s = node, patience_s
         self._stop = stop
         self._overdue: tuple[float, str] | None = None

@@ -19,7 +19,7 @@ from navmetrics_ros.core.warnings import Warn
 from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.ros.demo import world
 from navmetrics_ros.ros.demo.robot import DemoRobot
-from navmetrics_ros.ros.spin import Spinner, Stop, ros_session
+from navmetrics_ros.ros.spin import Spinner, StopFlag, ros_session
 
 NAMESPACE = "/navmetrics_demo"
 _SPEED_UP = 4.0
@@ -70,7 +70,7 @@ def _evaluator(namespace: str, values: dict[str, object]) -> Iterator[Callable[[
 class _Loop:
     """Steps simulated time, and stops on Ctrl-C or when an evaluator dies."""
 
-    def __init__(self, spinner: Spinner, stop: Stop, show: Callable[[], None]) -> None:
+    def __init__(self, spinner: Spinner, stop: StopFlag, show: Callable[[], None]) -> None:
         self.checks: list[Callable[[], None]] = []
         self._spinner, self._stop, self._show = spinner, stop, show
         self._due_s = time.monotonic()
