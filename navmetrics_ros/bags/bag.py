@@ -57,7 +57,11 @@ class Bag:
             raise
         for file in self._files:
             for name, topic in file.topics.items():
-                self.topics.setdefault(name, replace(topic, count=0)).count += topic.count
+                known = self.topics.get(_absolute(name))
+                if known is None or (topic.count and not known.count):
+                    self.topics[_absolute(name)] = replace(topic)
+                elif known.type == topic.type:
+                    known.count += topic.count
 
     def __enter__(self) -> "Bag":
         return self
@@ -118,13 +122,21 @@ class Bag:
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
         """These topics' messages in order of receipt, up to any damage."""
         for file in self._files:
-            for message in file.messages(topics):
-                if message[2][:4] == _ZSTD:  # rosbag2 can pack each message; CDR starts with 0
-                    yield message[0], message[1], _unpacked_message(message[2])
-                else:
-                    yield message
+            names = {
+                stored: name
+                for stored, topic in file.topics.items()
+                if (name := _absolute(stored)) in topics and topic.type == self.topics[name].type
+            }
+            for time_ns, stored, raw in file.messages(names):
+                # rosbag2 can pack each message; CDR starts with 0
+                yield time_ns, names[stored], _unpacked_message(raw) if raw[:4] == _ZSTD else raw
             if file.damaged:
                 return
+
+
+def _absolute(topic: str) -> str:
+    """Recorders and converters may store a name as it was typed, with no leading slash."""
+    return "/" + topic.lstrip("/")
 
 
 def _unpacked_message(packed: bytes) -> bytes:

@@ -1,11 +1,11 @@
 """rosbag2's SQLite files, whole or cut short."""
 
 import sqlite3
-from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+from navmetrics_ros.bags.db3_pages import Db3Pages, is_cut_short
 from navmetrics_ros.bags.storage import Message, Topic
 from navmetrics_ros.errors import BagError
 
@@ -15,30 +15,35 @@ class Db3File:
 
     def __init__(self, path: Path) -> None:
         self.topics: dict[str, Topic] = {}
-        self.damaged = False
+        has_log = Path(f"{path}-wal").exists()
+        self.damaged = not has_log and is_cut_short(path)
         # Immutable leaves no file beside the bag, but would skip a log that a crash left there.
-        mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
+        mode = "mode=ro" if has_log else "immutable=1"
         try:
             self._db = sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)
             self._db.execute("PRAGMA writable_schema = ON")  # lets a file that is cut short open
             tables = {name for (name,) in self._db.execute("SELECT name FROM sqlite_master")}
-            if not {"topics", "messages"} <= tables:
-                raise BagError(f"{path} is an SQLite file, but not a bag")
-            rows = self._db.execute("SELECT id, name, type, serialization_format FROM topics")
-            self._names: dict[int, str] = {}
-            for topic_id, name, type_name, encoding in rows.fetchall():
-                if self.topics.setdefault(name, Topic(type_name, encoding)).type == type_name:
-                    self._names[topic_id] = name
         except sqlite3.Error as error:
             raise BagError(f"{path} cannot be read as a bag: {error}") from error
+        if not (self.damaged or {"topics", "messages"} <= tables):
+            raise BagError(f"{path} is an SQLite file, but not a bag")
+        self._names: dict[int, str] = {}
+        sql = "SELECT id, name, type, serialization_format FROM topics"
+        for topic_id, name, type_name, encoding in self._rows(sql):
+            if not isinstance(name, str):  # SQLite reads the rest of a cut page as zeros
+                self.damaged = True
+            elif self.topics.setdefault(name, Topic(type_name, encoding)).type == type_name:
+                self._names[topic_id] = name
+        if self.damaged and not self.topics:
+            raise BagError(f"{path} is damaged or was cut short, and its list of topics is lost")
         if "message_definitions" in tables:
             sql = "SELECT topic_type, encoded_message_definition FROM message_definitions"
             definitions = dict(self._rows(sql))
             for topic in self.topics.values():
                 topic.definition = definitions.get(topic.type, "")
         counts = dict(self._rows("SELECT topic_id, count(*) FROM messages GROUP BY topic_id"))
-        if self.damaged:  # row by row, as far as they go
-            counts = Counter(row[0] for row in self._rows("SELECT topic_id FROM messages"))
+        self._pages = Db3Pages(path) if self.damaged else None
+        counts = self._pages.counts() if self._pages else counts
         for topic_id, name in self._names.items():
             self.topics[name].count += counts.get(topic_id, 0)
 
@@ -52,12 +57,10 @@ class Db3File:
             self.damaged = True
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
-        names = self._names
-        wanted = ",".join(str(int(topic_id)) for topic_id in names if names[topic_id] in topics)
-        order = "id" if self.damaged else "timestamp, id"  # the index may lie beyond the damage
+        names = {topic_id: name for topic_id, name in self._names.items() if name in topics}
+        if self._pages:
+            return self._pages.messages(names)
+        wanted = ",".join(str(int(topic_id)) for topic_id in names)
         sql = f"SELECT timestamp, topic_id, data FROM messages WHERE topic_id IN ({wanted})"
-        try:
-            for time_ns, topic_id, data in self._db.execute(f"{sql} ORDER BY {order}"):
-                yield time_ns, names[topic_id], data
-        except sqlite3.Error:
-            self.damaged = True
+        rows = self._rows(f"{sql} ORDER BY timestamp, id")
+        return ((time_ns, names[topic_id], data) for time_ns, topic_id, data in rows)

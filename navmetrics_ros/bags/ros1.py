@@ -26,19 +26,15 @@ class Ros1File:
             ) from error
         for link in self._reader.connections:
             blank = Topic(link.msgtype, "ros1", link.msgdef.data)
-            self.topics.setdefault(_absolute(link.topic), blank).count += link.msgcount
+            self.topics.setdefault(link.topic, blank).count += link.msgcount
 
     def close(self) -> None:
         self._reader.close()
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
-        links = [link for link in self._reader.connections if _absolute(link.topic) in topics]
+        links = [link for link in self._reader.connections if link.topic in topics]
         try:
             for link, time_ns, data in self._reader.messages(links) if links else ():
-                yield time_ns, _absolute(link.topic), bytes(data)
+                yield time_ns, link.topic, bytes(data)
         except _BROKEN:
             self.damaged = True
-
-
-def _absolute(topic: str) -> str:
-    return "/" + topic.lstrip("/")
