@@ -93,8 +93,13 @@ def _estimate(groups: Iterable[_Rows], notes: Iterable[str] = ()) -> Estimate:
         found["spl"] = _allowing_for(found["success_rate"], worth, summary.spl, found["spl"])
     money, fee = summary.headline, tally.mean("fee") or 0.0
     if profit := found["profit_per_run"]:
-        found["profit_per_run"] = dataclasses.replace(
-            profit, high=max(profit.value, min(profit.high, fee))
+        # No run earns less than nothing or more than its fee, however few the runs are.
+        cost, known = found["cost_per_run"], money.cost_per_run or 0.0
+        least, most = (0.0 - cost.high, fee - cost.low) if cost else (0.0 - known, fee - known)
+        found["profit_per_run"] = Interval(
+            profit.value,
+            min(profit.value, max(profit.low, least)),
+            max(profit.value, min(profit.high, most)),
         )
     certain_fee = summary.cost_model == "itemised" and tally.count("flat_fee")
     if money.profit_per_run is not None and fee and not certain_fee:

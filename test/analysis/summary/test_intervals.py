@@ -89,3 +89,19 @@ def test_what_is_unknown_has_no_interval():
     assert set(intervals([]).values()) == {None}
     blind = intervals([make_run(optimal=None, collisions=None, energy_wh=None) for _ in range(4)])
     assert [name for name in blind if blind[name]] == ["success_rate", "sla_compliance"]
+
+
+def test_a_job_that_cost_nothing_cannot_have_made_a_loss(cli, tmp_path):
+    (path := tmp_path / "a.csv").write_text("job,outcome\nj,arrived\nj,arrived\n")
+    found = cli.json("summary", path)["intervals"]["profit_per_run"]
+    assert found == approx({"value": 1.745, "low": 0, "high": 1.745})
+
+
+@pytest.mark.parametrize("model", ["measured", "costnav", "itemised"])
+def test_profit_lies_between_no_fee_and_every_fee(cli, tmp_path, model):
+    (path := tmp_path / "a.csv").write_text(
+        "outcome,duration_s,mean_power_w\narrived,60,500\naborted,60,500\n"
+    )
+    summary = cli.json("summary", path, "--set", f"cost.model={model}")
+    found, cost = summary["intervals"]["profit_per_run"], summary["cost_per_run"]
+    assert (found["low"], found["high"]) == approx((-cost, 3.49 - cost))
