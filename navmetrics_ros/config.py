@@ -8,14 +8,13 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from navmetrics_ros.core.settings import SPECS, Settings
 from navmetrics_ros.core.settings.tags import PREFIX
 from navmetrics_ros.errors import SettingsError
+from navmetrics_ros.yaml_file import read_yaml
 
-MAX_YAML_BYTES = 1 << 20
 _MAX_KEYS = 10_000
+_MAX_KEY_CHARACTERS = 1000
 
 
 def shipped(*parts: str) -> Path:
@@ -37,36 +36,6 @@ def default_store() -> Path:
 def profiles() -> dict[str, Path]:
     """The shipped robot profiles, by name."""
     return {path.stem: path for path in sorted(shipped("robots").glob("*.yaml"))}
-
-
-class _TextLoader(yaml.BaseLoader):
-    """Reads every scalar as text, and refuses keys that PyYAML would mangle."""
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        """PyYAML lets a second `robot:` section replace the first in silence."""
-        seen = set()
-        for key, _ in node.value:
-            where = f"(line {key.start_mark.line + 1})"
-            if not isinstance(key, yaml.ScalarNode):
-                raise yaml.YAMLError(f"a key must be a single value {where}")
-            if key.value in seen:
-                raise yaml.YAMLError(f"{key.value!r} stands twice {where}")
-            seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-def read_yaml(path: Path) -> Any:
-    """A YAML file with every scalar as text, so that `label: 1.10` and `1e-5` keep their sense."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_YAML_BYTES + 1)
-        if len(data) > MAX_YAML_BYTES:
-            raise SettingsError(f"{path} is larger than {MAX_YAML_BYTES >> 20} MB")
-        return yaml.load(data, Loader=_TextLoader)
-    except OSError as error:
-        raise SettingsError(f"cannot read {path}: {error.strerror}") from error
-    except (yaml.YAMLError, RecursionError) as error:
-        raise SettingsError(f"{path} is not valid YAML: {error}") from error
 
 
 def read_parameters(path: Path, namespace: str | None = None) -> dict[str, object]:
@@ -107,13 +76,15 @@ def _flatten(document: dict[str, Any], path: Path) -> dict[str, object]:
     values: dict[str, object] = {}
     pending = list(document.items())
     for key, value in pending:
+        if len(key) > _MAX_KEY_CHARACTERS:  # each key below it would repeat it
+            raise SettingsError(f"{path} has a key of over {_MAX_KEY_CHARACTERS} characters")
         if isinstance(value, dict):
             pending.extend((f"{key}.{name}", item) for name, item in value.items())
-        elif isinstance(value, list):
+        elif type(value) is list:  # not a TypedList, so it holds lists or mappings
             values[key] = [item if isinstance(item, str) else None for item in value]
         else:
             values[key] = value
-        if len(pending) > _MAX_KEYS:  # YAML aliases can unfold without bound
+        if len(pending) > _MAX_KEYS:
             raise SettingsError(f"{path} has more than {_MAX_KEYS} keys")
     return values
 

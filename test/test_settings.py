@@ -100,3 +100,29 @@ def test_the_planner_plugin_is_named_as_each_distro_names_it(monkeypatch):
         monkeypatch.setenv("ROS_DISTRO", distro)
         plugin = launching.planner_parameters(Settings(), "")["GridBased"]["plugin"]
         assert plugin == f"nav2_theta_star_planner{separator}ThetaStarPlanner"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "injury_prices: 380, 8,487, 60,464",
+        "injury_prices: [380, 8,487.50]",
+        "injury_prices: 380,8,487",
+        "injury_prices: [1,000]",
+        "injury_prices: 380,5",
+        "property_prices: [glass=1,200, bollard=65]",
+        "property_prices: glass=1,200",
+        "{fee: 3,49}",
+    ],
+)
+def test_a_comma_that_may_be_inside_a_price_is_named(written, text):
+    with pytest.raises(SettingsError, match="comma"):
+        load_settings(config=written(f"cost:\n  {text}"))
+
+
+@pytest.mark.parametrize(
+    "text", ["380,8487,0", "380, 8487, 0", "[380,8487,0]", "['380','8487', 0]", "[380,\n 8487, 0]"]
+)
+def test_a_list_of_prices(written, text):
+    prices = load_settings(config=written(f"cost.injury_prices: {text}")).cost
+    assert prices.price_by_injury == (380, 8487, 0)

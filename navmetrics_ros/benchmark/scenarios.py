@@ -1,6 +1,7 @@
 """The scenario file: start and goal poses that people can edit."""
 
 import math
+import re
 import zlib
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -10,11 +11,12 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from navmetrics_ros.config import read_yaml
 from navmetrics_ros.core.settings import SPECS
+from navmetrics_ros.core.settings.commas import TypedList, check_spacing
 from navmetrics_ros.core.settings.schema import Spec
 from navmetrics_ros.core.values import nearest
 from navmetrics_ros.errors import NavmetricsError, SettingsError
+from navmetrics_ros.yaml_file import read_yaml
 
 MAX_SCENARIOS = 2000
 _MAX_NAME = 200
@@ -127,8 +129,11 @@ def pose_from(key: str, value: Any) -> ScenarioPose:
     if isinstance(value, dict):
         named = _entries(value, ScenarioPose._fields)
         value = [named.get("x"), named.get("y"), named.get("yaw", "0")]
+    # Both readings of [3, 2,0] and of [0,0, 0] give one pose.
+    if isinstance(value, TypedList) and not re.fullmatch(r"[^,]+, [^,]+,0|[^,]+,0, 0", value.text):
+        check_spacing(key, value.text)
     if not isinstance(value, list) or len(value) not in (2, 3):
-        raise ScenarioError(f"{key} must be [x, y] or [x, y, yaw], with decimal points")
+        raise ScenarioError(f"{key} must be [x, y] or [x, y, yaw], with decimal points, not commas")
     parts = ((_COORDINATE, "x"), (_COORDINATE, "y"), (_YAW, "yaw, in radians,"))
     numbers = (
         _number(spec, f"{key} {name}", item)

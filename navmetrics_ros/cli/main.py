@@ -1,13 +1,16 @@
 """Picks the subcommand and turns errors into one line and an exit code."""
 
 import argparse
+import contextlib
 import importlib
 import io
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 from typing import NoReturn
 
+from navmetrics_ros.cli.native_exit import native_exit_as
 from navmetrics_ros.errors import NavmetricsError
 
 # Only the chosen command's module is imported, so that --help loads neither numpy nor rclpy.
@@ -56,13 +59,14 @@ def _dispatch(argv: list[str]) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Exit 0: done; 1: a gate or SLA failed; 2: bad input."""
+    """Exit 0: done; 1: a gate or SLA failed; 2: bad input, or any other failure."""
     # No matrix here is large, and idle BLAS threads cost a small computer CPU and memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+        with native_exit_as(2):
+            return _dispatch(list(sys.argv[1:] if argv is None else argv))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
@@ -71,9 +75,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         problem = _missing(error.name or "")
     except (NavmetricsError, OSError) as error:
-        problem = " ".join(str(error).split())
-    print(f"navmetrics: {problem}", file=sys.stderr)
+        problem = str(error)
+    except MemoryError:
+        problem = "out of memory"
+    except Exception as error:  # Python's own code for these is 1, which is that of a failed gate
+        problem = _unexpected(error)
+    with contextlib.suppress(OSError):
+        print("navmetrics:", *problem.split(), file=sys.stderr)
     return 2
+
+
+def _unexpected(error: Exception) -> str:
+    *_, (frame, line) = traceback.walk_tb(error.__traceback__)
+    where = f"{frame.f_globals.get('__name__')}, line {line}"
+    cause = str(error).strip().rpartition("\n")[2][:300]  # numpy's run to a page
+    return f"unexpected {type(error).__name__} in {where}: {cause}"
 
 
 def _missing(module: str) -> str:

@@ -72,7 +72,7 @@ def context_from_json(text: str) -> Context:
                 settings[_SETTINGS[key]] = SPECS[_SETTINGS[key]].parse(key, value)
             else:
                 fields |= entry
-        except (RecordError, SettingsError, RecursionError) as error:
+        except (RecordError, SettingsError) as error:
             problems.append(Warn.CONTEXT_KEY_IGNORED(error))
     if "run.deadline_s" in settings:
         settings["run.deadline_s_per_m"] = 0.0  # the sender's deadline is the whole deadline

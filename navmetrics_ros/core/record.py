@@ -138,8 +138,8 @@ def json_from_text(text: str | bytes, limit: int = MAX_RECORD_BYTES) -> Any:
     if len(text) > limit:
         raise RecordError(f"larger than {limit} bytes")
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
+        return check.decoded(text if isinstance(text, str) else text.decode("utf-8-sig"))
+    except ValueError as error:
         raise RecordError(f"not JSON: {error}") from error
 
 

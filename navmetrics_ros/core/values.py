@@ -8,11 +8,14 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from navmetrics_ros.core.run import Point
+from navmetrics_ros.errors import RecordError
 
 T = TypeVar("T")
 LARGEST = 1e15
 MAX_TEXT = 2000
 MAX_DEPTH = 300  # well short of Python's limit on recursion
+_WRAPPING = 3  # a run's `extra` stands this deep in what `--json` prints
+_TOO_DEEP = f"JSON nested over {MAX_DEPTH} deep"
 
 
 def number(value: Any) -> float:
@@ -83,13 +86,32 @@ def plain(value: Any) -> dict[str, Any]:
     """An object of the sender's own, with NaN and infinity as null so that it stays JSON."""
     if not mapping(value):
         return {}
-    level: list[Any] = [value]
-    for _ in range(MAX_DEPTH):
+    if _is_deeper(value, MAX_DEPTH):
+        raise ValueError(f"must be nested at most {MAX_DEPTH} deep")
+    return mapping(json.loads(json.dumps(value), parse_constant=lambda _: None))
+
+
+def decoded(text: str, decode: Callable[[str], Any] = json.loads) -> Any:
+    """A JSON document that is shallow enough for any code to walk."""
+    try:
+        value = decode(text)
+    except RecursionError:
+        raise RecordError(_TOO_DEEP) from None
+    # A bound on the depth, which spares records and tracks the walk.
+    openings = text.count("{") + text.count("[") - text.count("],[")
+    if openings > MAX_DEPTH and _is_deeper(value, MAX_DEPTH + _WRAPPING):
+        raise RecordError(_TOO_DEEP)
+    return value
+
+
+def _is_deeper(value: Any, depth: int) -> bool:
+    level: list[Any] = [[value]]
+    for _ in range(depth + 1):
         inner = (item.values() if isinstance(item, dict) else item for item in level)
-        level = [item for item in chain.from_iterable(inner) if isinstance(item, dict | list)]
+        level = [item for item in chain.from_iterable(inner) if isinstance(item, (dict, list))]
         if not level:
-            return mapping(json.loads(json.dumps(value), parse_constant=lambda _: None))
-    raise ValueError(f"must be nested at most {MAX_DEPTH} deep")
+            return False
+    return True
 
 
 def listed(check: Callable[[Any], T]) -> Callable[[Any], tuple[T, ...]]:

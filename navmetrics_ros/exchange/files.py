@@ -11,6 +11,7 @@ from typing import Any, TextIO
 
 from navmetrics_ros.core.record import PLOT_FIELDS, run_to_json
 from navmetrics_ros.core.run import Run
+from navmetrics_ros.core.values import decoded
 from navmetrics_ros.errors import RecordError, StoreError
 from navmetrics_ros.exchange.csv_runs import read_csv, write_csv
 from navmetrics_ros.exchange.imported import run_from_record
@@ -52,7 +53,7 @@ def _read_json(file: TextIO, path: Path, plots: bool) -> Iterator[Run]:
                     raise RecordError("this is a summary, not runs; navmetrics export writes runs")
                 kept = row if plots else {k: v for k, v in row.items() if k not in PLOT_FIELDS}
                 yield run_from_record(kept, f"{origin}:{place}")
-            except (RecordError, RecursionError) as error:
+            except RecordError as error:
                 raise StoreError(f"{path}, {place}: {error}") from error
 
 
@@ -74,12 +75,12 @@ def _decode(text: str, path: Path, line: int) -> Any:
             f"{path}, line {line}: JSON of over {MAX_JSON_CHARACTERS >> 20} MiB; write a run a line"
         )
     try:
-        return _DECODER.decode(text.rstrip())
+        return decoded(text.rstrip(), _DECODER.decode)
     except json.JSONDecodeError as error:
         where = f"line {line + error.lineno - 1}, column {error.colno}"
         raise StoreError(f"{path}, {where}: not JSON: {error.msg}") from error
-    except (ValueError, RecursionError) as error:
-        raise StoreError(f"{path}, line {line}: not JSON: {error}") from error
+    except (ValueError, RecordError) as error:
+        raise StoreError(f"{path}, line {line}: {error}") from error
 
 
 def _rows(document: Any, place: str) -> Iterable[tuple[str, Any]]:

@@ -146,7 +146,9 @@ def read_table(path: str | os.PathLike[str], *, required: Collection[str]) -> It
 def _read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_TABLE_BYTES + 1)
+            # In pieces, since read() reserves all that it is asked for.
+            pieces = iter(lambda: file.read(1 << 20), b"")
+            data = b"".join(itertools.islice(pieces, (MAX_TABLE_BYTES >> 20) + 1))
         if len(data) > MAX_TABLE_BYTES:
             raise TableError(f"{path} is over the limit of {MAX_TABLE_BYTES >> 20} MiB; split it")
         return data.decode("utf-8-sig")

@@ -6,14 +6,13 @@ import math
 import os
 import warnings
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from navmetrics_ros.config import read_yaml
 from navmetrics_ros.errors import SettingsError
 from navmetrics_ros.reference.grid import (
     FREE,
@@ -25,6 +24,7 @@ from navmetrics_ros.reference.grid import (
     check_size,
     map_from_grid,
 )
+from navmetrics_ros.yaml_file import read_yaml
 
 UNKNOWN_GREY = 205  # what map savers paint on unexplored space
 
@@ -39,7 +39,7 @@ _FLAGS = {
 class _Description:
     """The contents of a map's YAML file."""
 
-    image: Path
+    image: str
     resolution_m: float
     origin: tuple[float, ...]
     mode: str
@@ -61,10 +61,10 @@ def load_map(path: str | os.PathLike[str], *, keep_unknown: bool = False) -> Occ
 
 def _load(path: Path, *, keep_unknown: bool) -> OccupancyMap:
     description = _describe(path)
-    grey, transparent = _read_image(description.image)
+    image, notes = _find_image(path, description.image)
+    grey, transparent = _read_image(image)
     occupancy = _occupancy_by_grey(description)
 
-    notes = []
     if description.mode != "raw" and not description.negate and occupancy[UNKNOWN_GREY] == FREE:
         if keep_unknown:
             occupancy[UNKNOWN_GREY] = UNKNOWN
@@ -88,6 +88,16 @@ def _load(path: Path, *, keep_unknown: bool) -> OccupancyMap:
         origin_yaw=description.origin[2],
     )
     return replace(grid, warnings=(*grid.warnings, *notes))
+
+
+def _find_image(path: Path, name: str) -> tuple[Path, list[str]]:
+    """A map that was copied off a robot often still names the folder that it was saved in."""
+    named, beside = path.parent / name, path.parent / PureWindowsPath(name).name  # / or \
+    # Unlike Path's, this test takes another user's closed home folder for no file.
+    if os.path.isfile(named) or not os.path.isfile(beside):  # noqa: PTH113
+        return named, []
+    note = f"{path.name}: its image {name} is not there, so {beside.name} beside it is used"
+    return beside, [note]
 
 
 def _occupancy_by_grey(description: _Description) -> NDArray[np.int8]:
@@ -141,7 +151,7 @@ def _describe(path: Path) -> _Description:
     image = _scalar("image", fields["image"])
     origin = fields["origin"]
     if not isinstance(origin, list) or len(origin) != 3:
-        raise MapError("origin must be three numbers, [x, y, yaw]")
+        raise MapError("origin must be three numbers, [x, y, yaw], with no comma inside one")
     mode = _scalar("mode", fields["mode"]).lower() if "mode" in fields else "trinary"
     if mode not in _MODES:
         raise MapError(f"mode must be one of {', '.join(_MODES)}, not {mode!r}")
@@ -155,7 +165,7 @@ def _describe(path: Path) -> _Description:
             "from 0 to 1, the first below the second"
         )
     return _Description(
-        image=path.parent / image,
+        image=image,
         resolution_m=_number("resolution", fields["resolution"]),
         origin=tuple(_number("origin", item) for item in origin),
         mode=mode,

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from navmetrics_ros.config import read_yaml
 from navmetrics_ros.core.metrics import HIGHER, METRICS, SHARE, Metric, Unit, by_any_name
 from navmetrics_ros.core.values import nearest
 from navmetrics_ros.errors import SettingsError
 from navmetrics_ros.exchange.dates import UNITS_S, seconds_from_text
+from navmetrics_ros.yaml_file import read_yaml
 
 MAX_WINDOW_RUNS = 100_000
 MAX_WINDOWS = 10

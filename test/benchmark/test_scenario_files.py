@@ -78,3 +78,24 @@ def test_an_id_that_is_left_out_follows_the_poses_and_not_the_order(read):
 def test_a_fault_is_named(read, text, cause):
     with pytest.raises(NavmetricsError, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize("goal", ["[4,5, 2]", "[4, 2,5]", "[-1,25, 3]", "{x: 4,5, y: 2}"])
+def test_a_comma_that_may_be_a_decimal_mark_is_named(read, goal):
+    with pytest.raises(NavmetricsError, match=r"the comma in -?\d,\d"):
+        read(f"- start: [0, 0]\n  goal: {goal}")
+
+
+@pytest.mark.parametrize(
+    ("goal", "pose"),
+    [
+        ("[4,5]", (4, 5, 0)),
+        ("[4,5,2]", (4, 5, 2)),
+        ("[4.5,2, 1]", (4.5, 2, 1)),
+        ("[4,-5, 2]", (4, -5, 2)),
+        ("[4, 5,0]", (4, 5, 0)),
+        ("{x: 4,y: 5}", (4, 5, 0)),
+    ],
+)
+def test_commas_that_have_one_reading(read, goal, pose):
+    assert read(f"- start: [0,0, 0]\n  goal: {goal}")[0].goal == pose

@@ -140,3 +140,22 @@ def test_public_maps(public_data):
         assert {0, 100} <= set(np.unique(load_map(maps / f"{name}.yaml").cells))
     with pytest.raises(MapError, match=r"empty\.pgm does not exist"):
         load_map(maps / "empty_room.yaml")
+
+
+@pytest.mark.parametrize(
+    "named", ["/home/robot/maps/map.png", "~/map.png", "../maps/map.png", r"C:\maps\map.png"]
+)
+def test_an_image_that_is_not_where_it_is_named_is_taken_from_beside_the_file(write, named):
+    write()
+    grid = load_map(write(None, image=named))
+    assert grid.cells.tolist() == [[100, -1, -1, 0]]
+    assert grid.warnings == (
+        f"map.yaml: its image {named} is not there, so map.png beside it is used",
+    )
+
+
+def test_an_image_that_is_where_it_is_named_outranks_the_one_beside_the_file(write, tmp_path):
+    write()
+    (tmp_path / "maps").mkdir()
+    grid = load_map(write([[0]], image=str(tmp_path / "maps" / "map.png")))
+    assert (grid.cells.tolist(), grid.warnings) == ([[100]], ())

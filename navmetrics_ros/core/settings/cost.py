@@ -93,6 +93,7 @@ class CostSettings:
     injury_prices: tuple[str, ...] = setting(
         ("380", "8487", "60464", "261200"),
         "Itemised: the price of injury levels 0 to 5 and death; those left out are 0.",
+        rising=True,
         scoring=True,
     )
     injury_scale: float = setting(0.011, "Itemised: scales the price of injury.", scoring=True)
@@ -100,9 +101,14 @@ class CostSettings:
     def __post_init__(self) -> None:
         # Reading the lists here refuses a bad one when it is set, not at the first contact.
         if not all(pattern for pattern, _ in self.price_by_pattern):
-            raise SettingsError("cost.property_prices takes pattern=price, such as bollard=65")
+            raise SettingsError(
+                "cost.property_prices takes pattern=price, such as bollard=65, "
+                "with no comma inside a price"
+            )
         if len(self.price_by_injury) > 7:
-            raise SettingsError("cost.injury_prices takes at most 7 prices")
+            raise SettingsError(
+                "cost.injury_prices takes at most 7 prices, with no comma inside one"
+            )
 
     @cached_property
     def price_by_pattern(self) -> tuple[tuple[str, float], ...]:

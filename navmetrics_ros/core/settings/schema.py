@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from navmetrics_ros.core.settings.commas import TypedList, check_rising, check_spacing
 from navmetrics_ros.errors import SettingsError
 
 T = TypeVar("T")
@@ -27,6 +28,7 @@ class Spec:
     high: float = 1e12
     choices: tuple[str, ...] = ()
     scoring: bool = False
+    rising: bool = False  # a list of numbers, each usually above the one before
 
     def parse(self, key: str, value: object) -> Value:
         """The value in this setting's type, from text or from a YAML or ROS value."""
@@ -40,11 +42,19 @@ class Spec:
         if self.kind is str:
             return self._text(key, value)
         if self.kind is tuple:
-            if isinstance(value, str):
-                value = [v.strip(" '\"") for v in value.strip().strip("[]").split(",")]
-            items = value if isinstance(value, list | tuple) else [value]
-            return tuple(self._text(key, item) for item in items if item != "")
+            return self._list(key, value)
         return self._number(key, value)
+
+    def _list(self, key: str, value: object) -> tuple[str, ...]:
+        if isinstance(value, str):
+            text = value.strip().strip("[]")
+            value = TypedList((item.strip(" '\"") for item in text.split(",")), text)
+        if isinstance(value, TypedList):
+            check_spacing(key, value.text)
+            if self.rising:
+                check_rising(key, value.text)
+        items = value if isinstance(value, list | tuple) else [value]
+        return tuple(self._text(key, item) for item in items if item != "")
 
     def _text(self, key: str, value: object) -> str:
         if not isinstance(value, str | int | float):

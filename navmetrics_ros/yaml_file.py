@@ -1,0 +1,88 @@
+"""The one reader of YAML files: settings, rules, scenarios and maps."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from navmetrics_ros.core.settings.commas import TypedList
+from navmetrics_ros.errors import SettingsError
+
+MAX_YAML_BYTES = 1 << 20
+MAX_YAML_DEPTH = 50
+MAX_YAML_VALUES = 100_000
+_CHARACTERS_A_VALUE = 100  # a long text counts as several
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Reads every scalar as text, and refuses what PyYAML would mangle or unfold without bound."""
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        self._depth = self._values = 0
+        self._sizes: dict[object, int] = {}
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        before = self._values
+        self._depth += 1
+        if self._depth > MAX_YAML_DEPTH:
+            raise SettingsError(f"it is nested over {MAX_YAML_DEPTH} deep")
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        if node in self._sizes:  # an alias
+            self._values += self._sizes[node]
+        else:
+            text = node.value if isinstance(node, yaml.ScalarNode) else ""
+            self._values += 1 + len(text) // _CHARACTERS_A_VALUE
+            self._sizes[node] = self._values - before
+        if self._values > MAX_YAML_VALUES:
+            raise SettingsError(f"it holds over {MAX_YAML_VALUES:,} values, with aliases unfolded")
+        return node
+
+    def construct_sequence(self, node: Any, deep: bool = False) -> Any:
+        items = super().construct_sequence(node, deep)
+        if not all(isinstance(item, str) for item in items):
+            return items
+        commas = ("," if tight else ", " for tight in map(_touch, node.value, node.value[1:]))
+        return TypedList(items, "".join(item + next(commas, "") for item in items))
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        """PyYAML lets a second `robot:` section replace the first in silence."""
+        seen, last = set(), None
+        for key, value in node.value:
+            where = f"(line {key.start_mark.line + 1})"
+            if not isinstance(key, yaml.ScalarNode):
+                raise yaml.YAMLError(f"a key must be a single value {where}")
+            if last and _touch(last, key) and key.value[:1].isdigit() and not value.value:
+                raise SettingsError(
+                    f"the comma in {last.value[:30]},{key.value[:30]} ends the value {where}; "
+                    "write a decimal point, and no separators"
+                )
+            if key.value in seen:
+                raise yaml.YAMLError(f"{key.value[:60]!r} stands twice {where}")
+            seen.add(key.value)
+            last = value
+        return super().construct_mapping(node, deep)
+
+
+def _touch(left: Any, right: Any) -> bool:
+    """Whether a comma alone parts two unquoted scalars on one line."""
+    plain = all(isinstance(node, yaml.ScalarNode) and not node.style for node in (left, right))
+    end, start = left.end_mark, right.start_mark
+    return plain and (end.line, end.column + 1) == (start.line, start.column)
+
+
+def read_yaml(path: Path) -> Any:
+    """A YAML file with every scalar as text, so that `label: 1.10` and `1e-5` keep their sense."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_YAML_BYTES + 1)
+        if len(data) > MAX_YAML_BYTES:
+            raise SettingsError(f"it is larger than {MAX_YAML_BYTES >> 20} MB")
+        return yaml.load(data, Loader=_TextLoader)
+    except OSError as error:
+        raise SettingsError(f"cannot read {path}: {error.strerror}") from error
+    except yaml.YAMLError as error:
+        raise SettingsError(f"{path} is not valid YAML: {error}") from error
+    except SettingsError as error:
+        raise SettingsError(f"{path}: {error}") from error
