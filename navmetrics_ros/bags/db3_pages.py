@@ -44,7 +44,7 @@ def _varint(page: bytes, at: int) -> tuple[int, int]:
     raise ValueError("not a number")
 
 
-class _Row(NamedTuple):
+class _MessageRow(NamedTuple):
     """A row of `messages`. Its record has `size` bytes, and starts at `start` in its page."""
 
     id: int
@@ -55,7 +55,7 @@ class _Row(NamedTuple):
     size: int
 
 
-def _row(page: bytes, at: int) -> _Row:
+def _row(page: bytes, at: int) -> _MessageRow:
     size, at = _varint(page, at)
     row_id, start = _varint(page, at)
     _, null, *integers = page[start : start + 4]  # the types of id, topic_id and timestamp
@@ -66,7 +66,7 @@ def _row(page: bytes, at: int) -> _Row:
         values.append(int.from_bytes(stored, "big", signed=True) if stored else kind - 8)
     if null or blob % 2 or blob < 12 or at - start + (blob - 12) // 2 != size:
         raise ValueError("not a message")
-    return _Row(row_id, values[0], values[1], start, at, size)
+    return _MessageRow(row_id, values[0], values[1], start, at, size)
 
 
 class Db3Pages:
@@ -120,7 +120,7 @@ class Db3Pages:
         file.seek(index * self._page_size)
         return file.read(self._page_size)
 
-    def _data(self, file: BinaryIO, page: bytes, row: _Row) -> bytes | None:
+    def _data(self, file: BinaryIO, page: bytes, row: _MessageRow) -> bytes | None:
         """None if part of it is lost."""
         end, wanted = row.start + self._in_page(row.size), row.start + row.size - row.data_start
         data, link = bytearray(page[row.data_start : end]), page[end : end + 4]

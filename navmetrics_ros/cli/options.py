@@ -31,6 +31,8 @@ def overrides_from(args: argparse.Namespace) -> dict[str, object]:
         if not equals:
             raise SettingsError(f"--set takes KEY=VALUE, not {item!r}")
         overrides[key.removesuffix(":")] = value  # KEY:=VALUE, as ROS has it
+    if columns := getattr(args, "column", None):
+        overrides["table.columns"] = columns
     return overrides
 
 
@@ -74,11 +76,17 @@ def moment(text: str) -> datetime:
 
 
 def add_filter_options(parser: argparse.ArgumentParser) -> None:
-    """--since, --until and --label, with the settings options."""
+    """--since, --until, --label and --column, with the settings options."""
     when = "a date or time (UTC unless it says), or an age such as 7d"
     parser.add_argument("--since", type=moment, help=f"runs started from then: {when}")
     parser.add_argument("--until", type=moment, help="runs started before then")
     parser.add_argument("--label", action="append", default=[], help="runs with this label")
+    parser.add_argument(
+        "--column",
+        metavar="FIELD=COLUMN",
+        action="append",
+        help="in another tool's table: duration_s=time, duration_s=ms*0.001 or success=status:4",
+    )
     add_settings_options(parser)
 
 

@@ -31,11 +31,13 @@ _OUTCOMES = {re.sub("[^a-z]", "", outcome.value): outcome for outcome in Outcome
 }
 
 
+def outcome_named(word: str) -> Outcome | None:
+    """An outcome in this project's words or those of CostNav's paper, in any letter case."""
+    return _OUTCOMES.get(word) or _OUTCOMES.get(re.sub("[^a-z]", "", word.lower()))
+
+
 def outcome_from(value: Any) -> Outcome:
-    """An outcome in this project's words or CostNav's, in any letter case."""
-    word = check.text(value)
-    outcome = _OUTCOMES.get(word) or _OUTCOMES.get(re.sub("[^a-z]", "", word.lower()))
-    if outcome is None:
+    if (outcome := outcome_named(check.text(value))) is None:
         raise ValueError(f"must be one of {', '.join(Outcome)}")
     return outcome
 

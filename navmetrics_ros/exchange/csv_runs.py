@@ -4,6 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -19,8 +20,10 @@ from navmetrics_ros.core.record import (
 )
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import RecordError
+from navmetrics_ros.exchange.columns import NO_OUTCOME, ColumnMap
 from navmetrics_ros.exchange.imported import COORDINATES, COST_LINES, field_name, run_from_row
-from navmetrics_ros.exchange.table import Row, TableError, read_table
+from navmetrics_ros.exchange.table import OtherHeader, Row, TableError, read_table
+from navmetrics_ros.exchange.verdicts import FLAG_WORDS
 
 # The lines of the plots are left out: they outgrow a spreadsheet's cell.
 COLUMNS = tuple(
@@ -29,7 +32,6 @@ COLUMNS = tuple(
     if name not in PLOT_FIELDS
     for column in ([f"cost.{line}" for line in COST_LINES] if name == "cost" else [name])
 )
-_FLAGS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
 _JSON = "start goal end via lengths_m warnings extra settings impacts cost_missing"
 # These are JSON where they start so, and otherwise a user's own column.
 _JSON_STARTS = {"cost": r"\{", "tags": r'\{\s*"', "warning_codes": r'\[\s*"'}
@@ -65,7 +67,7 @@ def _text(row: Row, column: str) -> str:
 
 def _flag(row: Row, column: str) -> float | None:
     word = _text(row, column).lower()
-    return _FLAGS[word] if word in _FLAGS else row.number(column)
+    return FLAG_WORDS[word] if word in FLAG_WORDS else row.number(column)
 
 
 def _json(row: Row, column: str) -> Any:
@@ -73,7 +75,8 @@ def _json(row: Row, column: str) -> Any:
         return json_from_text(_text(row, column))
     except RecordError as error:
         raise row.error(
-            column, f"takes JSON, such as [1.5, 2] for a point, or another name ({error})"
+            column,
+            f"takes JSON, such as [1.5, 2] for a point ({error}); --column {column}= leaves it out",
         ) from error
 
 
@@ -83,6 +86,7 @@ def _other(row: Row, column: str) -> Any:
     return _json(row, column) if start and re.match(start, text) else text
 
 
+@lru_cache(maxsize=1024)
 def _reader(name: str) -> Callable[[Row, str], Any]:
     rule = RUN_CHECKS.get(name)
     if name in _JSON.split() or name in PLOT_FIELDS:
@@ -96,17 +100,18 @@ def _reader(name: str) -> Callable[[Row, str], Any]:
     return _text if rule and name not in _JSON_STARTS else _other
 
 
-def read_csv(path: Path) -> Iterator[Run]:
+def _value(row: Row, column: str, field: str) -> Any:
+    return _reader(field)(row, column) if row.text(column) else None
+
+
+def read_csv(path: Path, columns: ColumnMap | None = None) -> Iterator[Run]:
     csv.field_size_limit(MAX_RECORD_BYTES)  # the impacts of a long run pass csv's own limit
-    origin = path.resolve()
-    readers: dict[str, Callable[[Row, str], Any]] = {}
-    for row in read_table(path, required=["outcome"]):
-        readers = readers or {column: _reader(field_name(column)) for column in row.columns}
-        if not row.text("outcome"):
-            raise row.error("outcome", "it is empty")
-        values = {c: read(row, c) for c, read in readers.items() if row.text(c)}
+    origin, columns = path.resolve(), columns or ColumnMap()
+    other = OtherHeader(columns.tells_outcome, NO_OUTCOME)
+    for row in read_table(path, required=["outcome"], other=other):
         try:
-            yield run_from_row(values, f"{origin}:{row.line}")
+            values, own = columns.renamed(row.columns, partial(_value, row))
+            yield run_from_row(values, own, f"{origin}:{row.line}")
         except RecordError as error:
             raise _located(error, row) from error
 

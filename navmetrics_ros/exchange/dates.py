@@ -8,7 +8,9 @@ from dateutil import parser
 _DEFAULTS = (datetime(2001, 1, 1), datetime(2002, 3, 3))
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d([.,]\d+)?)?(Z|[+-]\d\d:?\d\d)?)?|\d{8}")
 # Seconds since 1970, or their milli-, micro- or nanoseconds.
-_EPOCH = re.compile(r"(\d{9,10})(?:[.,](\d+)|((?<=\d{10})(?:\d{3}){1,3}))?", re.ASCII)
+_EPOCH = re.compile(r"(\d{9,10})((?<=\d{10})(?:\d{3}){1,3})?(?:[.,](\d+))?", re.ASCII)
+# Any other number may be a spreadsheet's day or a simulator's clock. 202603141030 is a date.
+_NUMBER = re.compile(r"(?!(?:19|20)\d{10}(?:\d\d)?\Z|\d{8}\Z)[+-]?\d+(?:[.,]\d*)?", re.ASCII)
 _HOW = "write it as 2026-03-01 or 2026-03-01T14:30:00+01:00"
 UNITS_S = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
 _DURATION = re.compile(
@@ -26,8 +28,10 @@ def moment_from_text(text: str) -> datetime:
     """A time in UTC. Raises ValueError where the text could mean more than one."""
     text = text.strip()
     if epoch := _EPOCH.fullmatch(text):
-        seconds = float(f"{epoch[1]}.{epoch[2] or epoch[3] or 0}")
+        seconds = float(f"{epoch[1]}.{epoch[2] or ''}{epoch[3] or 0}")
         return datetime.fromtimestamp(seconds, timezone.utc)
+    if _NUMBER.fullmatch(text):
+        raise ValueError(f"this number is not the seconds or milliseconds since 1970; {_HOW}")
     try:
         moment = parser.isoparse(text) if _ISO.fullmatch(text) else _spelled_out(text)
         if moment is not None:

@@ -6,6 +6,7 @@ import os
 import re
 import uuid
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -13,6 +14,8 @@ from navmetrics_ros.core.record import PLOT_FIELDS, run_to_json
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.values import decoded
 from navmetrics_ros.errors import RecordError, StoreError
+from navmetrics_ros.exchange.barn import BARN_START, barn_rows
+from navmetrics_ros.exchange.columns import ColumnMap
 from navmetrics_ros.exchange.csv_runs import read_csv, write_csv
 from navmetrics_ros.exchange.imported import run_from_record
 
@@ -25,42 +28,62 @@ _JSON_START = re.compile(r"\s*(\[\s*)?\{")
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None)
 
 
-def read_runs(path: Path, *, plots: bool = True) -> Iterator[Run]:
-    """The scored runs of a CSV, a JSON Lines file, or what `--json` printed."""
+def read_runs(path: Path, *, plots: bool = True, columns: Iterable[str] = ()) -> Iterator[Run]:
+    """The scored runs of a CSV, a JSON Lines file, what `--json` printed, or BARN's results.
+
+    `columns` holds the entries of `--column`.
+    """
+    column_map = ColumnMap(columns)
     try:
         with path.open(encoding="utf-8-sig") as file:
-            if path.suffix.lower() in _JSON_SUFFIXES or _JSON_START.match(file.read(4096)):
-                file.seek(0)
-                yield from _read_json(file, path, plots)
-                return
+            start = file.read(4096)
+            file.seek(0)
+            if path.suffix.lower() in _JSON_SUFFIXES or _JSON_START.match(start):
+                yield from _runs(_json_rows(file, path, column_map), path, plots, column_map)
+            elif BARN_START.match(start):
+                yield from _runs(barn_rows(_lines(file), path), path, plots, column_map)
+            else:
+                yield from read_csv(path, column_map)
     except OSError as error:
         raise StoreError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise StoreError(
             f"{path} is neither a store nor UTF-8 text; save it as CSV or JSON Lines in UTF-8"
         ) from error
-    yield from read_csv(path)
+    column_map.check_used(path)
 
 
-def _read_json(file: TextIO, path: Path, plots: bool) -> Iterator[Run]:
+def _runs(
+    rows: Iterable[tuple[str, Any]], path: Path, plots: bool, columns: ColumnMap
+) -> Iterator[Run]:
     origin = path.resolve()
-    for line, document in _documents(file, path):
-        for place, row in _rows(document, f"line {line}"):
-            try:
-                if not isinstance(row, dict):
-                    raise RecordError("a run must be a JSON object")
-                if "outcomes" in row and "outcome" not in row:
-                    raise RecordError("this is a summary, not runs; navmetrics export writes runs")
-                kept = row if plots else {k: v for k, v in row.items() if k not in PLOT_FIELDS}
-                yield run_from_record(kept, f"{origin}:{place}")
-            except RecordError as error:
-                raise StoreError(f"{path}, {place}: {error}") from error
+    for place, row in rows:
+        try:
+            if not isinstance(row, dict):
+                raise RecordError("a run must be a JSON object")
+            if "outcomes" in row and "outcome" not in row:
+                raise RecordError("this is a summary, not runs; navmetrics export writes runs")
+            names = tuple(name for name in row if plots or name not in PLOT_FIELDS)
+            values, own = columns.renamed(names, partial(_value, row))
+            yield run_from_record(values, own, f"{origin}:{place}")
+        except RecordError as error:
+            raise StoreError(f"{path}, {place}: {error}") from error
+
+
+def _value(row: dict[str, Any], key: str, field: str) -> Any:
+    value = row[key]
+    # Habitat's is {"count": 3, "is_collision": false}.
+    return value.get("count", value) if field == "collisions" and type(value) is dict else value
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    return iter(lambda: file.readline(MAX_JSON_CHARACTERS + 1), "")
 
 
 def _documents(file: TextIO, path: Path) -> Iterator[tuple[int, Any]]:
     """Each line's JSON, or the whole file's if its first line is unfinished."""
     first = True
-    for number, line in enumerate(iter(lambda: file.readline(MAX_JSON_CHARACTERS + 1), ""), 1):
+    for number, line in enumerate(_lines(file), 1):
         if not line.strip():
             continue
         unfinished = first and line.rstrip().endswith(("{", "[", ","))
@@ -83,13 +106,28 @@ def _decode(text: str, path: Path, line: int) -> Any:
         raise StoreError(f"{path}, line {line}: {error}") from error
 
 
-def _rows(document: Any, place: str) -> Iterable[tuple[str, Any]]:
-    if isinstance(document, dict) and "outcome" not in document:
-        runs = document.get("runs")
-        document = runs if isinstance(runs, list) else document
-    if isinstance(document, list):
-        return ((f"{place}, run {number}", row) for number, row in enumerate(document, 1))
-    return [(place, document)]
+def _json_rows(file: TextIO, path: Path, columns: ColumnMap) -> Iterator[tuple[str, Any]]:
+    for line, document in _documents(file, path):
+        rows = _unwrapped(document, columns) if isinstance(document, dict) else document
+        if isinstance(rows, list):
+            yield from ((f"line {line}, run {number}", row) for number, row in enumerate(rows, 1))
+        else:
+            yield f"line {line}", rows
+
+
+def _unwrapped(document: dict[str, Any], columns: ColumnMap) -> Any:
+    """The list of runs in an object that is not one itself."""
+    if "outcome" not in document and isinstance(document.get("runs"), list):
+        return document["runs"]
+    if not document or not all(isinstance(part, dict) for part in document.values()):
+        return document
+    if not columns.tells_outcome(list(document)):  # a run under each episode's name
+        return [{"id": key, **row} for key, row in document.items()]
+    rows: dict[str, dict[str, Any]] = {}
+    for name, cells in document.items():  # column by column, which is pandas' default
+        for index, value in cells.items():
+            rows.setdefault(index, {})[name] = value
+    return list(rows.values())
 
 
 def _write_lines(runs: Iterable[Run], file: TextIO) -> None:

@@ -26,9 +26,12 @@ def field_name(column: str) -> str:
     return re.sub(r"[\W_]+", "_", column.lower()).strip("_")
 
 
-def run_from_row(row: Mapping[str, Any], place: str) -> Run:
-    """The run of a row's values by column. `place` tells this row from every other."""
-    fields = _fields(row)
+def run_from_row(row: Mapping[str, Any], own: Mapping[str, Any], place: str) -> Run:
+    """The run of a row's values by column. `place` tells this row from every other.
+
+    `own` goes to `extra`, whatever its names.
+    """
+    fields = _fields(row, own)
     foreign = "schema" not in fields and "ending" not in fields
     if foreign:
         _adopt(fields)
@@ -47,21 +50,21 @@ def run_from_row(row: Mapping[str, Any], place: str) -> Run:
     return scored
 
 
-def run_from_record(record: Mapping[str, Any], place: str) -> Run:
+def run_from_record(record: Mapping[str, Any], own: Mapping[str, Any], place: str) -> Run:
     """The run of a JSON object, which keeps any field that a later release gave it."""
     unknown = {name: record[name] for name in record if name not in RUN_CHECKS}
     if "schema" not in record or not unknown:
-        return run_from_row(record, place)
-    if "warning_codes" in record and not any(map(_is_input, unknown)):
+        return run_from_row(record, own, place)
+    if "warning_codes" in record and not any(map(is_input, unknown)):
         return score(run_from_dict(record))
     # The first release wrote no codes, and no release writes an input. So these fields are likely a
     # user's, and go to `extra` too.
-    run = run_from_row(record, place)
-    kept = unknown_fields({name: value for name, value in unknown.items() if not _is_input(name)})
+    run = run_from_row(record, own, place)
+    kept = unknown_fields({name: value for name, value in unknown.items() if not is_input(name)})
     return replace(run, later={**run.later, **kept}, on_time=None if run.job else run.on_time)
 
 
-def _is_input(column: str) -> bool:
+def is_input(column: str) -> bool:
     name = field_name(column)
     return name in (*INPUTS, *COORDINATES, *RUN_CHECKS, *(f"cost_{line}" for line in COST_LINES))
 
@@ -77,9 +80,9 @@ def _is_field(name: str, value: Any) -> bool:
     return name in RUN_CHECKS
 
 
-def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
+def _fields(row: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
-    nested: dict[str, dict[str, Any]] = {}
+    nested: dict[str, dict[str, Any]] = {"extra": dict(own)} if own else {}
     for column, value in row.items():
         name = field_name(column)
         owner, _, part = name.partition("_")
@@ -94,10 +97,12 @@ def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
         elif fields.setdefault(name, value) != value:
             raise RecordError(f"{name} is given twice")
     for owner, parts in nested.items():
-        whole = fields.get(owner, {})
-        fields[owner] = whole | parts if isinstance(whole, dict) else whole
-    if isinstance(started := fields.get("started_at"), str):
-        fields |= checked({"started_at": started}, {"started_at": moment_from_text})
+        given = fields.get(owner, {})
+        fields[owner] = given | parts if isinstance(given, dict) else given
+    if type(started := fields.get("started_at")) in (str, int, float):
+        whole = type(started) is float and started.is_integer()  # pandas makes floats of integers
+        text = f"{started:.0f}" if whole else str(started)
+        fields |= checked({"started_at": text}, {"started_at": moment_from_text})
     return fields
 
 

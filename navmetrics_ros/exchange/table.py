@@ -8,10 +8,11 @@ import itertools
 import math
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from navmetrics_ros.errors import NavmetricsError
 
@@ -80,6 +81,9 @@ class _Sheet:
         return (self.decimal_marks or {usual}) == {mark}
 
 
+_Header = tuple[_Sheet, int, list[str]]  # with its line and its names
+
+
 @dataclass(frozen=True)
 class Row:
     """One row of a table. Column names are in lower case, with `_` for spaces and hyphens."""
@@ -125,9 +129,18 @@ class Row:
         return TableError(f"{self._sheet.path}, row {self.line}, column {column}: {why}")
 
 
-def read_table(path: str | os.PathLike[str], *, required: Collection[str]) -> Iterator[Row]:
+class OtherHeader(NamedTuple):
+    """A test of the names in a header that lacks the required ones, and advice if none passes."""
+
+    fits: Callable[[Sequence[str]], bool]
+    advice: str
+
+
+def read_table(
+    path: str | os.PathLike[str], *, required: Collection[str], other: OtherHeader | None = None
+) -> Iterator[Row]:
     """Yield the rows below the header, which is the first row that names all `required` columns."""
-    sheet, header_line, names = _find_header(Path(path), required)
+    sheet, header_line, names = _find_header(Path(path), required, other)
     for name in names:
         if name and names.count(name) > 1:
             raise TableError(f"{path}, row {header_line}: two columns are named {name}")
@@ -158,7 +171,7 @@ def _read_text(path: Path) -> str:
         raise TableError(f'{path} is not UTF-8 text; save it as "CSV UTF-8"') from error
 
 
-def _find_header(path: Path, required: Collection[str]) -> tuple[_Sheet, int, list[str]]:
+def _find_header(path: Path, required: Collection[str], other: OtherHeader | None) -> _Header:
     text = _read_text(path)
     if "\0" in text:
         raise TableError(f'{path} is not UTF-8 text; save it as "CSV UTF-8"')
@@ -179,11 +192,32 @@ def _find_header(path: Path, required: Collection[str]) -> tuple[_Sheet, int, li
         candidates, key=lambda found: (len(wanted - set(found[2])), found[1], -len(found[2]))
     )
     if missing := [name for name in required if name not in names]:
+        if other:
+            headers = sorted(_headers(candidates), key=lambda found: -len(set(found[2]) - {""}))
+            if header := next((found for found in headers if other.fits(found[2])), None):
+                return header
+            sheet, line, names = headers[0] if headers else (sheet, line, names)
         raise TableError(
             f"{path} has no column {', '.join(missing)}; "
             f"row {line} has: {', '.join(filter(None, names))[:200]}"
+            + (f"; {other.advice}" if other else "")
         )
     return sheet, line, names
+
+
+def _headers(rows: list[_Header]) -> Iterator[_Header]:
+    """The rows that may be a header, since a run's `success` must not pass for a column's name.
+
+    Such a row holds no number, and is wider than the titles above it.
+    """
+    widest: dict[str, int] = {}
+    for sheet, line, names in rows:
+        width = max(index for index, name in enumerate(names, 1) if name)
+        if width > widest.get(sheet.delimiter, 0):
+            if not any(map(_PLAIN.fullmatch, names)):
+                yield sheet, line, names
+            if not names[0].startswith("#"):
+                widest[sheet.delimiter] = width
 
 
 def _first_records(sheet: _Sheet) -> Iterator[tuple[int, list[str]]]:

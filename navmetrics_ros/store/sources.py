@@ -54,6 +54,7 @@ def open_history(
     Nothing is written to a source. Without `plots`, a file's tracks are not even read.
     """
     overrides = settings.scoring() if settings else {}
+    columns = settings.table.columns if settings else ()
     with ExitStack() as stack:
         opened = [_opened(source, where, stack) for source in sources]
         if len(opened) == 1 and isinstance(opened[0], History) and not overrides:
@@ -62,7 +63,9 @@ def open_history(
             history = stack.enter_context(closing(Spool(where, overrides)))
             for source in opened:
                 history.add(
-                    source if isinstance(source, History) else read_runs(source, plots=plots)
+                    source
+                    if isinstance(source, History)
+                    else read_runs(source, plots=plots, columns=columns)
                 )
             history.settle_jobs()
         yield history

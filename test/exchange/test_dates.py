@@ -2,6 +2,7 @@ from datetime import datetime, timezone
 
 import pytest
 
+from navmetrics_ros import NavmetricsError, load_runs
 from navmetrics_ros.exchange.dates import moment_from_text
 
 
@@ -36,3 +37,25 @@ def test_a_date_with_dots_has_its_day_first():
 def test_what_could_be_misread_is_refused(text):
     with pytest.raises(ValueError, match="write it as"):
         moment_from_text(text)
+
+
+def started(tmp_path, number):
+    """Of this number in a CSV file and in JSON Lines: its time, or why it is refused."""
+    (tmp_path / "a.csv").write_text(f"outcome,started_at\narrived,{number}")
+    (tmp_path / "a.jsonl").write_text(f'{{"outcome": "arrived", "started_at": {number}}}')
+    for name in ("a.csv", "a.jsonl"):
+        try:
+            yield load_runs(tmp_path / name)[0].started_at
+        except NavmetricsError as error:
+            yield str(error)
+
+
+@pytest.mark.parametrize("number", ["1773484200", "1773484200000", "1773484200000.0", 202603141030])
+def test_a_number_is_the_same_time_in_csv_and_json(tmp_path, number):
+    expected = datetime(2026, 3, 14, 10, 30, tzinfo=timezone.utc)
+    assert list(started(tmp_path, number)) == [expected] * 2
+
+
+@pytest.mark.parametrize("number", [46095.5, 46095, 0, 12.5, 120314, -1])
+def test_a_spreadsheets_day_or_a_simulators_clock_is_no_date(tmp_path, number):
+    assert all("not the seconds or milliseconds" in why for why in started(tmp_path, number))

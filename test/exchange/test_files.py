@@ -151,7 +151,7 @@ def test_a_bad_cell_is_named_by_row_and_column(saved, column, cell):
     [
         ("id,outcome\n1,won\n", "a.csv", "row 2, column outcome: 'won': must be one of arrived"),
         ("id,outcome\n1,\n", "a.csv", "row 2, column outcome: it is empty"),
-        ("id,result\n1,arrived\n", "a.csv", "no column outcome"),
+        ("id,verdict\n1,arrived\n", "a.csv", "no column outcome"),
         ("outcome\narrived\n".encode("utf-16"), "a.csv", "UTF-8"),
         ('{"outcome":"arrived"}\n{"outcome":"arr', "a.jsonl", "line 2, column 12: not JSON"),
         ('{"outcome":"arrived"}\n{"outcome":"arrived","spl":2}', "a.jsonl", "line 2: spl"),

@@ -17,6 +17,7 @@ from navmetrics_ros.core.tally import Tally
 from navmetrics_ros.core.terms import MEASUREMENTS, tally_of
 from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.exchange.imported import field_name
+from navmetrics_ros.exchange.usual_names import likely_field
 
 NORMALISED = ("spl", "success_rate", "sla_compliance")
 _ENERGY_TERMS = {"measured": "energy", "costnav": "recipe_energy", "itemised": "item_energy"}
@@ -131,11 +132,19 @@ def normalised(
 def column_hints(tally: Tally) -> list[str]:
     """A line on each column of another tool that looks like a measurement which no such row has."""
     absent = [name for name in MEASUREMENTS if not tally.count(f"given:{name}")]
-    return [
-        f"the column {column} is not scored; if it holds {name}, give it that name"
-        for column in sorted(tally.counts("column"))[:200]
-        for name in difflib.get_close_matches(field_name(column), absent, n=1, cutoff=0.7)
-    ]
+    hints = []
+    for column in sorted(tally.counts("column"))[:200]:
+        typed = field_name(column)
+        likely = likely_field(typed)
+        names = [likely] if likely else difflib.get_close_matches(typed, absent, n=1, cutoff=0.7)
+        factor = "*0.001" if typed.endswith("_ms") else ""
+        hints += [
+            f"the column {column} is not scored; if it holds {name}, give it that name, "
+            f"or add --column {name}={typed}{factor}"
+            for name in names
+            if name in absent
+        ]
+    return hints
 
 
 def _score_warnings(tally: Tally) -> Iterable[str]:

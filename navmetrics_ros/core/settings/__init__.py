@@ -19,6 +19,7 @@ from navmetrics_ros.core.settings.sections import (
     StoreSettings,
     TopicSettings,
 )
+from navmetrics_ros.core.settings.table import TableSettings
 from navmetrics_ros.core.settings.tags import PREFIX, checked_tags
 from navmetrics_ros.core.values import nearest
 from navmetrics_ros.errors import SettingsError
@@ -39,6 +40,7 @@ class Settings:
     cost: CostSettings = field(default_factory=CostSettings)
     store: StoreSettings = field(default_factory=StoreSettings)
     record: RecordSettings = field(default_factory=RecordSettings)
+    table: TableSettings = field(default_factory=TableSettings)
     sla: SlaSettings = field(default_factory=SlaSettings)
     metrics: MetricsSettings = field(default_factory=MetricsSettings)
     tags: Mapping[str, str] = field(default_factory=dict)
