@@ -50,8 +50,8 @@ class Bag:
         self._lost = False
         self._stack = ExitStack()
         try:
-            self._parts = _parts(self.path)
-            self._open_parts(self._parts)
+            self.parts = _parts(self.path)
+            self._open_parts(self.parts)
         except BaseException:
             self._stack.close()
             raise
@@ -73,10 +73,14 @@ class Bag:
     def damaged(self) -> bool:
         return self._lost or any(file.damaged for file in self._files)
 
+    @property
+    def is_ros1(self) -> bool:
+        return any(topic.encoding == "ros1" for topic in self.topics.values())
+
     def fingerprint(self) -> str:
         """The same for the same recording under any name, from both ends of each file."""
         digest = hashlib.sha256()
-        for part in self._parts:
+        for part in self.parts:
             size = part.stat().st_size
             with part.open("rb") as file:
                 digest.update(b"%d" % size + file.read(_FINGERPRINT_BYTES))

@@ -1,5 +1,6 @@
 """Writes the messages that a node takes as a rosbag2 bag, with no recorder process beside it."""
 
+import re
 import sqlite3
 import time
 from collections import Counter
@@ -24,6 +25,12 @@ _TABLES = """
     CREATE INDEX timestamp_idx ON messages (timestamp);
 """
 _UNLIMITED = {"sec": 9223372036, "nsec": 854775807}
+
+
+def recorder_of(file: Path) -> str | None:
+    """The robot in a file's name, if it is named as a node's own recordings are."""
+    match = re.fullmatch(r"(.+)_\d{8}_\d{6}_0\.db3", file.name)
+    return match[1] if match else None
 
 
 def _qos(latched: bool) -> str:

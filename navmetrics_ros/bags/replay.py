@@ -7,14 +7,17 @@ from pathlib import Path
 
 from navmetrics_ros.bags.bag import Bag
 from navmetrics_ros.bags.inputs import decoders_for, select
+from navmetrics_ros.bags.recorder import recorder_of
 from navmetrics_ros.bags.storage import Message
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.engine import Engine
+from navmetrics_ros.core.goals import GOAL_SOURCES
+from navmetrics_ros.core.goals.inferred import InferredGoals
 from navmetrics_ros.core.goals.source import Target
 from navmetrics_ros.core.jobs import settle_jobs
+from navmetrics_ros.core.pose.sources import Origin
 from navmetrics_ros.core.run import Kind, Outcome, Point, Run, Source
 from navmetrics_ros.core.settings import Settings
-from navmetrics_ros.core.tracking.measure import Origin
 from navmetrics_ros.core.tracking.open_run import OpenRun
 from navmetrics_ros.core.tracking.queries import Answer, RouteQuery
 from navmetrics_ros.core.warnings import Warn, as_fields, paired
@@ -23,7 +26,7 @@ from navmetrics_ros.inputs.fields import MapMessage
 from navmetrics_ros.inputs.latch import first_statuses
 from navmetrics_ros.inputs.maps import LatestMap
 from navmetrics_ros.inputs.selection import record_command
-from navmetrics_ros.inputs.specs import CONTACT, ODOM
+from navmetrics_ros.inputs.specs import CONTACT, ODOM, TF
 from navmetrics_ros.reference.grid import OccupancyMap
 from navmetrics_ros.reference.source import MapSource
 
@@ -40,6 +43,7 @@ class Scored:
 
     runs: list[Run]
     maps: dict[str, OccupancyMap]
+    recorded_by: str | None = None  # the robot whose node made the recording, if one did
 
 
 def replay(
@@ -60,10 +64,10 @@ class _Replay:
     def __init__(self, bag: Bag, settings: Settings, goal: Point | None) -> None:
         self._bag, self._goal = bag, goal
         self._namespace, self._selection = select(bag, settings)
-        if not (odometry := self._selection.of(ODOM)):
-            raise BagError(
-                f"{bag.path} has no usable odometry: {self._selection.problems[ODOM.role]}"
-            )
+        self._odometry = next(iter(self._selection.of(ODOM)), None)
+        misnamed = ODOM.named(settings) and ODOM.role in self._selection.faults
+        if not self._odometry and (misnamed or not self._selection.of(TF)):
+            raise self._no_odometry()
         self._decoders = decoders_for(bag, self._selection, settings)
         self._maps = LatestMap(settings)
         self._source = MapSource(settings)
@@ -73,12 +77,22 @@ class _Replay:
         self._start_ns = self._head[0][0] if self._head else 0
         origin = Origin(
             robot=settings.robot.name or self._namespace[1:] or "robot",
-            pose_source=odometry[0].topic,
+            pose_source=self._odometry.topic if self._odometry else None,
             simulated="/clock" in bag.topics,
+            namespace=self._namespace,
         )
+        announced = goal or any(source.spec.opens_runs for source in self._selection.inputs)
         self._engine = Engine(
-            settings, origin, sources=(Source.MAP,), salt=bag.fingerprint() + self._namespace
+            settings,
+            origin,
+            sources=(Source.MAP,),
+            salt=bag.fingerprint() + self._namespace,
+            goal_sources=GOAL_SOURCES
+            if announced or not settings.run.follow_nav2
+            else (InferredGoals,),
         )
+        if self._odometry and self._odometry.guessed:
+            self._engine.poses.use_topic(self._odometry.topic, guessed=True)
         self._runs: dict[str, Run] = {}
         self._run_maps: dict[str, OccupancyMap] = {}
         self._stretch: OpenRun | None = None
@@ -98,7 +112,7 @@ class _Replay:
             engine.advance((time_ns - start_ns) * 1e-9, time_ns * 1e-9)
             decoded = decoders[topic](raw)
             if type(decoded) is obs.Pose and self._stretch:
-                engine.poses.feed(decoded)
+                engine.poses.on_pose(decoded)
             elif decoded is not None:
                 self._feed(decoded, first=decoders[topic].count == 1)
             if time_ns >= poll_ns:
@@ -146,12 +160,19 @@ class _Replay:
         changed, self._planned_on = None if grid is self._planned_on else grid, grid
         return self._source.answer(query, changed, self._engine.locator.map_frame)
 
+    def _no_odometry(self) -> BagError:
+        why = self._selection.problems.get(ODOM.role, "no tf to the robot's base; see frames.base")
+        if self._odometry:
+            problem = self._decoders[self._odometry.topic].problem
+            why = problem.text if problem else "no valid pose"
+        return BagError(f"{self._bag.path} has no usable odometry: {why}")
+
     def _conclude(self) -> Scored:
         engine, stretch = self._engine, self._stretch
         if stretch is None:
-            problem = self._decoders[engine.origin.pose_source or ""].problem
-            why = problem.text if problem else "no valid pose"
-            raise BagError(f"{self._bag.path} has no usable odometry: {why}")
+            raise self._no_odometry()
+        for run in [run for run in engine.runs.open if run.kind is Kind.INFERRED]:
+            engine.silence.end_inferred(run, Outcome.INTERRUPTED)
         engine.runs.end_all(Outcome.INTERRUPTED, Warn.BAG_ENDED())
         notes = [decoder.problem for decoder in self._decoders.values() if decoder.problem]
         notes += [Warn.BAG_DAMAGED()] if self._bag.damaged else []
@@ -162,7 +183,9 @@ class _Replay:
             stretch.kind, stretch.sent_goal = Kind.START, Target((self._goal,), "")
             engine.runs.end(stretch, Outcome.ARRIVED)
         elif not engine.goals.seen:
-            command = record_command(self._selection, self._namespace, engine.origin.simulated)
+            command = record_command(
+                self._selection, self._namespace, engine.origin.simulated, ros1=self._bag.is_ros1
+            )
             engine.runs.end(stretch, Outcome.NO_GOAL)
             notes.append(Warn.BAG_HAS_NO_GOALS(command))
         self._poll(flush=True)
@@ -172,4 +195,5 @@ class _Replay:
             for run in runs
         )
         named = {run.map_id for run in runs}
-        return Scored(runs, {name: grid for name, grid in self._run_maps.items() if name in named})
+        maps = {name: grid for name, grid in self._run_maps.items() if name in named}
+        return Scored(runs, maps, recorder_of(self._bag.parts[0]))

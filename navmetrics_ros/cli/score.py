@@ -2,6 +2,7 @@
 
 import argparse
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
@@ -14,13 +15,18 @@ from navmetrics_ros.core.run import Point, Run
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.store.sqlite import Store
+from navmetrics_ros.store.twins import as_stored
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("bags", metavar="BAG", nargs="+", help="a bag's folder, or a bare file")
     parser.add_argument("--map", metavar="MAP.yaml", help="the map, if the bag holds none")
     parser.add_argument(
-        "--goal", nargs=2, type=float, metavar=("X", "Y"), help="the goal, if the bag holds none"
+        "--goal",
+        nargs=2,
+        type=float,
+        metavar=("X", "Y"),
+        help="the goal, if the bag holds none; with NavSatFix, also latitude and longitude",
     )
     parser.add_argument("--label", help="the label of these runs")
     parser.add_argument("--store", metavar="FILE", help="add the runs to this store")
@@ -39,6 +45,8 @@ def run(args: argparse.Namespace) -> int:
         store = stack.enter_context(Store(args.store, create=True)) if args.store else None
         for path in args.bags:
             scored = _score(path, settings, goal)
+            if store and scored.recorded_by:
+                scored = replace(scored, runs=as_stored(scored.runs, store, scored.recorded_by))
             runs |= {run.id: run for run in scored.runs}
             if store:
                 store.save(scored.runs, scored.maps.values())

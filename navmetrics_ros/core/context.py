@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from navmetrics_ros.core import values as check
+from navmetrics_ros.core.pose.geodesy import WGS84
 from navmetrics_ros.core.record import Checks, checked, json_from_text
 from navmetrics_ros.core.run import Point
 from navmetrics_ros.core.settings import SPECS
@@ -40,7 +41,21 @@ def _points(value: Any) -> tuple[Point, ...]:
     several = isinstance(value, list) and all(isinstance(item, list | dict) for item in value)
     if several and len(value) > MAX_POINTS:
         raise ValueError(f"must hold at most {MAX_POINTS} points")
-    return check.listed(check.point)(value if several else [value])
+    return check.listed(_point)(value if several else [value])
+
+
+def _point(value: Any) -> Point:
+    if not _is_in_degrees(value):
+        return check.point(value)
+    return check.point(
+        [value.get("longitude", value.get("lon")), value.get("latitude", value.get("lat"))]
+    )
+
+
+def _is_in_degrees(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(map(_is_in_degrees, value))
+    return isinstance(value, dict) and ("latitude" in value or "lat" in value)
 
 
 _CHECKS: Checks = {
@@ -76,5 +91,7 @@ def context_from_json(text: str) -> Context:
             problems.append(Warn.CONTEXT_KEY_IGNORED(error))
     if "run.deadline_s" in settings:
         settings["run.deadline_s_per_m"] = 0.0  # the sender's deadline is the whole deadline
+    if any(_is_in_degrees(data[key]) for key in ("goal", "goals", "via") if key in fields):
+        fields["frame"] = WGS84
     fields["goals"] = fields.pop("goal", ()) + fields.get("goals", ())
     return Context(**fields, settings=settings, problems=tuple(problems[:5]))

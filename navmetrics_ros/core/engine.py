@@ -7,17 +7,19 @@ from typing import Any
 
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.context import Context
-from navmetrics_ros.core.frames import Locator
 from navmetrics_ros.core.goals import GOAL_SOURCES
 from navmetrics_ros.core.goals.source import GoalSource
 from navmetrics_ros.core.meters import METERS
 from navmetrics_ros.core.meters.meter import Meter
 from navmetrics_ros.core.meters.motion import Motion
+from navmetrics_ros.core.pose.locator import Locator
+from navmetrics_ros.core.pose.sources import Origin, PoseSources
 from navmetrics_ros.core.run import Source
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.tracking.goals import GoalFollower
-from navmetrics_ros.core.tracking.measure import Origin
+from navmetrics_ros.core.tracking.map_changes import MapChanges
 from navmetrics_ros.core.tracking.poses import PoseFollower
+from navmetrics_ros.core.tracking.silence import SilenceWatch
 from navmetrics_ros.core.tracking.tracker import RunTracker
 
 
@@ -43,20 +45,27 @@ class Engine:
         self.locator = Locator(settings.frames.map)
         self._meters = [meter(settings, self.motion) for meter in meters]
         self.runs = RunTracker(settings, origin, self.motion, self._meters, self.locator, sources)
-        self.goals = GoalFollower(self.motion, self.locator, self.runs, salt, is_stored)
+        self.silence = SilenceWatch(settings.run, self.motion, self.runs)
+        self.runs.on_poll = self.silence.tick
+        self.goals = GoalFollower(
+            self.motion, self.locator, self.runs, self.silence, salt, is_stored
+        )
         handlers: dict[type, list[Callable[[Any], None]]] = defaultdict(list)
         for meter in self._meters:
             for kind, handle in meter.takes().items():
                 handlers[kind].append(partial(self._measure, meter, handle))
         # Meters get only the poses that are neither wild nor out of order.
         on_pose = handlers.pop(obs.Pose, [])
-        self.poses = PoseFollower(settings.run, self.motion, self.locator, self.runs, on_pose)
+        follower = PoseFollower(settings.run, self.motion, self.locator, self.runs, on_pose)
+        self.poses = PoseSources(settings, origin, self.motion, self.locator, follower)
         for source in (source() for source in goal_sources):
             for kind, read in source.takes().items():
                 handlers[kind].append(partial(self.goals.feed, source, read))
-        handlers[obs.Pose].insert(0, self.poses.feed)
-        handlers[obs.Transforms].insert(0, self.locator.feed)
-        handlers[obs.Map].insert(0, self.locator.use_map)
+        handlers[obs.Pose].insert(0, self.poses.on_pose)
+        handlers[obs.Fix].insert(0, self.poses.on_fix)
+        handlers[obs.Transforms][:0] = [self.locator.feed, self.poses.on_transforms]
+        handlers[obs.Map].insert(0, MapChanges(self.motion, self.locator, self.runs).feed)
+        handlers[obs.Stall].append(self.silence.on_stall)
         handlers[obs.Plan].append(self.goals.on_plan)
         handlers[obs.GoalPose].append(self.goals.on_goal_pose)
         handlers[Context].append(self.goals.on_context)
@@ -73,9 +82,14 @@ class Engine:
         for handle in self._handlers[type(observation)]:
             handle(observation)
 
-    def use_pose_topic(self, topic: str) -> None:
-        self.origin.pose_source = topic
-        self.poses.change_topic()
+    def feed_overdue(self, observation: object, stalled_s: float) -> None:
+        """Feed one that a stall held up. Those that mean nothing at the wrong time are dropped."""
+        moving_tf = isinstance(observation, obs.Transforms) and not observation.static
+        if isinstance(observation, obs.Plan | obs.GoalPose | obs.Feedback) or moving_tf:
+            return
+        self.motion.overdue_s = stalled_s
+        self.feed(observation)
+        self.motion.overdue_s = 0.0
 
     def live(self) -> dict[str, float | None]:
         """The meters' figures of this instant."""
@@ -85,3 +99,4 @@ class Engine:
         if (event := handle(observation)) is not None:
             for run in self.runs.open:
                 run.spans[meter].take(event)
+                run.rest = None  # its copy of the span lacks this

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from navmetrics_ros.core.run import Kind, Point
 
 MAX_COORDINATE_M = 1e8  # UTM and earth-centred frames fit; garbage mostly does not
+Quaternion = tuple[float, float, float, float]  # x, y, z, w
 
 
 class Pose(NamedTuple):
@@ -20,16 +21,30 @@ class Pose(NamedTuple):
     speed_m_s: float = 0.0
     frame: str = "odom"
     child_frame: str = ""
+    z: float = 0.0
+    tilted: Quaternion | None = None  # the whole rotation, where it is more than the yaw
+
+
+class Fix(NamedTuple):
+    """A satellite fix. `sigma_m` is its stated accuracy, or 0."""
+
+    stamp_s: float
+    latitude_deg: float
+    longitude_deg: float
+    sigma_m: float = 0.0
 
 
 class Transform(NamedTuple):
-    """A transform, seen from above: the child frame's pose in its parent's."""
+    """The child frame's pose in its parent's."""
 
     parent: str
     child: str
     x: float
     y: float
     yaw: float
+    z: float = 0.0
+    tilted: Quaternion | None = None
+    stamp_s: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +103,7 @@ class ContactWatch:
 
 
 class GoalState(IntEnum):
-    """action_msgs/GoalStatus."""
+    """action_msgs/GoalStatus, and the one more that ROS 1 can tell."""
 
     UNKNOWN = 0
     ACCEPTED = 1
@@ -97,6 +112,7 @@ class GoalState(IntEnum):
     SUCCEEDED = 4
     CANCELED = 5
     ABORTED = 6
+    PREEMPTED = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +131,20 @@ class Statuses:
     kind: Kind
     goals: tuple[GoalStatus, ...]
     latched: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ServerGone:
+    """Whoever published an action's last status list has left the graph."""
+
+    kind: Kind
+
+
+@dataclass(frozen=True, slots=True)
+class Stall:
+    """The feed could not listen for this long, from now on, and may have lost messages."""
+
+    seconds: float
 
 
 class Feedback(NamedTuple):

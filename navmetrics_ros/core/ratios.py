@@ -1,5 +1,12 @@
 """The ratios of one run. Any that comes to 0 / 0 is 1."""
 
+VIA_PASSED_M = 0.7  # Nav2's default tree drops a via pose at this distance
+
+
+def is_too_short(covered_m: float, optimal_m: float, via_count: int = 0) -> bool:
+    """Whether no robot could have done a route in this distance, though it may cut corners."""
+    return covered_m < 0.85 * optimal_m - 0.3 - 2 * VIA_PASSED_M * via_count
+
 
 def path_ratio(optimal_m: float, path_m: float) -> float:
     """l / max(p, l): an arrival's SPL (Anderson et al. 2018, arXiv 1807.06757)."""

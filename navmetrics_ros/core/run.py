@@ -36,6 +36,10 @@ class Kind(_Word):
 
     TO_POSE = "navigate_to_pose"
     THROUGH_POSES = "navigate_through_poses"
+    FOLLOW_PATH = "follow_path"
+    DOCK = "dock_robot"
+    MOVE_BASE = "move_base"
+    INFERRED = "inferred"
     START = "start"
     STRETCH = "stretch"
 

@@ -12,7 +12,10 @@ from navmetrics_ros.core.run import Bill, Impact, Kind, Outcome, Run, Source
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.warnings import Warn, as_fields, paired
 
-_DERIVED = {Warn.LENGTH_FROM_PLAN.code, Warn.NO_LENGTH.code, Warn.NO_MASS.code}
+_DERIVED = {
+    kind.code for kind in (Warn.LENGTH_FROM_PLAN, Warn.NO_LENGTH, Warn.NO_MASS, Warn.PATH_TOO_SHORT)
+}
+_LENGTH_WITHDRAWN = {k.code for k in (Warn.LOCALISER_JUMPED, Warn.MAP_REPLACED, Warn.SEVERAL_LEGS)}
 _DEFAULTS = Settings()
 
 
@@ -46,7 +49,8 @@ def score(run: Run, overrides: Mapping[str, Any] | None = None) -> Run:
     energy_wh, power_w = _energy(run)
 
     spl = soft = efficiency = None
-    if optimal_m is not None and run.path_length_m is not None:
+    too_short = _too_short(run, source, optimal_m, rules)
+    if optimal_m is not None and run.path_length_m is not None and not too_short:
         spl = ratios.path_ratio(optimal_m, run.path_length_m)
         if run.remaining_m is not None and run.ending is not Outcome.INTERRUPTED:
             soft = ratios.soft_spl(optimal_m, run.path_length_m, run.remaining_m)
@@ -59,8 +63,11 @@ def score(run: Run, overrides: Mapping[str, Any] | None = None) -> Run:
     warnings = [w for w in paired(run.warnings, run.warning_codes) if w.code not in _DERIVED]
     if source == Source.PLAN:
         warnings.append(Warn.LENGTH_FROM_PLAN())
-    if optimal_m is None and arrived and run.ending is not None:
+    explained = not _LENGTH_WITHDRAWN.isdisjoint(run.warning_codes)
+    if optimal_m is None and arrived and run.ending is not None and not explained:
         warnings.append(Warn.NO_LENGTH())
+    if too_short:
+        warnings.append(Warn.PATH_TOO_SHORT(run.path_length_m, optimal_m))
     if impulse is None and impacts and rules.robot.mass_kg is None:
         warnings.append(Warn.NO_MASS())
     return replace(
@@ -122,6 +129,19 @@ def _optimal(run: Run, rules: Settings) -> tuple[str | None, float | None]:
         if source in run.lengths_m:
             return source, run.lengths_m[source]
     return None, None
+
+
+def _too_short(run: Run, source: str | None, optimal_m: float | None, rules: Settings) -> bool:
+    """An arrival that beats the optimal length by far proves one of the two lengths wrong."""
+    if run.ending is not Outcome.ARRIVED or optimal_m is None or run.path_length_m is None:
+        return False
+    left_m = run.goal_distance_m if run.remaining_m is None else run.remaining_m
+    covered_m = run.path_length_m + (rules.run.success_radius_m if left_m is None else left_m)
+    if (run.goal_distance_m or 0.0) > rules.run.success_radius_m:
+        return False
+    # A navigator's plan may go the long way round something that has since moved.
+    least_m = 0.6 * optimal_m if source == Source.PLAN else optimal_m
+    return ratios.is_too_short(covered_m, least_m, len(run.via))
 
 
 def _with_momentum(impact: Impact, mass_kg: float | None) -> Impact:

@@ -30,11 +30,29 @@ class Warn(Enum):
     TIME_RESET = "time ran backwards"
     NODE_STOPPED = "the node was stopped"
     CANCELED_BY_SERVICE = "given up by navmetrics/cancel"
+    NAVIGATOR_GONE = "the navigator went away before the goal had ended"
+    NODE_STALLED = "the node could not listen for {:.1f} s; what it may have missed is left unknown"
+    GOAL_INFERRED = "no action status was recorded: the run's start, end and outcome are inferred"
+    GOAL_REPEATED = "the goal was sent again after the robot had arrived, and counts once"
     # Its goal.
+    GOAL_MAYBE_MOVED = (
+        "the goal is where the plan ended, {:.2f} m from an obstacle: "
+        "the planner may have moved it there; send the true one on navmetrics/context"
+    )
+    ROUTE_SKIPPED = "success was declared after {:.2f} m of a route of {:.2f} m"
+    LOCALISER_JUMPED = (
+        "the robot's place on the map jumped by {:.2f} m, so its start or its end is wrong: "
+        "the optimal length is unknown"
+    )
+    END_UNSURE = "the poses are only good to {:.1f} m, too little to call the arrival a miss"
     GOAL_UNKNOWN = "the goal is unknown: no plan was published for it"
     GOAL_NOT_LINKED = (
         "no transform links the goal to the robot's frame ({}); "
         "publish tf, or set frames.map if the two frames are the same"
+    )
+    GOAL_IN_DEGREES = (
+        "the goal is in latitude and longitude, but no satellite fix was near it; "
+        "set topics.odom to the NavSatFix topic"
     )
     VIA_UNKNOWN = (
         "the via poses are unknown; send them on navmetrics/context for a true optimal length"
@@ -48,6 +66,14 @@ class Warn(Enum):
     ODOMETRY_ERRATIC = "path length unknown: {} of {} poses jump; see robot.max_speed_m_s"
     ODOMETRY_GAP = "odometry was silent for {:.0f} s; a straight line fills in"
     ODOMETRY_JUMPS = "jumps in odometry left out: {}"
+    ODOMETRY_STRAYS = "poses beside the track left out: {}; has the topic a second publisher?"
+    ODOMETRY_DISPUTED = "path length unknown: the poses give {:.2f} m, and {} {:.2f} m"
+    POSE_FROZEN = "path length unknown: the pose stood still while the twist drove {:.2f} m"
+    POSE_FROM_TF = "the odometry's pose stood still while tf moved on, so tf is used"
+    POSE_HELD = "the pose is updated seldom and gives {:.2f} m; the twist's length is used"
+    POSE_WANDERS = "the pose wanders and gives {:.2f} m; the twist's length is used"
+    POSE_COARSE = "the poses scatter, so turns within {:.1f} m are not measured"
+    TWIST_DISAGREES = "the twist gives {:.2f} m, as when wheels slip; the poses' length is used"
     # Its collisions.
     NO_CONTACT_TOPIC = "collisions unknown: no contact topic; see topics.contact"
     CONTACT_GAP = "collisions unknown: no contact sensor for part of the run"
@@ -69,7 +95,22 @@ class Warn(Enum):
     BATTERY_COVERAGE = "energy unknown: the battery's readings cover too little of the run"
     BATTERY_GAP = "the battery was silent for part of the run; the mean power of the rest is used"
     BATTERY_SPARSE = "energy rests on fewer than two battery readings in the run"
+    POWER_IMPLAUSIBLE = (
+        "the battery's readings give {:.3g} kW and are not used: if its current is in mA, "
+        "set energy.current_scale to 0.001; if it is right, to 1"
+    )
+    VOLTAGE_IMPLAUSIBLE = (
+        "the battery reports {:.0f} V and is not used: if that is mV, "
+        "set energy.voltage_scale to 0.001"
+    )
     # Its optimal length.
+    PATH_TOO_SHORT = (
+        "no SPL: {:.2f} m cannot have covered an optimal length of {:.2f} m; "
+        "check the map, robot.radius_m and the odometry"
+    )
+    LENGTHS_DISAGREE = "the reference planner gives {:.2f} m and the map {:.2f} m; {} is used"
+    SEVERAL_LEGS = "optimal length unknown: the plans led to one goal, and from there to another"
+    MAP_REPLACED = "optimal length unknown: the map was replaced on the way"
     NO_LENGTH = "optimal length unknown: none of reference.sources answered"
     LENGTH_PENDING = (
         "a source of the optimal length has not answered yet; a revision follows if it does"

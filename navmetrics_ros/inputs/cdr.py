@@ -10,14 +10,15 @@ from math import hypot
 from struct import Struct
 
 from navmetrics_ros.core import observations as obs
+from navmetrics_ros.core.pose.rigid import yaw_of
 from navmetrics_ros.core.run import Kind
 from navmetrics_ros.inputs.contacts import Touch
-from navmetrics_ros.inputs.fields import frame_name, yaw_of
+from navmetrics_ros.inputs.fields import frame_name
 
 LITTLE_ENDIAN = b"\x00\x01"
 _U32 = Struct("<I").unpack_from
 _TIME = Struct("<iI").unpack_from
-_POSE = Struct("<2d8x4d").unpack_from  # x, y and a quaternion
+_POSE = Struct("<7d").unpack_from
 _VECTOR = Struct("<3d").unpack_from
 _PROGRESS = Struct("<iI8xh").unpack_from
 
@@ -56,12 +57,13 @@ def odometry_reader() -> Callable[[bytes], obs.Pose]:
         if not raw.startswith(names, 12):
             frame, at = _string(raw, 12)
             child, at = _string(raw, at)
-            layout = Struct(f"<4xiI{_align8(at) - 12}x2d8x4d288x2d320x")
+            layout = Struct(f"<4xiI{_align8(at) - 12}x7d288x2d320x")
             frame_id, child_id = _frame(frame), _frame(child)
             names, unpack = raw[12:at], layout.unpack_from
-        sec, nanosec, x, y, qx, qy, qz, qw, vx, vy = unpack(raw)
+        sec, nanosec, x, y, z, qx, qy, qz, qw, vx, vy = unpack(raw)
         stamp_s, yaw = _seconds(sec, nanosec), yaw_of(qx, qy, qz, qw)
-        return new(pose_type, (stamp_s, x, y, yaw, hypot(vx, vy), frame_id, child_id))
+        tilted = (qx, qy, qz, qw) if qx or qy else None
+        return new(pose_type, (stamp_s, x, y, yaw, hypot(vx, vy), frame_id, child_id, z, tilted))
 
     return read
 
@@ -70,11 +72,13 @@ def read_links(raw: bytes) -> tuple[obs.Transform, ...]:
     count, at = _count(raw, 4)
     links = []
     for _ in range(count):
+        stamp_s = _seconds(*_TIME(raw, at))
         parent, at = _string(raw, at + 8)
         child, at = _string(raw, at)
         at = _align8(at)
-        x, y, qx, qy, qz, qw = _POSE(raw, at)
-        links.append(obs.Transform(_frame(parent), _frame(child), x, y, yaw_of(qx, qy, qz, qw)))
+        x, y, z, qx, qy, qz, qw = _POSE(raw, at)
+        yaw, tilted = yaw_of(qx, qy, qz, qw), (qx, qy, qz, qw) if qx or qy else None
+        links.append(obs.Transform(_frame(parent), _frame(child), x, y, yaw, z, tilted, stamp_s))
         at += 56
     return tuple(links)
 
@@ -94,9 +98,10 @@ def read_feedback(raw: bytes, kind: Kind) -> obs.Feedback:
     """The fields that both of Nav2's navigate actions begin with, in every distro."""
     frame, at = _string(raw, 28)
     at = _align8(at)
-    x, y, qx, qy, qz, qw = _POSE(raw, at)
+    x, y, z, qx, qy, qz, qw = _POSE(raw, at)
     sec, nanosec, recoveries = _PROGRESS(raw, at + 56)
-    pose = obs.Pose(_seconds(*_TIME(raw, 20)), x, y, yaw_of(qx, qy, qz, qw), 0.0, _frame(frame), "")
+    yaw, tilted = yaw_of(qx, qy, qz, qw), (qx, qy, qz, qw) if qx or qy else None
+    pose = obs.Pose(_seconds(*_TIME(raw, 20)), x, y, yaw, 0.0, _frame(frame), "", z, tilted)
     return obs.Feedback(raw[4:20].hex(), recoveries, _seconds(sec, nanosec), pose, kind)
 
 

@@ -6,18 +6,40 @@ from dataclasses import dataclass
 import yaml
 
 from navmetrics_ros.core import observations as obs
-from navmetrics_ros.core.frames import Locator
+from navmetrics_ros.core.engine import Engine
+from navmetrics_ros.core.pose.geodesy import LOCAL_FRAME
+from navmetrics_ros.core.pose.sources import TF, Origin
 from navmetrics_ros.core.settings import Settings
-from navmetrics_ros.core.warnings import RunWarning
+from navmetrics_ros.core.tracking.open_run import OpenRun
+from navmetrics_ros.core.warnings import RunWarning, Warn, paired
 from navmetrics_ros.inputs.fields import MapMessage
 from navmetrics_ros.inputs.maps import LatestMap
 from navmetrics_ros.inputs.selection import Selection, record_command
-from navmetrics_ros.inputs.specs import BATTERY, CONTACT, MAP, Find, Input, InputSpec
+from navmetrics_ros.inputs.specs import BATTERY, CONTACT, MAP, ODOM, Find, Input, InputSpec
+
+# What the meters can find, by the input that is to blame.
+_FINDINGS = {
+    **dict.fromkeys(
+        (
+            Warn.ODOMETRY_ERRATIC.code,
+            Warn.ODOMETRY_STRAYS.code,
+            Warn.ODOMETRY_DISPUTED.code,
+            Warn.POSE_FROZEN.code,
+            Warn.POSE_FROM_TF.code,
+            Warn.POSE_HELD.code,
+            Warn.POSE_WANDERS.code,
+            Warn.POSE_COARSE.code,
+            Warn.TWIST_DISAGREES.code,
+        ),
+        ODOM.role,
+    ),
+    **dict.fromkeys((Warn.POWER_IMPLAUSIBLE.code, Warn.VOLTAGE_IMPLAUSIBLE.code), BATTERY.role),
+}
 
 
 @dataclass(frozen=True)
 class Traffic:
-    """What came on one input. Reliability and durability are known only live."""
+    """What came on one input. Its publishers and their QoS are known only live."""
 
     input: Input
     count: int
@@ -25,6 +47,7 @@ class Traffic:
     problem: RunWarning | None = None
     reliable: bool | None = None
     latched: bool | None = None
+    publishers: int | None = None
 
 
 @dataclass(frozen=True)
@@ -35,27 +58,32 @@ class Diagnosis:
     problems: Sequence[str]
     params_file: str
     record_command: str
+    pose_source: str | None = None
 
 
 class Examination:
     """Watches the observations for what the topics' names cannot tell."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._locator = Locator(settings.frames.map)
+    def __init__(self, settings: Settings, namespace: str) -> None:
+        self._settings, self._namespace = settings, namespace
+        self._engine = Engine(settings, Origin("", namespace=namespace), goal_sources=())
+        self._locator = self._engine.locator
+        self._stretch: OpenRun | None = None
         self._maps = LatestMap(settings)
         self._stamped = self._current = self._forces = False
         self._charges: set[float] = set()
 
-    def feed(self, decoded: object) -> None:
-        if isinstance(decoded, obs.Pose):
-            self._locator.place(decoded)
-            self._stamped = self._stamped or decoded.stamp_s > 0
-        elif isinstance(decoded, obs.Transforms):
-            self._locator.feed(decoded)
-        elif isinstance(decoded, MapMessage):
-            self._locator.use_map(self._maps.feed(decoded))
-        elif isinstance(decoded, obs.Battery):
+    def feed(self, source: Input, decoded: object, node_s: float) -> None:
+        """Call it in order of arrival."""
+        engine = self._engine
+        engine.advance(node_s, 0.0)
+        if source.spec is ODOM:
+            engine.poses.use_topic(source.topic, guessed=source.guessed)
+        engine.feed(self._maps.feed(decoded) if isinstance(decoded, MapMessage) else decoded)
+        if pose := self._locator.pose:
+            self._stretch = self._stretch or engine.goals.begin_stretch()
+            self._stamped = self._stamped or pose.stamp_s > 0
+        if isinstance(decoded, obs.Battery):
             self._current = self._current or abs(decoded.current_a) > 0
             if decoded.charge_ah > 0 and len(self._charges) < 3:
                 self._charges.add(decoded.charge_ah)
@@ -63,23 +91,41 @@ class Examination:
             self._forces = self._forces or bool(decoded.forces_n)
 
     def diagnosis(
-        self, selection: Selection, traffic: Sequence[Traffic], namespace: str, *, simulated: bool
+        self,
+        selection: Selection,
+        traffic: Sequence[Traffic],
+        *,
+        simulated: bool,
+        ros1: bool = False,
     ) -> Diagnosis:
+        namespace, pose_source = self._namespace, self._engine.origin.pose_source
+        if pose_source == TF:
+            selection.take_pose_from_tf()
         problems = [f"{role}: {text}" for role, text in selection.problems.items()]
         problems += (problem for item in traffic for problem in _topic_problems(item))
         problems += self._problems({item.input.spec: item for item in traffic})
+        problems += self._findings()
         return Diagnosis(
             traffic,
             problems,
             self._params_file(traffic, namespace, simulated),
-            record_command(selection, namespace, simulated),
+            record_command(selection, namespace, simulated, ros1=ros1),
+            pose_source,
         )
+
+    def _findings(self) -> Iterator[str]:
+        """What a run over all that was heard would be warned of."""
+        if self._stretch:
+            run = self._engine.runs.snapshot(self._stretch, plots=False)
+            for code, text in paired(run.warnings, run.warning_codes):
+                if code in _FINDINGS:
+                    yield f"{_FINDINGS[code]}: {text}"
 
     def _problems(self, heard: dict[InputSpec, Traffic]) -> Iterator[str]:
         settings, pose = self._settings, self._locator.pose
         if pose and not self._stamped:
             yield "odom: its stamps are zero, so arrival time is used; see topics.odom"
-        if pose and self._locator.correction() is None:
+        if pose and self._locator.correction() is None and pose.frame != LOCAL_FRAME:
             yield (
                 f"tf: no transform from {pose.frame} to {self._locator.map_frame}, so the robot "
                 f"cannot be placed on the map; start the localiser, or set frames.map: {pose.frame}"
@@ -96,7 +142,8 @@ class Examination:
         if not any(spec.opens_runs for spec in heard):
             yield (
                 "goals: no Nav2 action status and no navmetrics/start; start Nav2, or for a bag "
-                "record with the command below"
+                "record with the command below. Without them a bag's goals are inferred from "
+                "goal_pose and plan"
             )
         if settings.robot.assumed:
             yield f"profile: these values are assumptions: {', '.join(settings.robot.assumed)}"
@@ -109,7 +156,9 @@ class Examination:
         bumpers = []
         for source in (item.input for item in traffic):
             name = source.topic.removeprefix(f"{namespace}/")
-            if source.spec.find is Find.ONE:
+            if source.spec is ODOM and self._engine.origin.pose_source == TF:
+                values[ODOM.setting] = "tf"
+            elif source.spec.find is Find.ONE:
                 values[source.spec.setting] = name
             elif source.spec is CONTACT and source.trusted:
                 bumpers.append(name)
@@ -127,6 +176,8 @@ def _topic_problems(item: Traffic) -> Iterator[str]:
         yield f"{spec.role}: {item.problem.text}"
     elif not item.count and spec.find is Find.ONE:
         yield f"{spec.role}: {topic} is silent; check its driver, or set {spec.setting}"
+    if spec is ODOM and (item.publishers or 0) > 1:
+        yield f"odom: {topic} has {item.publishers} publishers; stop or remap all but one"
     if spec is CONTACT and item.reliable is False:
         yield f"contact: {topic} has best-effort QoS: it is heard, but a brief hit can be lost"
     if spec is MAP and item.latched is False:

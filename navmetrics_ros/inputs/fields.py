@@ -4,11 +4,21 @@ import math
 from typing import Any
 
 from navmetrics_ros.core import observations as obs
+from navmetrics_ros.core.pose.rigid import yaw_of
 from navmetrics_ros.core.run import Kind, Point
 from navmetrics_ros.reference.grid import MapError, OccupancyMap, map_from_grid
 
 _CHARGING = {1: True, 2: False}  # sensor_msgs/BatteryState.power_supply_status
-_STATES = {state.value: state for state in obs.GoalState}
+_STATES = {state.value: state for state in obs.GoalState if state is not obs.GoalState.PREEMPTED}
+# actionlib_msgs/GoalStatus. 2 and 8 stand for a cancel too, and only their text tells.
+_ROS1_STATES = {
+    0: obs.GoalState.ACCEPTED,
+    1: obs.GoalState.EXECUTING,
+    3: obs.GoalState.SUCCEEDED,
+    **dict.fromkeys((2, 8), obs.GoalState.CANCELED),
+    **dict.fromkeys((4, 5, 9), obs.GoalState.ABORTED),
+    **dict.fromkeys((6, 7), obs.GoalState.CANCELING),
+}
 
 
 def stamp_s(stamp: Any) -> float:
@@ -20,8 +30,8 @@ def frame_name(frame_id: str) -> str:
     return frame_id.lstrip("/")  # ROS 1 has both /map and map
 
 
-def yaw_of(x: float, y: float, z: float, w: float) -> float:
-    return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
+def _tilted(q: Any) -> obs.Quaternion | None:
+    return (q.x, q.y, q.z, q.w) if q.x or q.y else None
 
 
 def _yaw(q: Any) -> float:
@@ -40,7 +50,18 @@ def pose_from_ros(message: Any) -> obs.Pose:
         math.hypot(linear.x, linear.y) if linear else 0.0,
         frame_name(message.header.frame_id),
         frame_name(getattr(message, "child_frame_id", "")),
+        pose.position.z,
+        _tilted(pose.orientation),
     )
+
+
+def fix_from_ros(message: Any) -> obs.Fix | None:
+    """None while the receiver has no fix. -2 is the status of a driver that never sets one."""
+    if message.status.status == -1:
+        return None
+    variance = message.position_covariance[0] if message.position_covariance_type else 0.0
+    sigma_m = math.sqrt(variance) if variance > 0 else 0.0
+    return obs.Fix(stamp_s(message.header.stamp), message.latitude, message.longitude, sigma_m)
 
 
 def place_from_ros(message: Any) -> tuple[Point, str]:
@@ -56,6 +77,9 @@ def links_from_ros(message: Any) -> tuple[obs.Transform, ...]:
             item.transform.translation.x,
             item.transform.translation.y,
             _yaw(item.transform.rotation),
+            item.transform.translation.z,
+            _tilted(item.transform.rotation),
+            stamp_s(item.header.stamp),
         )
         for item in message.transforms
     )
@@ -86,6 +110,16 @@ def statuses_from_ros(message: Any, kind: Kind) -> obs.Statuses:
         for item in message.status_list
     )
     return obs.Statuses(kind, goals)
+
+
+def statuses_from_ros1(message: Any) -> obs.Statuses:
+    goals = []
+    for item in message.status_list:
+        state = _ROS1_STATES.get(item.status, obs.GoalState.UNKNOWN)
+        if state is obs.GoalState.CANCELED and "another goal" in item.text:
+            state = obs.GoalState.PREEMPTED
+        goals.append(obs.GoalStatus(item.goal_id.id, state, stamp_s(item.goal_id.stamp)))
+    return obs.Statuses(Kind.MOVE_BASE, tuple(goals))
 
 
 def feedback_from_ros(message: Any, kind: Kind) -> obs.Feedback:

@@ -10,10 +10,17 @@ from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.warnings import RunWarning, Warn
 from navmetrics_ros.errors import SettingsError
 from navmetrics_ros.inputs import contacts
-from navmetrics_ros.inputs.specs import CONTACT, INPUTS, Find, Input, InputSpec
+from navmetrics_ros.inputs.specs import CONTACT, INPUTS, ODOM, Find, Input, InputSpec
 
-_GOAL_NAMES = ("/goal_pose", "/initialpose", "/navmetrics/start")
-_ROBOT_TOPIC = re.compile(r"(.*)/(?:navigate_to_pose/_action/status|navmetrics/start|tf)")
+# A pose is as likely that of something else, so its name must say that it is the robot's.
+_ROBOT_POSE = re.compile(
+    r"/pose$|amcl|slam|loca[lt]|robot|odom|ekf|ndt|current_pose|tracked_pose|truth|mocap|vicon"
+    r"|vrpn|fix|gps|gnss|navsat|global_position"
+)
+_OTHER_POSE = re.compile(r"goal|target|initial|start|dock|staging|waypoint|setpoint|home|datum")
+_ROBOT_TOPIC = re.compile(
+    r"(.*)/(?:navigate_to_pose/_action/status|move_base/status|navmetrics/start|tf)"
+)
 # A Bool is as likely an emergency stop, so only its name can make it a bumper.
 _BUMPER_WORD = re.compile(r"bump(ed|ers?)?|contacts?|collisions?")
 _OTHER_WORD = re.compile(r"(en|dis)abled?|ok|ready|connected|override|monitor|avoidance|ahead|free")
@@ -32,6 +39,10 @@ class Selection:
 
     def of(self, spec: InputSpec) -> list[Input]:
         return [item for item in self.inputs if item.spec is spec]
+
+    def take_pose_from_tf(self) -> None:
+        """tf gives the robot's pose, so it needs no topic for that."""
+        self.absent.pop(ODOM.role, None)
 
     @property
     def problems(self) -> dict[str, str]:
@@ -73,6 +84,10 @@ def select_inputs(topics: Mapping[str, str], settings: Settings, namespace: str)
         names = spec.named(settings)
         if spec.find is Find.BY_NAME:
             picker.fixed(spec, names[0] if names else spec.usual)
+        elif spec.find is Find.IF_THERE:
+            picker.if_there(spec)
+        elif spec is ODOM and names == ("tf",):
+            continue
         elif names:
             for name in names:
                 picker.named(spec, name, () if spec is CONTACT and own_types else spec.types)
@@ -83,11 +98,19 @@ def select_inputs(topics: Mapping[str, str], settings: Settings, namespace: str)
     return picker.selection
 
 
-def record_command(selection: Selection, namespace: str, simulated: bool) -> str:
-    """The command that records all that scoring needs. Goals are on hidden topics."""
+def record_command(
+    selection: Selection, namespace: str, simulated: bool, *, ros1: bool = False
+) -> str:
+    """The command that records all that scoring needs. In ROS 2, goals are on hidden topics."""
     fixed = select_inputs({}, Settings(), namespace).inputs
+    if ros1:
+        fixed = [source for source in fixed if source.spec.shared]
+        specs = [spec for spec in INPUTS if spec.find is Find.IF_THERE]
+        fixed += [Input(spec, resolve(spec.usual, namespace), spec.types[0]) for spec in specs]
     topics = [source.topic for source in (*selection.inputs, *fixed)]
     names = dict.fromkeys([*topics, *(["/clock"] if simulated else [])])
+    if ros1:
+        return f"rosbag record {shlex.join(names)}"
     flag = "" if os.environ.get("ROS_DISTRO") in ("humble", "iron") else "--topics "
     return f"ros2 bag record --include-hidden-topics {flag}{shlex.join(names)}"
 
@@ -111,19 +134,26 @@ class _Picker:
     def _candidates(self, wanted: Callable[[str], bool]) -> list[str]:
         return sorted(name for name in self._own if wanted(self._topics[name]))
 
-    def _add(self, spec: InputSpec, topic: str, *, trusted: bool = True) -> None:
-        self.selection.inputs.append(Input(spec, topic, self._topics[topic], trusted))
+    def _relative(self, topic: str) -> str:
+        return topic[len(self._namespace) :]
+
+    def _add(self, spec: InputSpec, topic: str, **doubts: bool) -> None:
+        self.selection.inputs.append(Input(spec, topic, self._topics[topic], **doubts))
 
     def fixed(self, spec: InputSpec, name: str) -> None:
         topic, type_name = resolve(name, self._namespace), spec.types[0]
         if spec.shared and topic not in self._topics and resolve(name, "") in self._topics:
             topic = resolve(name, "")
         found = self._topics.get(topic, type_name)
-        if found.rpartition("/")[2] != type_name.rpartition("/")[2]:
+        if found.rpartition("/")[2].lower() != type_name.rpartition("/")[2].lower():  # tfMessage
             fault = Warn.TOPIC_WRONG_TYPE(topic, f"{found}, not a {type_name}", "")
             self.selection.faults[spec.role] = fault
         elif name.lower() not in ("", "none"):
             self.selection.inputs.append(Input(spec, topic, type_name))
+
+    def if_there(self, spec: InputSpec) -> None:
+        if self._topics.get(topic := resolve(spec.usual, self._namespace)) in spec.types:
+            self._add(spec, topic)
 
     def named(self, spec: InputSpec, name: str, types: Collection[str]) -> None:
         """No `types`: any will do."""
@@ -141,20 +171,23 @@ class _Picker:
             self._add(spec, topic)
 
     def find_one(self, spec: InputSpec) -> None:
-        """The one with the usual name wins, else the only one of the first type."""
+        """The one with the usual name wins, else the only one of the best type that there is."""
         exact = resolve(spec.usual, self._namespace)
-        found = self._candidates(lambda type_name: type_name == spec.types[0])
+        found = self._candidates(spec.types[0].__eq__)
+        others = self._candidates(spec.types[1:].__contains__)
+        others = [name for name in others if not _OTHER_POSE.search(self._relative(name))]
+        likely = [name for name in others if _ROBOT_POSE.search(self._relative(name))]
+        for type_name in () if exact in self._topics else spec.types[1:]:
+            found = found or [name for name in likely if self._topics[name] == type_name]
         alike = [topic for topic in found if topic.endswith(f"/{spec.usual}")]
         best = [exact] if exact in found else alike if len(alike) == 1 else found
         if len(best) == 1:
-            self._add(spec, best[0])
+            self._add(spec, best[0], guessed=best[0] in likely)
         elif found:
             self.selection.faults[spec.role] = Warn.TOPIC_AMBIGUOUS(", ".join(found), spec.setting)
         elif exact in self._topics:
             self.named(spec, spec.usual, spec.types)
         elif spec.absent:
-            others = self._candidates(lambda type_name: type_name in spec.types[1:])
-            others = [name for name in others if not name.endswith(_GOAL_NAMES)]
             hint = f" (perhaps {', '.join(others[:8])})" if others else ""
             self.selection.absent[spec.role] = spec.absent + hint
 
@@ -162,7 +195,7 @@ class _Picker:
         """Every topic whose type or name says that it is a bumper."""
         found = self._candidates(lambda type_name: type_name in contacts.CONTACT_TYPES)
         vague = [n for n in found if self._topics[n] in (contacts.BOOL, contacts.WRENCH)]
-        sure = [n for n in found if n not in vague or _is_bumper_name(n[len(self._namespace) :])]
+        sure = [n for n in found if n not in vague or _is_bumper_name(self._relative(n))]
         wrenches = [name for name in vague if self._topics[name] == contacts.WRENCH]
         for topic in dict.fromkeys(sure + (wrenches if len(wrenches) == 1 else [])):
             self._add(CONTACT, topic, trusted=self._topics[topic] != contacts.TURTLEBOT3)

@@ -9,12 +9,15 @@ from typing import Any, NamedTuple
 
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.context import context_from_json
-from navmetrics_ros.core.goals.nav2 import ACTIONS
+from navmetrics_ros.core.goals.actions import ACTIONS, Nav2Goals
+from navmetrics_ros.core.run import Kind
 from navmetrics_ros.core.settings import SPECS, Settings
 from navmetrics_ros.inputs import cdr, contacts, fields
 
-_ODOMETRY = "nav_msgs/msg/Odometry"
+ODOMETRY = "nav_msgs/msg/Odometry"
+FIX = "sensor_msgs/msg/NavSatFix"
 _POSE = "geometry_msgs/msg/PoseStamped"
+_PATH = "nav_msgs/msg/Path"
 _FLOATS = ("std_msgs/msg/Float32", "std_msgs/msg/Float64")
 
 
@@ -22,8 +25,9 @@ class Find(Enum):
     """How an input's topic is found."""
 
     BY_NAME = auto()  # one name, which is listened to even before anyone publishes it
-    ONE = auto()  # the one that its setting names, else the best of its first type
+    ONE = auto()  # the one that its setting names, else the best of its types
     ALL = auto()  # those that its setting names, else all that are recognised
+    IF_THERE = auto()  # one name, which only a ROS 1 bag has
 
 
 class Readers(NamedTuple):
@@ -53,6 +57,7 @@ class InputSpec:
     absent: str = ""  # what to say if none is found
     required: bool = False  # nothing is measured without it
     opens_runs: bool = False
+    action: Kind | None = None  # the one whose status it is
     silence_s: Callable[[Settings], float | None] = lambda _: None
 
     @property
@@ -62,9 +67,7 @@ class InputSpec:
     @property
     def types_sought(self) -> tuple[str, ...]:
         """The types by which it is found under any name."""
-        if self.find is Find.ONE and self.usual:
-            return self.types[:1]
-        return self.types if self.find is Find.ALL else ()
+        return self.types if self.find is Find.ALL or (self.find is Find.ONE and self.usual) else ()
 
     def named(self, settings: Settings) -> tuple[str, ...]:
         """The topics that its setting names. `none` is among them."""
@@ -80,12 +83,17 @@ class Input:
     topic: str
     type: str
     trusted: bool = True
+    guessed: bool = False  # taken for want of a topic of the spec's first type
+
+
+_GOAL_POSE = Readers(lambda message: obs.GoalPose(*fields.place_from_ros(message)))
+_PLAN = Readers(fields.plan_from_ros, cdr.read_plan)
 
 
 def _pose_readers(source: Input, _: Settings) -> Readers:
-    return Readers(
-        fields.pose_from_ros, cdr.odometry_reader() if source.type == _ODOMETRY else None
-    )
+    if source.type == FIX:
+        return Readers(fields.fix_from_ros)
+    return Readers(fields.pose_from_ros, cdr.odometry_reader() if source.type == ODOMETRY else None)
 
 
 def _contact_readers(source: Input, settings: Settings) -> Readers:
@@ -110,8 +118,8 @@ def _goals(role: str, type_name: str, readers: Readers, usual: str = "", **more:
 
 def _nav2() -> Iterator[InputSpec]:
     spec = partial(_goals, used=lambda settings: settings.run.follow_nav2)
-    yield spec("goal_pose", _POSE, Readers(lambda m: obs.GoalPose(*fields.place_from_ros(m))))
-    for kind, action in ACTIONS.items():
+    yield spec("goal_pose", _POSE, _GOAL_POSE)
+    for kind in Nav2Goals.kinds:
         yield spec(
             "status",
             "action_msgs/msg/GoalStatusArray",
@@ -120,7 +128,9 @@ def _nav2() -> Iterator[InputSpec]:
             latched=True,
             urgent=True,
             opens_runs=True,
+            action=kind,
         )
+    for kind, action in ACTIONS.items():
         yield spec(
             "feedback",
             f"nav2_msgs/action/{action}_FeedbackMessage",
@@ -131,16 +141,28 @@ def _nav2() -> Iterator[InputSpec]:
         )
 
 
+def _move_base() -> Iterator[InputSpec]:
+    spec = partial(_goals, "move_base", used=lambda s: s.run.follow_nav2, find=Find.IF_THERE)
+    statuses = Readers(fields.statuses_from_ros1)
+    yield spec("actionlib_msgs/msg/GoalStatusArray", statuses, "move_base/status", opens_runs=True)
+    goal = Readers(lambda message: _GOAL_POSE.message(message.goal.target_pose))
+    yield spec("move_base_msgs/msg/MoveBaseActionGoal", goal, "move_base/goal")
+    for name in ("move_base/current_goal", "move_base_simple/goal"):
+        yield spec(_POSE, _GOAL_POSE, name)
+    for planner in ("NavfnROS", "GlobalPlanner"):
+        yield spec(_PATH, _PLAN, f"move_base/{planner}/plan")
+
+
 ODOM = InputSpec(
     "odom",
     "odom",
-    (_ODOMETRY, _POSE, "geometry_msgs/msg/PoseWithCovarianceStamped"),
+    (ODOMETRY, "geometry_msgs/msg/PoseWithCovarianceStamped", FIX, _POSE),
     _pose_readers,
     "odom",
     Find.ONE,
     reliable=False,
     depth=4000,
-    absent="no nav_msgs/msg/Odometry topic; see topics.odom",
+    absent="no nav_msgs/msg/Odometry topic, and no tf to the robot's base; see topics.odom",
     required=True,
     silence_s=lambda _: 2.0,
 )
@@ -177,6 +199,7 @@ MAP = InputSpec(
     depth=1,
     max_bytes=64 << 20,
 )
+TF = _tf("tf", static=False, depth=2000)
 CONTEXT = _goals(
     "context",
     "std_msgs/msg/String",
@@ -195,12 +218,13 @@ INPUTS = (
     InputSpec("current", "battery", _FLOATS, _AMPS, find=Find.ONE),
     BATTERY,
     CONTACT,
-    _tf("tf", static=False, depth=2000),
+    TF,
     _tf("tf_static", static=True, depth=500),
     MAP,
-    _goals("plan", "nav_msgs/msg/Path", Readers(fields.plan_from_ros, cdr.read_plan), depth=20),
+    _goals("plan", _PATH, _PLAN, depth=20),
     _goals("start", _POSE, _START, "navmetrics/start", opens_runs=True),
     _goals("stop", "std_msgs/msg/Empty", Readers(lambda _: obs.Stop()), "navmetrics/stop"),
     CONTEXT,
     *_nav2(),
+    *_move_base(),
 )

@@ -25,6 +25,7 @@ def diagnosis_document(found: Diagnosis) -> dict[str, object]:
     ]
     return {
         "topics": topics,
+        "pose_source": found.pose_source,
         "problems": found.problems,
         "params_file": found.params_file,
         "record_command": found.record_command,
@@ -47,6 +48,7 @@ def diagnosis_text(found: Diagnosis) -> str:
     return "\n\n".join(
         (
             table([head, *rows], left=3) if rows else "No usable topics. Is ROS_DOMAIN_ID right?",
+            f"The robot's pose comes from {printable(found.pose_source or 'nowhere')}.",
             f"Fix:\n{problems}" if problems else "Nothing to fix.",
             f"A params file (-o FILE.yaml saves it):\n\n{found.params_file.rstrip()}",
             f"To record a bag that scores in full:\n\n{found.record_command}",

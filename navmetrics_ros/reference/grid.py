@@ -21,6 +21,7 @@ MAX_CELLS = 25_000_000
 MAX_SIDE_CELLS = 30_000
 
 _LIKELY_OCCUPIED = 65  # where Nav2's map saver starts to draw a wall
+_WALL_SAMPLES, _WALL_SHIFT_M = 200, 0.15
 
 
 class MapError(NavmetricsError):
@@ -50,6 +51,29 @@ class OccupancyMap:
         return hashlib.blake2b(
             repr(place).encode() + self.cells.tobytes(), digest_size=8
         ).hexdigest()
+
+    def _around(self, point: tuple[float, float], reach_m: float) -> NDArray[np.float64]:
+        """The centres of the occupied cells within a square about `point`."""
+        centre = (np.array(point) - self.origin) / self.resolution_m
+        column, row = np.maximum(0, centre - reach_m / self.resolution_m).astype(int)
+        right, top = np.maximum(0, centre + reach_m / self.resolution_m + 1).astype(int)
+        found = np.argwhere(self.cells[row:top, column:right].T >= _LIKELY_OCCUPIED)
+        return np.asarray((found + np.array((column, row)) + 0.5) * self.resolution_m + self.origin)
+
+    def clearance_m(self, point: tuple[float, float], reach_m: float) -> float | None:
+        """The distance to the nearest obstacle, if there is one about that near."""
+        obstacles = self._around(point, reach_m)
+        return float(np.hypot(*(obstacles - point).T).min()) if len(obstacles) else None
+
+    def grew_from(self, old: OccupancyMap) -> bool:
+        """Whether it is `old` with more explored, as SLAM sends: most of its walls still stand."""
+        explored = self.cells.shape != old.cells.shape or bool(
+            ((old.cells == UNKNOWN) & (self.cells != UNKNOWN)).any()
+        )
+        walls = np.argwhere(old.cells.T >= _LIKELY_OCCUPIED)
+        points = (walls[:: 1 + len(walls) // _WALL_SAMPLES] + 0.5) * old.resolution_m + old.origin
+        standing = sum(self.clearance_m((x, y), _WALL_SHIFT_M) is not None for x, y in points)
+        return explored and standing >= 0.7 * len(points)
 
 
 def check_size(width: int, height: int) -> None:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from navmetrics_ros.reference.planner import Planner
 
 _SNAP_NOTE_M = 0.05
+_CLEARANCE_M = 1.5
 
 
 def read_map_setting(path: str, settings: Settings) -> OccupancyMap | None:
@@ -28,6 +29,7 @@ class MapSource:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._keepout = read_map_setting(settings.reference.keepout_file, settings)
+        self._grid: OccupancyMap | None = None
         self._planner: Planner | None = None
         self._warnings: tuple[RunWarning, ...] = ()
 
@@ -35,7 +37,7 @@ class MapSource:
         """`changed` is the map, if it is not the one of the last query."""
         if changed is not None:
             self._use(changed)
-        if self._planner is None:
+        if self._planner is None or self._grid is None:
             return Answer(query.token, reason="no map")
         warnings = self._warnings
         if query.frame != map_frame:
@@ -47,11 +49,15 @@ class MapSource:
         best = min(routes, key=lambda route: (route.length_m is None, route.length_m or 0.0))
         if best.snapped_m > _SNAP_NOTE_M:
             warnings += (Warn.NEAR_WALL(),)
-        return Answer(query.token, best.length_m, best.points, best.reason, warnings)
+        clearance_m = self._grid.clearance_m(query.routes[0][-1], _CLEARANCE_M)
+        return Answer(
+            query.token, best.length_m, best.points, best.reason, warnings, None, clearance_m
+        )
 
     def _use(self, grid: OccupancyMap) -> None:
         from navmetrics_ros.reference.planner import Planner  # scipy, only once there is a map
 
+        self._grid = grid
         self._warnings = tuple(map(Warn.MAP_DOUBTFUL, grid.warnings))
         if self._planner:
             self._planner.update(grid)

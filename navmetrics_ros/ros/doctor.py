@@ -22,7 +22,6 @@ _SLOW_BATTERY_S = 12.0
 
 
 def examine_graph(settings: Settings, seconds: float, ros_args: Sequence[str]) -> Diagnosis:
-    examination = Examination(settings)
     sent_ns: dict[Subscription, list[int]] = defaultdict(list)
     with ros_session(ros_args) as stop:
         node = rclpy.create_node("navmetrics_doctor", start_parameter_services=False)
@@ -33,12 +32,14 @@ def examine_graph(settings: Settings, seconds: float, ros_args: Sequence[str]) -
             node.destroy_node()
             node = rclpy.create_node("navmetrics_doctor", namespace=namespace)
         graph, began_s = Graph(node, settings), time.monotonic()
+        examination, began_ns = Examination(settings, graph.namespace), time.time_ns()
         while not stop.wait(0.1):
             graph.refresh()
-            for sub in graph.subscriptions.values():
-                for raw, info in sub.take():
-                    examination.feed(sub.decoder(raw))
-                    sent_ns[sub].append(info["source_timestamp"])
+            taken = [(sub, *item) for sub in graph.subscriptions.values() for item in sub.take()]
+            for sub, raw, info in sorted(taken, key=lambda item: item[2]["source_timestamp"]):
+                at_ns = info["received_timestamp"] or time.time_ns()
+                examination.feed(sub.input, sub.decoder(raw), (at_ns - began_ns) * 1e-9)
+                sent_ns[sub].append(info["source_timestamp"])
             awaited = any(i.publishers and not i.decoder.count for i in graph.of(BATTERY))
             if time.monotonic() - began_s > max(seconds, _SLOW_BATTERY_S * awaited):
                 break
@@ -49,7 +50,7 @@ def examine_graph(settings: Settings, seconds: float, ros_args: Sequence[str]) -
     # What cannot be subscribed to here can still be recorded.
     inputs = [*(sub.input for sub in subscriptions), *graph.unusable]
     selection = replace(graph.selection, inputs=inputs)
-    return examination.diagnosis(selection, traffic, graph.namespace, simulated=graph.has_clock)
+    return examination.diagnosis(selection, traffic, simulated=graph.has_clock)
 
 
 def _settled_topics(node: Any, stop: StopFlag) -> list[str]:
@@ -73,4 +74,5 @@ def _traffic(sub: Subscription, sent_ns: list[int]) -> Traffic:
         sub.decoder.problem,
         reliable=all(reliable for reliable, _ in sub.offers),
         latched=all(latched for _, latched in sub.offers),
+        publishers=sub.publishers,
     )

@@ -12,8 +12,8 @@ from visualization_msgs.msg import MarkerArray
 from navmetrics_ros.analysis.summary.figures import summary_of
 from navmetrics_ros.bags.recorder import Recorder
 from navmetrics_ros.core.engine import Engine
+from navmetrics_ros.core.pose.sources import Origin
 from navmetrics_ros.core.run import Outcome, Run, Source
-from navmetrics_ros.core.tracking.measure import Origin
 from navmetrics_ros.core.warnings import Warn
 from navmetrics_ros.inputs.contacts import condition
 from navmetrics_ros.ros.backlog import Backlog
@@ -56,7 +56,7 @@ class Evaluator(Node):
         store = self._store = BufferedStore(settings, settings.robot.name or graph.namespace[1:])
         self._engine = Engine(
             settings,
-            Origin(store.robot),
+            Origin(store.robot, namespace=graph.namespace),
             sources=(Source.NAV2, Source.MAP),
             salt=uuid.uuid4().hex,
             is_stored=store.is_stored,

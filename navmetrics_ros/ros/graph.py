@@ -26,7 +26,8 @@ class Graph:
         self.unusable: list[Input] = []  # their message types are not installed
         self.topics: dict[str, str] = {}
         self.has_clock = False
-        self.awaited = True  # odometry, or a topic that a setting names, is not there yet
+        self.pose_from_tf = False
+        self.awaited = True  # a pose, or a topic that a setting names, is not there yet
         self._node, self._settings = node, settings
         self._shape: object = None
         self._checked_s = 0.0
@@ -39,7 +40,9 @@ class Graph:
             if spec.usual and not spec.named(settings)
         ]
         named = [name for spec in sought for name in spec.named(settings)]
-        self._named = {resolve(n, self.namespace) for n in named if n.lower() not in ("", "none")}
+        self._named = {
+            resolve(n, self.namespace) for n in named if n.lower() not in ("", "none", "tf")
+        }
         fixed = [item.topic for item in select_inputs({}, settings, self.namespace).inputs]
         roots = [resolve(n, "") for s in specs if s.shared for n in s.named(settings) or [s.usual]]
         wanted = [*fixed, *(item.topic for item in self._expected), *named, *roots, "/clock"]
@@ -65,9 +68,12 @@ class Graph:
             or not _FOUND_BY_TYPE.isdisjoint(types)
             or name.endswith(("/tf", "/navigate_to_pose/_action/status"))
         }
-        if shape == self._shape and time.monotonic() - self._checked_s < _RECHECK_S:
+        if (
+            shape,
+            self.pose_from_tf,
+        ) == self._shape and time.monotonic() - self._checked_s < _RECHECK_S:
             return False
-        self._shape, self._checked_s = shape, time.monotonic()
+        self._shape, self._checked_s = (shape, self.pose_from_tf), time.monotonic()
         offers = {
             n: node.get_publishers_info_by_topic(n) for n, (_, count) in shape.items() if count
         }
@@ -75,7 +81,10 @@ class Graph:
         self.topics = {name: infos[0].topic_type for name, infos in offers.items() if infos}
         self.has_clock = "/clock" in self.topics
         selection = self.selection = select_inputs(self.topics, self._settings, self.namespace)
-        self.awaited = not selection.of(ODOM) or not self._named <= self.topics.keys()
+        if self.pose_from_tf:
+            selection.take_pose_from_tf()
+        posed = self.pose_from_tf or selection.of(ODOM)
+        self.awaited = not posed or not self._named <= self.topics.keys()
         self._subscribe(self._keep_choices(selection))
         for source, sub in self.subscriptions.items():
             infos = offers.get(source.topic, [])
@@ -88,6 +97,8 @@ class Graph:
         for spec in (spec for spec in INPUTS if spec.find is Find.ONE):
             current = [sub.input for sub in self.of(spec) if sub.decoder.count]
             chosen = selection.of(spec)
+            if current and current[0].guessed and chosen and not chosen[0].guessed:
+                continue
             if current and not set(chosen) & set(self._expected) and chosen != current:
                 # Another robot's odometry must not take over because ours dropped out.
                 retyped = any(item.topic == current[0].topic for item in chosen)

@@ -13,7 +13,7 @@ from itertools import pairwise
 from typing import Any
 
 from navmetrics_ros.core import geometry
-from navmetrics_ros.core.goals.nav2 import ACTIONS
+from navmetrics_ros.core.goals.actions import ACTIONS
 from navmetrics_ros.core.goals.nav2_errors import NAV2_ERRORS, NO_SUCH_PLANNER
 from navmetrics_ros.core.observations import GoalState, is_position
 from navmetrics_ros.core.run import Point

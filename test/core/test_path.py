@@ -132,7 +132,7 @@ def test_the_localiser_jumping_changes_no_length():
 def test_stamps_that_are_zero_days_off_or_stuck_give_the_clean_result(stamp):
     robot = Script()
     robot.stamp = stamp
-    robot.engine.use_pose_topic("/odom")
+    robot.engine.poses.use_topic("/odom")
     robot.wait(0.1)
     run = robot.trip((3, 0))
     assert (run.path_length_m, run.duration_s) == approx((3, 6))

@@ -6,9 +6,9 @@ import math
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.context import context_from_json
 from navmetrics_ros.core.engine import Engine
+from navmetrics_ros.core.pose.sources import Origin
 from navmetrics_ros.core.run import Kind
 from navmetrics_ros.core.settings import Settings
-from navmetrics_ros.core.tracking.measure import Origin
 
 EPOCH_S = 1.8e9
 

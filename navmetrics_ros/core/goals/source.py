@@ -9,6 +9,12 @@ from navmetrics_ros.core.run import Kind, Outcome, Point
 from navmetrics_ros.core.warnings import RunWarning
 
 LATE_BY_S = 1.0  # a goal that had been running for longer when first heard of was seen in part
+# The kinds of goal that send this kind to do their work. It is then no run of its own.
+NESTS_IN = {
+    Kind.FOLLOW_PATH: (Kind.TO_POSE, Kind.THROUGH_POSES, Kind.DOCK, Kind.START),
+    Kind.DOCK: (Kind.TO_POSE, Kind.THROUGH_POSES, Kind.START),
+    Kind.TO_POSE: (Kind.DOCK,),
+}
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,22 @@ class Ended:
     has_result: bool = False
 
 
-GoalEvent = Began | Underway | Ended
+@dataclass(frozen=True)
+class Abandoned:
+    """A goal's server has gone. It may yet come back and tell how the goal ended."""
+
+    id: str
+
+
+@dataclass(frozen=True)
+class Sighted:
+    """A goal that was `sent`, or else planned for. It may be the one under way."""
+
+    target: Target
+    sent: bool
+
+
+GoalEvent = Began | Underway | Ended | Abandoned | Sighted
 
 
 class GoalSource:

@@ -8,10 +8,10 @@ SILENCE_S = 2.0
 class StampSteps:
     """The time from one message of a topic to the next."""
 
-    def __init__(self) -> None:
+    def __init__(self, since_s: float | None = None) -> None:
         self.resets = 0
         self._stamp_s = self._before_s = 0.0  # the last two that were not zero
-        self._arrival_s: float | None = None
+        self._arrival_s = since_s
         self._stamped = self._running = False
 
     def step(self, stamp_s: float, arrival_s: float) -> float | None:

@@ -35,7 +35,8 @@ class CollisionMeter(Meter):
 
     def _on_contact(self, contact: Contact) -> Hit | None:
         now_s, odometer = self.motion.now_s, self.motion.odometer
-        if hit := self.sensors.feed(contact, now_s, odometer.summed_m):
+        hit = self.sensors.feed(contact, now_s, odometer.summed_m)
+        if hit and not self.motion.overdue_s:
             hit.speed_m_s = odometer.peak_speed_m_s(now_s)
         return hit
 
@@ -46,6 +47,7 @@ class _CollisionSpan(Span):
     def __init__(self, meter: CollisionMeter, run: MeasuredRun) -> None:
         self._meter, self._sensors, self._run = meter, meter.sensors, run
         self._count = 0
+        self._overdue_s = 0.0  # a stall that held up a hit, which may have been before the run
         self._hits: dict[Hit, Pin] = {}
         self._before = self._cover(run.begin)
         self._after: tuple[float, bool] | None = None
@@ -54,9 +56,13 @@ class _CollisionSpan(Span):
         return self._sensors.blind_s(at.time_s), self._sensors.watching(at.time_s)
 
     def take(self, event: Hit) -> None:
+        motion = self._meter.motion
+        if motion.overdue_s and motion.stalled_s == self._run.begin.stalled_s:
+            self._overdue_s = motion.overdue_s
+            return
         self._count += 1
         if len(self._hits) < MAX_HITS:
-            self._hits[event] = self._run.pin()
+            self._hits[event] = Pin(None) if motion.overdue_s else self._run.pin()
 
     def close(self, end: Moment) -> None:
         self._after = self._cover(end)
@@ -92,6 +98,9 @@ class _CollisionSpan(Span):
         blind_before_s, watched_begin = self._before
         blind_s, watched_end = self._after or self._cover(end)
         watched = watched_begin or watched_end
+        stalled_s = end.stalled_s - self._run.begin.stalled_s or self._overdue_s
+        if watched and stalled_s:
+            return self._count or None, Warn.NODE_STALLED(stalled_s)
         if watched and blind_s - blind_before_s <= SILENCE_S:
             return self._count, None
         if self._count:

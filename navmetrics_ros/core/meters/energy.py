@@ -13,6 +13,8 @@ from navmetrics_ros.core.warnings import RunWarning, Warn
 _MIN_COVERAGE = 0.8
 _MAX_VOTES = 50
 _DROVE_M = 0.1
+_MOST_W, _MOST_W_PER_KG, _MOST_A = 200.0, 50.0, 150.0  # more is a current in mA
+_MILLIVOLTS = (3000.0, 65000.0)
 _UNSET_V = 65.535  # a 16-bit register of millivolts that was never written
 _Watts = tuple[float, float]  # if discharge is negative, and if it is positive
 
@@ -46,6 +48,8 @@ class EnergyMeter(Meter):
         self._own_s = 0.0  # on the battery's clock
         self._votes = 0
         self._has_current = False
+        self._implausible: RunWarning | None = None
+        self._refused = self._believed = 0
         self._voltage: tuple[float, float] | None = None  # volts, on the run's clock
         self._power_at: tuple[float, float] | None = None  # on the battery's clock, on the run's
         self._booked_s = 0.0  # how much of the time since then a mark has already booked
@@ -60,11 +64,34 @@ class EnergyMeter(Meter):
 
     def live(self) -> dict[str, float | None]:
         watts = self.totals(self.motion.now_s).watts
-        return {"power_w": self._consumed(watts) if watts else None}
+        return {"power_w": self._consumed(watts) if watts and not self._wrong_unit else None}
 
     def _on_voltage(self, sample: Voltage) -> None:
-        if _is_voltage(sample.voltage_v):
-            self._voltage = (sample.voltage_v, self.motion.now_s)
+        if _is_voltage(volts := self._volts(sample.voltage_v)):
+            self._voltage = (volts, self.motion.now_s)
+
+    def _volts(self, reading: float) -> float:
+        volts = reading * self._settings.voltage_scale
+        if _MILLIVOLTS[0] < volts < _MILLIVOLTS[1]:
+            self._refuse(Warn.VOLTAGE_IMPLAUSIBLE(volts))
+        return volts
+
+    def _is_plausible(self, volts: float, amps: float) -> bool:
+        mass_kg, watts = self.settings.robot.mass_kg, abs(volts * amps)
+        limit_w = volts * _MOST_A if mass_kg is None else _MOST_W + _MOST_W_PER_KG * mass_kg
+        if watts > limit_w and self._settings.current_scale is None:
+            self._refuse(Warn.POWER_IMPLAUSIBLE(watts / 1000))
+            return False
+        self._believed += 1
+        return True
+
+    def _refuse(self, warning: RunWarning) -> None:
+        self._implausible, self._refused = warning, self._refused + 1
+
+    @property
+    def _wrong_unit(self) -> RunWarning | None:
+        """A stray reading is no wrong unit. With one, the small readings are wrong as well."""
+        return self._implausible if self._refused > 0.1 * self._believed else None
 
     def _on_battery(self, sample: Battery) -> None:
         self._heard, now_s, moving = True, self.motion.now_s, self.motion.moving
@@ -72,23 +99,26 @@ class EnergyMeter(Meter):
         if step_s is None:
             return
         self._own_s += step_s
-        volts = sample.voltage_v
+        volts, scale = self._volts(sample.voltage_v), self._settings.current_scale or 1.0
         if volts != volts and self._voltage and now_s - self._voltage[1] <= self._settings.hold_s:
             volts = self._voltage[0]
         if not _is_voltage(volts):
             return
         # No robot charges as it drives, whatever its driver says.
         charging = None if sample.charging and moving else sample.charging
-        amps = sample.current_a
+        amps = sample.current_a * scale
         # Drivers that measure no current send exactly 0, and no robot drives on that.
-        if abs(amps) < 5000 and (amps or (self._has_current and not moving)):
+        measured = amps or (self._has_current and not moving)
+        if measured and abs(amps) < 1e6 and self._is_plausible(volts, amps) and abs(amps) < 5000:
             self._has_current = True
             if amps and (charging is False or (moving and not sample.charging)):
                 vote = self._votes + (1 if amps > 0 else -1)
                 self._votes = max(-_MAX_VOTES, min(_MAX_VOTES, vote))
             self._feed_power(self._watts(volts * amps, charging), now_s, moving)
-        if 0 < sample.charge_ah < 1e5:
-            self._feed_charge(sample.charge_ah, volts, moving)
+        # A driver that gives mA gives mAh, unless the charge is too small for that.
+        charge_ah = sample.charge_ah * (scale if sample.charge_ah > _MOST_A else 1.0)
+        if 0 < charge_ah < 1e5:
+            self._feed_charge(charge_ah, volts, moving)
 
     def _watts(self, signed_w: float, charging: bool | None) -> _Watts:
         if charging:
@@ -157,6 +187,8 @@ class EnergyMeter(Meter):
         self, begin: _Totals, end: _Totals, duration_s: float, path_m: float | None
     ) -> tuple[float | None, str | None, RunWarning | None]:
         """A run's mean power from the first source that covers it, that source, and a warning."""
+        if self._wrong_unit:
+            return *self._modelled(duration_s, path_m), self._wrong_unit
         covered_s = end.covered_s - begin.covered_s
         mean = end.watts
         if covered_s > 1e-6:
@@ -180,10 +212,14 @@ class EnergyMeter(Meter):
         stepped = end.charge_steps - begin.charge_steps >= 2 and charge_j > 0
         if stepped and charge_s > max(0.0, duration_s / 2):
             return charge_j / charge_s, "charge", None
+        watts, source = self._modelled(duration_s, path_m)
+        return watts, source, None if source else why()
+
+    def _modelled(self, duration_s: float, path_m: float | None) -> tuple[float | None, str | None]:
         idle_w, per_m = self._settings.idle_power_w, self._settings.drive_j_per_m
         if idle_w is not None and (path_m is not None or not per_m):
-            return idle_w + per_m * (path_m or 0.0) / max(duration_s, 1e-3), "model", None
-        return None, None, why()
+            return idle_w + per_m * (path_m or 0.0) / max(duration_s, 1e-3), "model"
+        return None, None
 
 
 class _EnergySpan(Span):

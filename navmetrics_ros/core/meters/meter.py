@@ -19,6 +19,10 @@ class MeasuredRun(Protocol):
     begin: Moment
     seen_to_the_end: bool  # the robot was at its goal or at rest when odometry was last heard
 
+    @property
+    def localised(self) -> bool:
+        """Whether a localiser, apart from the poses, places it on the map."""
+
     def pin(self) -> Pin: ...
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from navmetrics_ros.core.meters.clock import SILENCE_S, RunClock
 from navmetrics_ros.core.meters.odometer import Odometer
+from navmetrics_ros.core.meters.twist import TwistMeter, TwistTotals
 
 _MOVING_S = 0.5
 _PARKED_S = 10.0
@@ -15,16 +16,27 @@ class Moment(NamedTuple):
     time_s: float
     path_m: float
     odometry_fresh: bool
+    twist: TwistTotals = TwistTotals()
+    ahead_m: float = 0.0  # driven, by the twist, since the pose last changed
+    frozen: bool = False  # and that is more than a slow fix explains
+    deadband_m: float = 0.0
+    stalled_s: float = 0.0
 
 
 class Motion:
-    """What time it is, how far the robot has driven, and whether it is moving."""
+    """What time it is, how far the robot has driven, and whether it is moving.
+
+    `stalled_s` is how long the feed has been unable to listen in all. `overdue_s` is the length
+    of the stall that held up the observation in hand, if one did.
+    """
 
     def __init__(self, max_speed_m_s: float) -> None:
         self.node_s = 0.0
         self.first_pose_s: float | None = None
         self.clock = RunClock()
         self.odometer = Odometer(max_speed_m_s)
+        self.twist = TwistMeter(self.odometer)
+        self.stalled_s = self.overdue_s = 0.0
 
     @property
     def now_s(self) -> float:
@@ -42,10 +54,19 @@ class Motion:
 
     def now(self) -> Moment:
         fresh = self.clock.silent_s(self.node_s) <= SILENCE_S
-        return Moment(self.now_s, self.odometer.length_m(), fresh)
+        odometer, twist = self.odometer, self.twist
+        doubts = (
+            twist.totals,
+            twist.ahead_m,
+            twist.frozen,
+            odometer.noise.deadband_m,
+            self.stalled_s,
+        )
+        return Moment(self.now_s, odometer.length_m(), fresh, *doubts)
 
     def mark(self) -> Moment:
         """Make the present the edge of a run, which later poses cannot move."""
         self.clock.mark(self.node_s)
         self.odometer.mark()
+        self.twist.mark()
         return self.now()

@@ -1,96 +1,120 @@
-"""Path length from poses that jitter, jump and come in bursts."""
+"""Path length from poses that jitter, jump, repeat and come in bursts."""
 
 from collections import deque
-from math import hypot
+from math import dist, hypot
+from typing import NamedTuple
 
 from navmetrics_ros.core.meters.clock import SILENCE_S
+from navmetrics_ros.core.meters.noise import Noise
 from navmetrics_ros.core.observations import Pose
 from navmetrics_ros.core.run import Point
 
-# For white noise of σ an axis, the median length of a third difference is √(20 · 2 ln 2) σ.
-# Smooth motion leaves almost none, so clean odometry gets almost no deadband.
-_DEADBAND_PER_THIRD_DIFFERENCE = 9 / 5.266
-_BOTH_AXES_PER_ONE = 1.177 / 0.6745  # the medians of a Rayleigh and a half-normal variable
-_NOISE_WINDOW = 96
-_NOISE_EVERY = 24
 _GLANCE_EVERY = 5
 _WARM_UP = 8
 _SPARSE_S, _SPARSE_STEP_M = 0.45, 0.1  # between poses farther apart, turns would pass for noise
 _JUMP_SLACK_M = 0.05
 _MAX_REFUSED = 3  # past this many in a row, the poses are no longer wild: the robot is that fast
+_STRAY_M = 0.03
+_HOPS, _SLOWEST_FIX_S = 3, 2.5
 _STILL_M = 0.02
 _BEFORE_HIT_S = 0.3
 _SPEED_SPAN_S = 0.1
 
 
-def _third_difference(a: Point, b: Point, c: Point) -> float:
-    """Of three steps in a row, as far as it lengthens the path."""
-    (ax, ay), (bx, by), (cx, cy) = a, b, c
-    x, y = ax - 2 * bx + cx, ay - 2 * by + cy
-    if ax * bx + ay * by <= 0 or bx * cx + by * cy <= 0:
-        return hypot(x, y)
-    # Uneven steps straight ahead come from uneven timing and add nothing: only sideways counts.
-    ahead_x, ahead_y = ax + bx + cx, ay + by + cy
-    return _BOTH_AXES_PER_ONE * abs(x * ahead_y - y * ahead_x) / hypot(ahead_x, ahead_y)
+class PoseCounts(NamedTuple):
+    """What has become of the poses so far."""
+
+    samples: int
+    dropped: int
+    strays: int  # left out for lying beside the track, each as far as the one before
+    bridged_s: float  # long silence across which the robot moved
+    unseen_s: float  # the same for any gap
+
+    def since(self, before: "PoseCounts") -> "PoseCounts":
+        return PoseCounts._make(b - a for a, b in zip(before, self, strict=True))
 
 
 class Odometer:
-    """Sums planar steps beyond a deadband of 9 σ, with σ estimated from the poses themselves."""
+    """Sums planar steps beyond a deadband, which follows the poses' own noise."""
 
     def __init__(self, max_speed_m_s: float) -> None:
-        self.samples = 0
-        self.dropped = 0
-        self.bridged_s = 0.0  # silence across which the robot moved
+        self.samples = self.dropped = 0
         self.moved_at_s = float("-inf")
         self.summed_m = 0.0
         self.anchored: Pose | None = None  # where the path last began anew
+        self.hopped_m = 0.0  # how much of the path since then was first taken for jumps
+        self.noise = Noise()
         self._max_speed = max_speed_m_s
+        self._strays = 0
+        self._bridged_s = self._unseen_s = 0.0
         self._last: Pose | None = None
         self._last_s = 0.0
-        self._suspect: tuple[Pose, float] | None = None
+        self._suspect: tuple[Pose, float] | None = None  # too far to have driven to
+        self._aside: tuple[Pose, float] | None = None  # off the track: a turn, or a stray
+        self._stray_by = (0.0, 0.0)
+        self._hops: list[tuple[Pose, float]] = []  # the jumps since the last plain step: from, when
+        self._fix_period_s = 0.0
         self._anchor = self._still_at = (0.0, 0.0)
-        self._deadband_m = 0.0
         self._early: list[tuple[float, float]] | None = []
         self._steps: tuple[Point | None, Point | None] = (None, None)
-        self._thirds: deque[float] = deque(maxlen=_NOISE_WINDOW)
         self._history: deque[tuple[float, Pose]] = deque(maxlen=400)
-        self._has_twist = False
-        self._refused = self._looks = 0
-        self._settled = False
+        self._has_twist = self._repeated = False
+        self._refused = 0
 
-    def feed(self, pose: Pose, time_s: float, period_s: float = 0.0) -> bool:
+    def feed(self, pose: Pose, time_s: float, period_s: float, leeway_m: float = 0.0) -> bool:
         """Take a pose at `time_s`. False if its place is in doubt.
 
+        `leeway_m` is how far the twist says that the robot went while its pose was repeated.
         This runs for every pose of a bag, so the usual case makes no call that it can spare.
         """
         self.samples += 1
+        if self._aside:
+            self._settle(self._aside, pose)
         last = self._last
         if last is None:
-            self._restart(pose, time_s)
+            self.restart(pose, time_s)
             return True
-        x, y = pose[1], pose[2]
-        dx, dy = x - last[1], y - last[2]
+        dx, dy = pose[1] - last[1], pose[2] - last[2]
         step_m = hypot(dx, dy)
-        if step_m >= _JUMP_SLACK_M:
-            if (last := self._came_from(last, pose, time_s, period_s)) is None:
-                return self._refused > _MAX_REFUSED
-            dx, dy = x - last.x, y - last.y
-            step_m = hypot(dx, dy)
-        step_s, deadband_m = time_s - self._last_s, self._deadband_m
+        if step_m >= _STRAY_M:
+            step_s = time_s - self._last_s
+            if step_m >= _JUMP_SLACK_M and not (
+                step_m <= leeway_m or self._plausible(last, pose, step_s, period_s)
+            ):
+                return self._jump(last, pose, time_s, period_s)
+            before_x, before_y = self._steps[1] or (0.0, 0.0)
+            swerve_m = hypot(dx - before_x, dy - before_y)
+            if swerve_m > _STRAY_M and swerve_m > self.noise.deadband_m and step_s <= _SPARSE_S:
+                self._aside = (pose, time_s)
+                return dist((dx - before_x, dy - before_y), self._stray_by) > swerve_m / 2
+        self._step(pose, time_s, dx, dy, step_m)
+        return True
+
+    def _step(self, pose: Pose, time_s: float, dx: float, dy: float, step_m: float) -> None:
+        noise, x, y = self.noise, pose[1], pose[2]
+        step_s, deadband_m = time_s - self._last_s, noise.deadband_m
         self._last, self._last_s, self._suspect, self._refused = pose, time_s, None, 0
         self._history.append((time_s, pose))
         if pose[4]:
             self._has_twist = True
-        if step_s > SILENCE_S and step_m > deadband_m + _JUMP_SLACK_M:
-            self.bridged_s += step_s
-        # A repeated pose says nothing about noise.
-        if step_m and (step_s <= _SPARSE_S or step_m < _SPARSE_STEP_M):
+        if not step_m:  # a repeated pose says nothing about noise
+            self._repeated = True
+            return
+        if not self._repeated:
+            self._fix_period_s = 0.0
+        self._repeated = False
+        if self._hops:
+            self._hops = []
+        if step_s > _SPARSE_S and step_m > deadband_m + _JUMP_SLACK_M:
+            self._unseen_s += step_s
+            self._bridged_s += step_s if step_s > SILENCE_S else 0.0
+        if step_s <= _SPARSE_S or step_m < _SPARSE_STEP_M or noise.receiver_sigma_m is not None:
             a, b = self._steps
             self._steps = (b, (dx, dy))
             # Well clear of the noise and going straight on, a look now and then is enough.
-            clear = self._settled and step_m > 10 * deadband_m and b and dx * b[0] + dy * b[1] > 0
+            clear = noise.settled and step_m > 10 * deadband_m and b and dx * b[0] + dy * b[1] > 0
             if a and b and not (clear and self.samples % _GLANCE_EVERY):
-                self._note_noise(_third_difference(a, b, (dx, dy)))
+                noise.look(a, b, (dx, dy))
         if self._early is None:
             self._extend(x, y)
         else:
@@ -99,24 +123,67 @@ class Odometer:
         away_m = hypot(x - still_x, y - still_y)
         if away_m > _STILL_M and away_m > deadband_m:
             self._still_at, self.moved_at_s = (x, y), time_s
+
+    def _step_to(self, pose: Pose, time_s: float) -> None:
+        last = self._last or pose
+        dx, dy = pose.x - last.x, pose.y - last.y
+        self._step(pose, time_s, dx, dy, hypot(dx, dy))
+
+    def _settle(self, aside: tuple[Pose, float], after: Pose | None) -> None:
+        """A pose off the track is a stray if the next is back on it, as with a second publisher."""
+        self._aside, pose, last = None, aside[0], self._last
+        if last and after:
+            out, back = (pose.x - last.x, pose.y - last.y), (after.x - pose.x, after.y - pose.y)
+            usual_m = hypot(*self._steps[1] or (0.0, 0.0))
+            on_track = dist(last[1:3], after[1:3]) <= 2.5 * usual_m + _STRAY_M
+            far = max(hypot(*out), hypot(*back)) > 1.2 * usual_m
+            if on_track and far and out[0] * back[0] + out[1] * back[1] < 0:
+                by = ((out[0] - back[0]) / 2, (out[1] - back[1]) / 2)
+                self._strays += dist(by, self._stray_by) < 0.3 * hypot(*by)
+                self._stray_by = by
+                return
+        self._step_to(*aside)
+
+    def _jump(self, last: Pose, pose: Pose, time_s: float, period_s: float) -> bool:
+        suspect, self._suspect = self._suspect, (pose, time_s)
+        if not (suspect and self._plausible(suspect[0], pose, time_s - suspect[1], period_s)):
+            self.dropped += 1
+            self._refused += 1
+            return self._refused > _MAX_REFUSED
+        # Two samples agree on the new place: a reset, a teleport, or a slow fix that is repeated.
+        hops = [*self._hops[1 - _HOPS :], (last, suspect[1])]
+        self.restart(*suspect)
+        self._step_to(pose, time_s)
+        if self._repeated:
+            self._note_hops(hops, pose)
         return True
 
-    def _came_from(self, last: Pose, pose: Pose, time_s: float, period_s: float) -> Pose | None:
-        """The pose that a long step began at, or None while it looks like a jump."""
-        if self._plausible(last, pose, time_s - self._last_s, period_s):
-            return last
-        suspect, self._suspect = self._suspect, (pose, time_s)
-        if suspect and self._plausible(suspect[0], pose, time_s - suspect[1], period_s):
-            self._restart(*suspect)  # two samples agree on the new place: a reset or a teleport
-            return suspect[0]
-        self.dropped += 1
-        self._refused += 1
-        return None
+    def _note_hops(self, hops: list[tuple[Pose, float]], pose: Pose) -> None:
+        """Jumps at a steady beat, each within a robot's speed, were the way that it drove."""
+        self._hops = hops
+        if len(hops) < _HOPS:
+            return
+        (first, a), (second, b), (third, c) = hops
+        legs_m = [
+            dist(p[1:3], q[1:3]) for p, q in ((first, second), (second, third), (third, pose))
+        ]
+        period_s = max(b - a, c - b)
+        steady = 0.6 * period_s < min(b - a, c - b) and period_s < _SLOWEST_FIX_S
+        if steady and max(legs_m) <= self._max_speed * period_s:
+            self._fix_period_s, self._hops, self.moved_at_s = period_s, [], c
+            self.anchored, self.hopped_m = first, sum(legs_m)
+            self.summed_m += self.hopped_m
+            self.dropped -= _HOPS
 
     def forget_place(self) -> None:
         """The next pose is only an anchor."""
         self.mark()
-        self._last = self._suspect = None
+        self._last = self._suspect = self._aside = None
+
+    def forget_source(self) -> None:
+        """The next pose comes from elsewhere, with other noise and perhaps no twist."""
+        self.forget_place()
+        self.noise, self._has_twist, self._fix_period_s = Noise(), False, 0.0
 
     def belies(self, pose: Pose, step_s: float) -> bool:
         """Whether the robot is driving, yet has gone nowhere near as far as `step_s` implies."""
@@ -129,11 +196,13 @@ class Odometer:
         if step_s > 5 * period_s and step_m > 0.5 and hypot(pose.x, pose.y) < 0.005:
             return not period_s  # a driver restarted: slow enough to be motion, but it lands on 0
         speed = max(self._max_speed, 2 * min(before.speed_m_s, pose.speed_m_s))
-        return step_m <= speed * max(step_s, period_s) + self._deadband_m + _JUMP_SLACK_M
+        seconds = max(step_s, period_s, self._fix_period_s)
+        return step_m <= speed * seconds + self.noise.deadband_m + _JUMP_SLACK_M
 
-    def _restart(self, pose: Pose, time_s: float) -> None:
+    def restart(self, pose: Pose, time_s: float) -> None:
+        """Go on from this pose, without the way to it."""
         self.mark()
-        self._last, self._last_s, self.anchored = pose, time_s, pose
+        self._last, self._last_s, self.anchored, self.hopped_m = pose, time_s, pose, 0.0
         self._anchor = self._still_at = (pose.x, pose.y)
         self._history.clear()
         self._history.append((time_s, pose))
@@ -141,7 +210,7 @@ class Odometer:
     def _extend(self, x: float, y: float) -> None:
         anchor_x, anchor_y = self._anchor
         step_m = hypot(x - anchor_x, y - anchor_y)
-        if step_m > self._deadband_m:
+        if step_m > self.noise.deadband_m:
             self.summed_m += step_m
             self._anchor = (x, y)
 
@@ -156,20 +225,16 @@ class Odometer:
         while self._early:
             self._extend(*self._early.pop(0))
 
-    def _note_noise(self, third_difference_m: float) -> None:
-        thirds = self._thirds
-        thirds.append(third_difference_m)
-        self._looks += 1
-        if _WARM_UP - 3 <= self._looks < _NOISE_EVERY or self._looks % _NOISE_EVERY == 0:
-            self._deadband_m = _DEADBAND_PER_THIRD_DIFFERENCE * sorted(thirds)[len(thirds) // 2]
-            self._settled = self._looks >= _NOISE_WINDOW
+    @property
+    def position(self) -> Point | None:
+        return self._last[1:3] if self._last else None
 
-    def counts(self) -> tuple[int, int, float]:
-        return self.samples, self.dropped, self.bridged_s
+    def counts(self) -> PoseCounts:
+        return PoseCounts(self.samples, self.dropped, self._strays, self._bridged_s, self._unseen_s)
 
     def is_moving(self, now_s: float, within_s: float) -> bool:
         stopped = self._has_twist and self._last is not None and not self._last.speed_m_s
-        return not stopped and now_s - self.moved_at_s < within_s
+        return not stopped and now_s - self.moved_at_s < within_s + self._fix_period_s
 
     def length_m(self) -> float:
         """The length so far, with what is still inside the deadband."""
@@ -179,6 +244,8 @@ class Odometer:
 
     def mark(self) -> None:
         """Make this a run's edge. What is inside the deadband goes to the run before."""
+        if self._aside and not self._strays:
+            self._settle(self._aside, None)
         self._end_warm_up()
         self.summed_m = self.length_m()
         if self._last is not None:
@@ -193,7 +260,7 @@ class Odometer:
         if self._has_twist:
             return max(pose.speed_m_s for _, pose in history[first:])
         # Over a span long enough that noise does not pass for speed.
-        span_s = _SPEED_SPAN_S if self._deadband_m < 0.005 else _BEFORE_HIT_S
+        span_s = _SPEED_SPAN_S if self.noise.deadband_m < 0.005 else _BEFORE_HIT_S
         speeds = []
         for index in range(first, len(history)):
             time_s, pose = history[index]

@@ -1,9 +1,16 @@
-"""A run's path length."""
+"""A run's path length, from its poses as far as the twist bears them out."""
 
 from navmetrics_ros.core.meters.clock import SILENCE_S
 from navmetrics_ros.core.meters.meter import Measured, MeasuredRun, Meter, Span, Values
 from navmetrics_ros.core.meters.motion import Moment, Motion
-from navmetrics_ros.core.warnings import Warn
+from navmetrics_ros.core.meters.odometer import PoseCounts
+from navmetrics_ros.core.meters.twist import TwistTotals
+from navmetrics_ros.core.warnings import RunWarning, Warn
+
+_SLACK_M = 0.3
+_COARSE_M = 0.5
+_MIN_STRAYS = 3
+_Length = tuple[float | None, RunWarning | None]
 
 
 class PathMeter(Meter):
@@ -14,12 +21,12 @@ class PathMeter(Meter):
 
 
 class _PathSpan(Span):
-    """The length driven in one run. One that is surely too short is None."""
+    """The length driven in one run. One that is surely wrong is None."""
 
     def __init__(self, motion: Motion, run: MeasuredRun) -> None:
         self._motion, self._run = motion, run
         self._before = motion.odometer.counts()
-        self._after: tuple[int, int, float] | None = None
+        self._after: PoseCounts | None = None
 
     def close(self, end: Moment) -> None:
         self._after = self._motion.odometer.counts()
@@ -28,20 +35,65 @@ class _PathSpan(Span):
         self._after = None
 
     def read(self, end: Moment, known: Values) -> Measured:
+        counts = (self._after or self._motion.odometer.counts()).since(self._before)
+        values = {"odom_samples": counts.samples, "odom_dropped": counts.dropped}
+        if missing := self._missing(end, counts):
+            return {"path_length_m": None, **values}, [missing]
+        path_m, doubt = self._length(end, counts)
+        jumps = Warn.ODOMETRY_JUMPS(counts.dropped) if counts.dropped else None
+        gap = Warn.ODOMETRY_GAP(counts.bridged_s) if counts.bridged_s else None
+        return {"path_length_m": path_m, **values}, [doubt, gap or jumps]
+
+    def _missing(self, end: Moment, counts: PoseCounts) -> RunWarning | None:
         begin, first_pose_s = self._run.begin, self._motion.first_pose_s
-        after = self._after or self._motion.odometer.counts()
-        samples, dropped, bridged_s = (b - a for a, b in zip(self._before, after, strict=True))
-        path_m = None
-        if first_pose_s is None or not (samples or end.odometry_fresh):
-            warnings = [Warn.NO_ODOMETRY()]
-        elif first_pose_s - begin.time_s > SILENCE_S:
-            warnings = [Warn.ODOMETRY_LATE()]
-        elif not end.odometry_fresh and not self._run.seen_to_the_end:
-            warnings = [Warn.ODOMETRY_STOPPED()]
-        elif dropped > 5 and dropped > 0.2 * samples:
-            warnings = [Warn.ODOMETRY_ERRATIC(dropped, samples)]
-        else:
-            path_m = max(0.0, end.path_m - begin.path_m)
-            jumps = [Warn.ODOMETRY_JUMPS(dropped)] if dropped else []
-            warnings = [Warn.ODOMETRY_GAP(bridged_s)] if bridged_s else jumps
-        return {"path_length_m": path_m, "odom_samples": samples, "odom_dropped": dropped}, warnings
+        if first_pose_s is None or not (counts.samples or end.odometry_fresh):
+            return Warn.NO_ODOMETRY()
+        if first_pose_s - begin.time_s > SILENCE_S:
+            return Warn.ODOMETRY_LATE()
+        if not end.odometry_fresh and not self._run.seen_to_the_end:
+            return Warn.ODOMETRY_STOPPED()
+        if counts.dropped > 5 and counts.dropped > 0.2 * counts.samples:
+            return Warn.ODOMETRY_ERRATIC(counts.dropped, counts.samples)
+        if end.stalled_s > begin.stalled_s and (counts.unseen_s or counts.dropped):
+            return Warn.NODE_STALLED(end.stalled_s - begin.stalled_s)
+        return None
+
+    def _length(self, end: Moment, counts: PoseCounts) -> _Length:
+        path_m = max(0.0, end.path_m - self._run.begin.path_m)
+        twist = end.twist.since(self._run.begin.twist)
+        excess_m = twist.driven_m - twist.poses_m
+        if counts.strays >= _MIN_STRAYS:  # the twists are mixed too
+            return path_m, Warn.ODOMETRY_STRAYS(counts.strays)
+        if abs(excess_m) > 0.02 * path_m + 0.1:
+            settle = self._twist_is_longer if excess_m > 0 else self._poses_are_longer
+            if found := settle(path_m, path_m + excess_m, twist, end):
+                return found
+        if end.deadband_m > _COARSE_M:
+            return path_m if path_m > 4 * end.deadband_m else None, Warn.POSE_COARSE(end.deadband_m)
+        return path_m, None
+
+    def _twist_is_longer(
+        self, path_m: float, twist_m: float, twist: TwistTotals, end: Moment
+    ) -> _Length | None:
+        # A pose that stood for a while is right if the wheels spun, which only a localiser knows.
+        if end.frozen or (twist.frozen_m > _SLACK_M and not self._run.localised):
+            return None, Warn.POSE_FROZEN(twist_m - path_m)
+        if twist.held_m + end.ahead_m >= 0.9 * (twist_m - path_m):
+            return twist_m, Warn.POSE_HELD(path_m)
+        if twist_m > 1.1 * path_m + _SLACK_M:
+            return path_m, Warn.TWIST_DISAGREES(twist_m)
+        return None
+
+    def _poses_are_longer(
+        self, path_m: float, twist_m: float, twist: TwistTotals, end: Moment
+    ) -> _Length | None:
+        # A wrong wheel radius errs one way. Wander errs both ways, and goes on at rest.
+        excess_m = path_m - twist_m
+        erratic = twist.mismatch_m - excess_m + twist.at_rest_m > 0.3 * excess_m
+        if erratic and twist_m >= 0.97 * twist.chords_m - _SLACK_M:
+            return twist_m, Warn.POSE_WANDERS(path_m)
+        if path_m <= 1.1 * twist_m + _SLACK_M:
+            return None
+        if erratic and not self._run.localised and path_m > 1.1 * twist.chords_m + _SLACK_M:
+            return None, Warn.ODOMETRY_DISPUTED(path_m, "the twist", twist_m)
+        return path_m, Warn.TWIST_DISAGREES(twist_m)

@@ -33,7 +33,9 @@ class RobotSettings:
 class TopicSettings:
     """`topics.*`: where the inputs are."""
 
-    odom: str = setting("", "Odometry or PoseStamped. Empty: found by type.")
+    odom: str = setting(
+        "", "Odometry, a stamped pose, NavSatFix, or `tf`. Empty: found by type, else tf."
+    )
     battery: str = setting("", "BatteryState. Empty: found by type; `none`: not used.")
     voltage: str = setting("", "Volts as Float32 or Float64, where there is no BatteryState.")
     current: str = setting("", "Amperes as Float32 or Float64, beside topics.voltage.")
@@ -51,6 +53,7 @@ class FrameSettings:
     """`frames.*`: the names of tf frames."""
 
     map: str = setting("", "The frame of the map. Empty: as the map or the plan names it.")
+    base: str = setting("", "The robot's own frame. Empty: base_link or base_footprint.")
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,9 @@ class RunSettings:
         False, "A run opened by navmetrics/start ends once the robot rests inside the radius."
     )
     rest_s: float = setting(1.0, "How long the robot must stand still to rest.", high=600.0)
-    resend_continues: bool = setting(False, "A goal re-sent to the same place continues its run.")
+    resend_continues: bool = setting(
+        False, "A goal re-sent to the same place after an abort or a cancel continues its run."
+    )
     recent: int = setting(20, "How many scored runs the recent topics cover.", low=1, high=1000)
 
 
@@ -117,6 +122,12 @@ class EnergySettings:
         "auto",
         "The sign of the current while discharging.",
         choices=("auto", "negative", "positive"),
+    )
+    current_scale: float | None = setting(
+        None, "Amperes for each unit of the battery's current: 0.001 for mA.", low=1e-9, high=1e3
+    )
+    voltage_scale: float = setting(
+        1.0, "Volts for each unit of its voltage: 0.001 for mV.", low=1e-9, high=1e3
     )
     hold_s: float = setting(15.0, "How long a power reading holds.", low=0.01, high=3600.0)
     idle_power_w: float | None = setting(

@@ -3,14 +3,15 @@
 import math
 from weakref import WeakSet
 
-from navmetrics_ros.core.frames import Locator
 from navmetrics_ros.core.geometry import Pin, moved
 from navmetrics_ros.core.goals.source import Target
 from navmetrics_ros.core.observations import Plan
+from navmetrics_ros.core.pose.locator import Locator
+from navmetrics_ros.core.ratios import VIA_PASSED_M
 from navmetrics_ros.core.run import Point
+from navmetrics_ros.core.tracking.shifts import Shifts
 
 MAX_TRACK = 300
-_VIA_PASSED_M = 0.7  # Nav2's default tree drops a via pose at this distance
 Route = tuple[Point, ...]
 
 
@@ -26,6 +27,7 @@ class Course:
         self.via: tuple[Point, ...] = ()
         self.track: list[Point] = []
         self.pins: WeakSet[Pin] = WeakSet()
+        self.shifts = Shifts()
         self._locator = locator
         self._targets: dict[str, Target] = {}
         self._placed: dict[str, Target] = {}
@@ -33,33 +35,38 @@ class Course:
         self.spacing_m = 0.08
         self.follow()
 
-    def follow(self) -> None:
-        """Note where the robot is now."""
+    def follow(self, *, jumped: bool = False) -> float:
+        """Note where the robot is now, and return how far it moved there without driving."""
         locator = self._locator
-        if not self.on_map and (by := locator.correction()):
+        by = locator.correction()
+        if by and not self.on_map:
             self.on_map, self._placed = True, {}
             self.start = self.start and moved(by, self.start)
             self.track = [moved(by, point) for point in self.track]
             for pin in self.pins:
                 pin.point = pin.point and moved(by, pin.point)
-        position = locator.position(on_map=self.on_map)
-        if position is None or locator.pose is None:
-            return
+        if locator.pose is None or (self.on_map and by is None):
+            return 0.0
+        position, shift_m = locator.pose[1:3], 0.0
+        if by:
+            position, shift_m = moved(by, position), self.shifts.feed(by, position, jumped=jumped)
         self.frame = locator.map_frame if self.on_map else locator.pose.frame
         self.position, self.start = position, self.start or position
         if not self.track or math.dist(self.track[-1], position) >= self.spacing_m:
             self.track.append(position)
             if len(self.track) >= MAX_TRACK:
                 self.track, self.spacing_m = self.track[::2], self.spacing_m * 2
-        if self.via[self._passed :] and math.dist(self.via[self._passed], position) < _VIA_PASSED_M:
+        if self.via_left and math.dist(self.via_left[0], position) < VIA_PASSED_M:
             self._passed += 1
         if self._placed != self._targets:
             self.set_goals(self._targets)
+        return shift_m
 
     def restart(self) -> None:
         """The robot turned out to be elsewhere before it set off."""
         self.start, self.track = None, []
         self.follow()
+        self.shifts.clear()
 
     def set_goals(self, targets: dict[str, Target]) -> None:
         """Set the goals: `via`, and the first of the others whose frame can be reached."""
@@ -85,6 +92,10 @@ class Course:
         self.set_goals(self._targets)
 
     @property
+    def via_left(self) -> tuple[Point, ...]:
+        return self.via[self._passed :]
+
+    @property
     def goal(self) -> Point | None:
         """Of several goals, the one nearest the robot."""
         here = self.position or self.start or (0.0, 0.0)
@@ -100,5 +111,5 @@ class Course:
         return tuple((self.start, *self.via, goal) for goal in self.goals) if self.start else ()
 
     def routes_left(self, *, arrived: bool = False) -> tuple[Route, ...]:
-        via = () if arrived else self.via[self._passed :]
+        via = () if arrived else self.via_left
         return tuple((self.position, *via, goal) for goal in self.goals) if self.position else ()

@@ -7,24 +7,31 @@ from typing import Any
 
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.context import Context
-from navmetrics_ros.core.frames import Locator
 from navmetrics_ros.core.goals.source import (
     LATE_BY_S,
+    Abandoned,
     Began,
     Ended,
     GoalEvent,
     GoalSource,
+    Sighted,
     Target,
     Underway,
 )
 from navmetrics_ros.core.meters.motion import Motion
+from navmetrics_ros.core.pose.locator import Locator
 from navmetrics_ros.core.run import Kind, Outcome, Point
-from navmetrics_ros.core.tracking.open_run import NO_CONTEXT, OpenRun
+from navmetrics_ros.core.tracking import sightings
+from navmetrics_ros.core.tracking.nesting import Nesting
+from navmetrics_ros.core.tracking.open_run import NO_CONTEXT, SET_OFF_M, OpenRun
 from navmetrics_ros.core.tracking.plans import SAME_END_M
+from navmetrics_ros.core.tracking.silence import SilenceWatch
 from navmetrics_ros.core.tracking.tracker import RunTracker
 
 _OVERTAKE_S = 0.1  # a message may overtake one on another topic that was sent just before it
 _GOAL_POSE_S = 2.0
+_PATH_AHEAD_S = 5.0  # a path is planned first, and then sent to follow_path
+_FROM_GOAL_POSE = (Kind.TO_POSE, Kind.MOVE_BASE)
 
 
 class GoalFollower:
@@ -35,10 +42,13 @@ class GoalFollower:
         motion: Motion,
         locator: Locator,
         runs: RunTracker,
+        silence: SilenceWatch,
         salt: str,
         is_stored: Callable[[str], bool],
     ) -> None:
         self.seen = 0
+        self._numbered = 0
+        self._silence, self._nesting = silence, Nesting(motion, runs)
         self._motion, self._locator, self._runs = motion, locator, runs
         self._salt, self._is_stored = salt, is_stored
         self._context = NO_CONTEXT
@@ -53,22 +63,62 @@ class GoalFollower:
         for event in read(observation):
             if isinstance(event, Began):
                 self._on_began(source, event)
-                continue
-            for run in [r for r in self._runs.open if r.source is source and r.goal_id == event.id]:
-                if isinstance(event, Ended):
-                    self._on_ended(run, event)
-                else:
-                    self._on_underway(run, event)
+            elif isinstance(event, Sighted):
+                self._on_sighted(source, event)
+            else:
+                self._on_news(source, event)
+
+    def _on_news(self, source: GoalSource, event: Underway | Ended | Abandoned) -> None:
+        # An end that comes with a warning is our own conclusion, and no word from the navigator.
+        if isinstance(event, Underway) or (isinstance(event, Ended) and not event.warning):
+            for run in [run for run in self._silence.abandoned if run.goal_id == event.id]:
+                self._silence.abandoned.remove(run)
+                if run not in self._runs.open:
+                    self._runs.reopen(run)
+        for run in [r for r in self._runs.open if r.source is source and r.goal_id == event.id]:
+            if isinstance(event, Underway):
+                self._on_underway(run, event)
+            elif isinstance(event, Abandoned):
+                self._silence.end_abandoned(run)
+            elif self._nesting.trails(run):
+                self._runs.discard(run)
+            else:
+                self._on_ended(run, event)
+        if not isinstance(event, Underway):
+            self._nesting.forget(event.id)
+
+    def _on_sighted(self, source: GoalSource, seen: Sighted) -> None:
+        node_s, before = self._motion.node_s, self._runs.previous
+        if run := next((run for run in self._runs.open if run.source is source), None):
+            if sightings.is_of(run, seen, node_s - run.opened_node_s):
+                if seen.sent and not run.sent_goal:
+                    run.sent_goal = seen.target
+                    run.update_goal()
+                return
+            self._silence.end_inferred(run, Outcome.PREEMPTED)
+            self._given_up_s = node_s
+        elif before and before.end and before.ending is Outcome.ARRIVED:
+            still_there = self._motion.odometer.length_m() - before.end.path_m < SET_OFF_M
+            if still_there and sightings.is_of(before, seen, math.inf):
+                return
+        late = not (seen.sent or self.seen) and self._motion.moving
+        self._on_began(
+            source, Began("", Kind.INFERRED, seen.target if seen.sent else None, None, late)
+        )
 
     def begin_stretch(self) -> OpenRun:
         """Open a run that has no goal."""
         return self._runs.begin(self._new_id(Kind.STRETCH), GoalSource(), Began("", Kind.STRETCH))
 
     def _new_id(self, kind: Kind) -> str:
-        return uuid.uuid5(uuid.NAMESPACE_OID, f"{self._salt}/{kind}/{self.seen}").hex
+        return uuid.uuid5(uuid.NAMESPACE_OID, f"{self._salt}/{kind}/{self._numbered}").hex
 
     def _on_began(self, source: GoalSource, goal: Began) -> None:
+        if not self._nesting.admit(source, goal):
+            return
         self.seen += 1
+        # A bag scored again must give the ids that it gave before, when these were not counted.
+        self._numbered += goal.kind not in (Kind.FOLLOW_PATH, Kind.DOCK)
         if source.has_unique_ids and self._is_stored(goal.id):
             return
         node_s = self._motion.node_s
@@ -78,12 +128,13 @@ class GoalFollower:
         run = self._runs.begin(run_id, source, goal, stale_end)
         if goal.target:
             run.update_goal()
-        elif self._goal_pose and goal.kind is Kind.TO_POSE:
+        elif self._goal_pose and goal.kind in _FROM_GOAL_POSE:
             (target, sent_s), self._goal_pose = self._goal_pose, None
             run.sent_goal = target if node_s - sent_s < _GOAL_POSE_S else None
         run.context, self._context = self._context, NO_CONTEXT
         early, self._early_plan = self._early_plan, None
-        if early and node_s - early[1] < _OVERTAKE_S:
+        ahead_s = _PATH_AHEAD_S if goal.kind is Kind.FOLLOW_PATH else _OVERTAKE_S
+        if early and node_s - early[1] < ahead_s and goal.kind is not Kind.DOCK:
             run.plans.feed(early[0], 0.0)
         run.update_goal()
 
@@ -94,6 +145,7 @@ class GoalFollower:
             self._given_up_s = self._motion.node_s
 
     def _on_underway(self, run: OpenRun, report: Underway) -> None:
+        run.reports, run.heard_s = run.reports + 1, self._motion.now_s
         run.recoveries[report.id] = max(0, report.recoveries)
         self._locator.report(report.pose)
         if not run.course.on_map:
@@ -110,6 +162,8 @@ class GoalFollower:
 
     def _just_opened(self) -> OpenRun | None:
         runs = self._runs.with_goals()
+        if runs and self._motion.overdue_s:
+            return runs[-1] if runs[-1].edge_missed_s else None
         recent = runs and self._motion.node_s - runs[-1].opened_node_s < _OVERTAKE_S
         return runs[-1] if recent else None
 
@@ -123,7 +177,7 @@ class GoalFollower:
 
     def on_goal_pose(self, goal: obs.GoalPose) -> None:
         target, run = Target((goal.point,), goal.frame), self._just_opened()
-        if run and run.kind is Kind.TO_POSE and not run.sent_goal and not run.plans.first:
+        if run and run.kind in _FROM_GOAL_POSE and not run.sent_goal and not run.plans.first:
             run.sent_goal = target
             run.update_goal()
         else:
@@ -144,5 +198,10 @@ class GoalFollower:
             if run.kind is planning[0].kind or node_s - run.opened_node_s > _OVERTAKE_S
         ] or self._runs.with_goals()
         for run in owners[-1:]:
-            run.plans.feed(plan, node_s - run.opened_node_s)
-            run.update_goal()
+            run.heard_s = self._motion.now_s
+            if run.kind is not Kind.DOCK:  # its plans end where the approach begins
+                position = run.course.position if run.course.frame == plan.frame else None
+                self._plan_end = run.plans.feed(plan, node_s - run.opened_node_s, position).points[
+                    -1
+                ]
+                run.update_goal()

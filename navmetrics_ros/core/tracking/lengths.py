@@ -7,6 +7,9 @@ from navmetrics_ros.core.tracking.course import Route
 from navmetrics_ros.core.tracking.queries import Answer, RouteQuery
 from navmetrics_ros.core.warnings import RunWarning, Warn
 
+# After load_map a reference planner answers from its old costmap until that is next updated.
+_RETRIES_S = (2.0, 3.0)
+
 
 class Lengths:
     """Asks the slow sources, and keeps only answers that are about the present goal."""
@@ -22,16 +25,62 @@ class Lengths:
         self._asked_left: tuple[int, float] | None = None
         self._left_due: tuple[tuple[Route, ...], float] | None = None
         self._outbox: list[RouteQuery] = []
+        self._retries = 0
+        self._retry_node_s: float | None = None
+        self._map_is_new = self._map_has_gone = False
 
     @property
     def waiting(self) -> bool:
-        return bool(self._asked or self._asked_left)
+        return bool(self._asked or self._asked_left) or self._will_retry
+
+    @property
+    def disagree(self) -> bool:
+        """Whether the reference planner and the map differ by more than their cells explain."""
+        known = self.known()
+        if not (Source.NAV2 in known and Source.MAP in known):
+            return False
+        return abs(known[Source.NAV2] - known[Source.MAP]) > 0.03 * known[Source.MAP] + 0.1
+
+    @property
+    def planner_insists(self) -> bool:
+        """Whether it has been asked again for long enough to have taken in any new map."""
+        return self._retries == len(_RETRIES_S) and not self._asked and not self._map_has_gone
+
+    @property
+    def _will_retry(self) -> bool:
+        if (
+            self._retries == len(_RETRIES_S)
+            or self._map_has_gone
+            or Source.NAV2 not in self.answers
+        ):
+            return False
+        return self.disagree if Source.MAP in self.known() else self._map_is_new
+
+    def use_new_map(self) -> None:
+        """The map was replaced as the run began, so all that was answered is of the old one."""
+        routes, self._routes, self._map_is_new = self._routes, (), True
+        self.ask(routes, self._frame)
+
+    def keep_old_map(self) -> None:
+        """The map was replaced later, so any further answer would be of another one."""
+        self._map_has_gone = True
+
+    def retry(self, node_s: float) -> None:
+        """Ask the reference planner again, when it is time to."""
+        if self._asked or not self._will_retry:
+            return
+        if self._retry_node_s is None:
+            self._retry_node_s = node_s + _RETRIES_S[self._retries]
+        elif node_s >= self._retry_node_s:
+            self._retries, self._retry_node_s = self._retries + 1, None
+            self._asked[self._send(Source.NAV2, self._routes)] = Source.NAV2
 
     def ask(self, routes: tuple[Route, ...], frame: str, *, again: bool = False) -> None:
         """Ask for routes that are new. `again` retries failures: a map may have come or grown."""
         if (routes, frame) != (self._routes, self._frame):
             self._routes, self._frame = routes, frame
             self.answers, self._asked, self.left, self._asked_left = {}, {}, None, None
+            self._retries, self._retry_node_s = 0, None
         elif not again:
             return
         for source in self._sources if routes else ():

@@ -1,27 +1,23 @@
 """An open run's measurements, written up as a record."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timezone
 from typing import Any
 
 from navmetrics_ros.core import geometry
 from navmetrics_ros.core.meters.motion import Moment
+from navmetrics_ros.core.pose.geodesy import WGS84
+from navmetrics_ros.core.pose.sources import TF, Origin
 from navmetrics_ros.core.run import Kind, Outcome, Point, Run, Source
 from navmetrics_ros.core.scoring import score
 from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.core.tracking.checks import cross_check
 from navmetrics_ros.core.tracking.course import MAX_TRACK
 from navmetrics_ros.core.tracking.open_run import OpenRun
+from navmetrics_ros.core.tracking.plans import ELSEWHERE_M
 from navmetrics_ros.core.warnings import RunWarning, Warn, as_fields
-
-
-@dataclass
-class Origin:
-    """What the feed knows about the robot, and may learn as it goes."""
-
-    robot: str
-    pose_source: str | None = None
-    simulated: bool = False
 
 
 def measure(run: OpenRun, end: Moment, settings: Settings, origin: Origin, *, plots: bool) -> Run:
@@ -58,11 +54,14 @@ def measure(run: OpenRun, end: Moment, settings: Settings, origin: Origin, *, pl
         "settings": {**settings.scoring(), **context.settings},
     }
     warnings = [*context.problems, *run.warnings, *_goal_warnings(run)]
+    if origin.pose_frozen and origin.pose_source == TF:
+        warnings.append(Warn.POSE_FROM_TF())
     for span in run.spans.values():
         measured, doubts = span.read(end, values)
         values |= measured
         warnings += filter(None, doubts)
     warnings += run.lengths.warnings()
+    warnings += cross_check(run, end, values, {warning.code for warning in warnings}, settings)
     distinct = dict.fromkeys(RunWarning(code, text[:500]) for code, text in warnings)
     record = score(Run(**values, **as_fields(distinct)))
     if not plots:
@@ -77,12 +76,16 @@ def measure(run: OpenRun, end: Moment, settings: Settings, origin: Origin, *, pl
 
 
 def _goal_warnings(run: OpenRun) -> Iterator[RunWarning]:
+    if run.kind is Kind.INFERRED:
+        yield Warn.GOAL_INFERRED()
     if run.late:
         yield Warn.START_NOT_SEEN()
     elif run.kind is Kind.STRETCH or (run.course.goals and run.knows_route):
         return
     elif run.course.goals:
         yield Warn.VIA_UNKNOWN()
+    elif WGS84 in (run.context.frame.lower(), run.sent_goal and run.sent_goal.frame.lower()):
+        yield Warn.GOAL_IN_DEGREES()
     elif run.sent_goal or run.context.goals or run.plans.first:
         yield Warn.GOAL_NOT_LINKED(run.course.frame)
     else:
@@ -95,8 +98,10 @@ def _lengths_m(run: OpenRun) -> dict[str, float]:
     lengths = run.lengths.known()
     if run.context.optimal_length_m is not None:
         lengths[Source.CONTEXT] = run.context.optimal_length_m
-    if run.plans.first:
-        lengths[Source.PLAN] = geometry.length(run.plans.first.points)
+    if plan := run.plans.first:
+        start = run.course.start if plan.frame == run.course.frame else None
+        if start is None or math.dist(start, plan.points[0]) < ELSEWHERE_M:  # else it is a piece
+            lengths[Source.PLAN] = geometry.length(plan.points)
     if routes := run.course.routes():
         lengths[Source.STRAIGHT] = min(map(geometry.length, routes))
     return {source.value: lengths[source] for source in Source if source in lengths}

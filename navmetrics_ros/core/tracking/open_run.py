@@ -1,6 +1,7 @@
 """A run while it is being measured."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from navmetrics_ros.core.context import Context
 from navmetrics_ros.core.geometry import Pin
@@ -12,10 +13,21 @@ from navmetrics_ros.core.run import Kind, Outcome
 from navmetrics_ros.core.tracking.course import Course
 from navmetrics_ros.core.tracking.lengths import Lengths
 from navmetrics_ros.core.tracking.plans import PlanLog
-from navmetrics_ros.core.warnings import RunWarning
+from navmetrics_ros.core.tracking.shifts import JUMP_M
+from navmetrics_ros.core.warnings import RunWarning, Warn
 
 PATIENCE = 3
 NO_CONTEXT = Context()
+SET_OFF_M = 0.05
+_ON_THE_GOAL_M = 0.5
+_UNDONE = (Warn.NO_STOP.code, Warn.NAVIGATOR_GONE.code)  # by the goal going on after all
+
+
+class Rest(NamedTuple):
+    """A run as it would be had it ended when the robot came to rest."""
+
+    moment: Moment
+    spans: dict[Meter, Span]
 
 
 @dataclass(eq=False)
@@ -32,6 +44,7 @@ class OpenRun:
     lengths: Lengths
     source: GoalSource
     goal_id: str  # as its source names it. A re-sent goal changes it
+    sent_node_s: float  # and this
     spans: dict[Meter, Span] = field(default_factory=dict)
     context: Context = NO_CONTEXT
     sent_goal: Target | None = None
@@ -43,6 +56,11 @@ class OpenRun:
     recoveries: dict[str, int] = field(default_factory=dict)  # by goal
     warnings: list[RunWarning] = field(default_factory=list)
     asked_left_node_s: float = float("-inf")
+    edge_missed_s: float = 0.0  # the stall in which it began or ended
+    map_replaced: bool = False
+    reports: int = 0  # of the navigator's feedback
+    heard_s: float = float("-inf")  # its last report or plan, on the run's clock
+    rest: Rest | None = None
 
     end: Moment | None = None
     ended_node_s: float = 0.0
@@ -66,13 +84,28 @@ class OpenRun:
         self.course.pins.add(pin)
         return pin
 
-    def follow(self) -> None:
-        """Note where the robot is, which may at last place the goal."""
+    @property
+    def localised(self) -> bool:
+        return self.course.shifts.localised
+
+    def follow(self, driven_m: float = float("inf")) -> None:
+        """Note where the robot is, which may at last place the goal.
+
+        A localiser that jumps before the odometer, at `driven_m`, has moved corrects the start.
+        """
         course = self.course
         before = (course.frame, course.goals)
-        course.follow()
-        if (course.frame, course.goals) != before:
+        jumped = course.follow() > JUMP_M and driven_m - self.begin.path_m < SET_OFF_M
+        left_m = course.goal_distance_m if jumped else None
+        if jumped and (left_m is None or left_m > _ON_THE_GOAL_M):
+            self.restart()
+        elif (course.frame, course.goals) != before:
             self.update_goal()
+
+    def restart(self) -> None:
+        """The robot turned out to be elsewhere before it set off."""
+        self.course.restart()
+        self.update_goal()
 
     def update_goal(self, *, again: bool = False) -> None:
         """Take the best-known goal, and ask for its optimal length."""
@@ -88,6 +121,10 @@ class OpenRun:
             self.lengths.ask(self.course.routes(), self.course.frame or "", again=again)
 
     @property
+    def goal_is_from_plan(self) -> bool:
+        return bool(self.plans.first and not (self.context.goals or self.sent_goal))
+
+    @property
     def knows_route(self) -> bool:
         """A route through poses that nobody named is not the direct path to its last one."""
         return self.kind is not Kind.THROUGH_POSES or bool(self.course.via)
@@ -97,12 +134,16 @@ class OpenRun:
         return self.lengths.waiting or self.result_token is not None
 
     def carry_on_as(self, resent: "OpenRun") -> None:
-        """Reopen this run for a goal that was sent again to the same place."""
-        self.goal_id, self.ending = resent.goal_id, resent.ending
+        """Reopen this run for a goal that was sent again to the same place, or for its own."""
+        self.goal_id, self.sent_node_s = resent.goal_id, resent.sent_node_s
+        self.ending, self.reports, self.heard_s = resent.ending, resent.reports, resent.heard_s
+        self.edge_missed_s = self.edge_missed_s or resent.edge_missed_s
+        self.warnings = [warning for warning in self.warnings if warning.code not in _UNDONE]
         self.nav_status, self.has_result = resent.nav_status, resent.has_result
-        self.end, self.error_code, self.result_token = None, None, None
+        self.end, self.error_code, self.result_token, self.rest = None, None, None, None
         self.unpublished, self.patience = False, PATIENCE
         self.course.pins |= resent.course.pins
         for meter, span in self.spans.items():
             span.resume(resent.spans[meter])
-        self.recoveries = {self.id: sum(self.recoveries.values()), **resent.recoveries}
+        if resent is not self and (self.recoveries or resent.recoveries):
+            self.recoveries = {self.id: sum(self.recoveries.values()), **resent.recoveries}

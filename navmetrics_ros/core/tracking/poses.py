@@ -3,17 +3,17 @@
 from collections.abc import Callable, Sequence
 
 from navmetrics_ros.core import observations as obs
-from navmetrics_ros.core.frames import Locator
 from navmetrics_ros.core.meters.clock import SILENCE_S, StampSteps
 from navmetrics_ros.core.meters.motion import Motion
+from navmetrics_ros.core.pose.locator import Locator
 from navmetrics_ros.core.run import Kind, Outcome
 from navmetrics_ros.core.settings.sections import RunSettings
+from navmetrics_ros.core.tracking.open_run import SET_OFF_M
 from navmetrics_ros.core.tracking.tracker import RunTracker
 from navmetrics_ros.core.warnings import Warn
 
 _FAR_M = obs.MAX_COORDINATE_M
 _FOLLOW_M = 0.8
-_SET_OFF_M = 0.05
 _QUIET_S = 0.5
 _SUDDEN_S = 5.0
 _MAX_SPEED_M_S = 200.0
@@ -33,18 +33,26 @@ class PoseFollower:
         self._meters = meters
         self._rules, self._motion, self._locator, self._runs = rules, motion, locator, runs
         self._steps = StampSteps()
-        self._follow_at_m = 0.0
         self._heard_s = float("-inf")
 
-    def change_topic(self) -> None:
-        """Another topic has its own stamps and its own origin."""
-        self._steps = StampSteps()
-        self._motion.odometer.forget_place()
+    def change_source(self, since: tuple[obs.Pose, float] | None = None) -> None:
+        """Other poses have their own stamps and origin. `since` is an earlier one, and its time."""
+        motion = self._motion
+        self._steps = StampSteps(self._heard_s if self._heard_s >= 0 else None)
+        motion.twist.forget()
+        motion.odometer.forget_source()
+        self._locator.forget_poses()
+        self._runs.follow_at_m = 0.0
+        for run in self._runs.open:
+            run.course.shifts.forget_pose()
+        if since:
+            motion.odometer.restart(*since)
+            self._on_new_anchor(since[0], motion.odometer.summed_m)
 
     def feed(self, pose: obs.Pose) -> None:
         motion, steps = self._motion, self._steps
         clock, path, node_s = motion.clock, motion.odometer, motion.node_s
-        stamp_s, x, y, yaw, speed_m_s, _, _ = pose
+        stamp_s, x, y, yaw, speed_m_s, _, _, _, _ = pose
         if not (-_FAR_M < x < _FAR_M and -_FAR_M < y < _FAR_M and -7 < yaw < 7):
             path.samples += 1
             path.dropped += 1
@@ -60,17 +68,19 @@ class PoseFollower:
         self._heard_s = node_s
         period_s, anchored, driven_m = clock.period_s, path.anchored, path.summed_m
         clock.advance(step_s, node_s)
-        if not path.feed(pose, clock.sample_s, period_s):
+        twist = motion.twist
+        twist.feed(pose, step_s, period_s)
+        if not path.feed(pose, clock.sample_s, period_s, twist.leeway_m):
             return
         if path.anchored is not anchored and path.anchored:
             self._on_new_anchor(path.anchored, driven_m)
         self._locator.place(pose)
-        if path.summed_m >= self._follow_at_m:
+        if path.summed_m >= self._runs.follow_at_m:
             for run in self._runs.open:
-                run.follow()
+                run.follow(driven_m)
             # No sparser than a via pose can be noticed from, or than the track is kept.
             spacings = [_FOLLOW_M, *(run.course.spacing_m for run in self._runs.open)]
-            self._follow_at_m = path.summed_m + min(spacings) / 2
+            self._runs.follow_at_m = path.summed_m + min(spacings) / 2
         if self._meters:
             for measure in self._meters:
                 measure(pose)
@@ -99,13 +109,17 @@ class PoseFollower:
         """The first pose, or the first after a reset or a teleport."""
         if self._motion.first_pose_s is None:
             self._motion.first_pose_s = self._motion.clock.sample_s
+        self._motion.twist.skip()
         self._locator.place(anchor)
         for run in self._runs.open:
-            if driven_m - run.begin.path_m < _SET_OFF_M:
-                run.course.restart()
-                run.update_goal()
+            if driven_m - run.begin.path_m < SET_OFF_M:
+                run.restart()
+            elif self._motion.odometer.hopped_m:  # what looked like jumps was the way
+                run.jumped = False
+                run.course.shifts.clear()
             else:
                 run.jumped |= not run.course.on_map
+                run.course.follow(jumped=True)
 
     def _stop_if_resting(self) -> None:
         rules, motion = self._rules, self._motion

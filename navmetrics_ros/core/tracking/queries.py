@@ -39,6 +39,7 @@ class Answer:
     reason: str | None = None
     warnings: tuple[RunWarning, ...] = ()
     error_code: int | None = None
+    goal_clearance_m: float | None = None  # to the nearest obstacle, if one is near
 
 
 Query = RouteQuery | ResultQuery

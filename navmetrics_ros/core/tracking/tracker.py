@@ -1,28 +1,28 @@
 """The runs under way, and the finished ones that may still be revised."""
 
 import itertools
-import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from navmetrics_ros.core.frames import Locator
-from navmetrics_ros.core.goals.source import Began, GoalSource
+from navmetrics_ros.core.goals.source import Began, GoalSource, Target
 from navmetrics_ros.core.meters.meter import Meter
-from navmetrics_ros.core.meters.motion import Motion
+from navmetrics_ros.core.meters.motion import Moment, Motion
+from navmetrics_ros.core.pose.locator import Locator
+from navmetrics_ros.core.pose.sources import Origin
 from navmetrics_ros.core.run import Kind, Outcome, Point, Run, Source
 from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.core.tracking import resends
 from navmetrics_ros.core.tracking.course import Course
 from navmetrics_ros.core.tracking.lengths import Lengths
-from navmetrics_ros.core.tracking.measure import Origin, measure
-from navmetrics_ros.core.tracking.open_run import OpenRun
+from navmetrics_ros.core.tracking.measure import measure
+from navmetrics_ros.core.tracking.open_run import SET_OFF_M, OpenRun
 from navmetrics_ros.core.tracking.plans import HANDOVER_S, PlanLog
 from navmetrics_ros.core.tracking.queries import Answer, Query, ResultQuery
 from navmetrics_ros.core.warnings import RunWarning, Warn
 
 MAX_OPEN = 32
 _LEFT_EVERY_S = 1.0
-_RESEND_S = 30.0
-_GIVEN_UP = (Outcome.PREEMPTED, Outcome.ABORTED, Outcome.CANCELED)
+_NEW_MAP_S = 3.0
 
 
 class RunTracker:
@@ -43,14 +43,17 @@ class RunTracker:
         self.open: list[OpenRun] = []
         self.ended: list[OpenRun] = []
         self.maps: dict[str, Any] = {}  # those that the last poll's records name, by id
+        self.previous: OpenRun | None = None  # the last to end
         self.wall_s = 0.0
+        self.new_map_node_s = float("-inf")
+        self.follow_at_m = 0.0  # the odometer's reading at which the runs' courses are next due
+        self.on_poll: Callable[[], None] = lambda: None  # for whatever ends runs as time passes
         self._settings, self._origin, self._locator = settings, origin, locator
         self._motion, self._meters = motion, meters
         self._asks_results = Source.NAV2 in sources
         self._sources = tuple(Source(s) for s in settings.reference.sources if s in sources)
         self._tokens = itertools.count()
         self._outbox: list[Query] = []
-        self._previous: OpenRun | None = None
 
     def begin(
         self, run_id: str, source: GoalSource, goal: Began, stale_end: Point | None = None
@@ -68,53 +71,97 @@ class RunTracker:
             lengths=Lengths(self._sources, self._tokens),
             source=source,
             goal_id=goal.id,
+            sent_node_s=self._motion.node_s,
             sent_goal=goal.target,
             late=goal.late,
             maybe_late=goal.unsure,
             nav_status=goal.status,
+            edge_missed_s=self._motion.overdue_s,
         )
+        if self._motion.node_s - self.new_map_node_s < _NEW_MAP_S:
+            run.lengths.use_new_map()
         run.spans = {meter: meter.open(run) for meter in self._meters}
-        if self._settings.run.resend_continues:
-            earlier = [t for t in (self._previous, *self.open) if t and t.kind is goal.kind]
-            run.follows = earlier[-1] if earlier else None
+        earlier = [t for t in (self.previous, *self.open) if t and t.kind is goal.kind]
+        run.follows = earlier[-1] if earlier else None
         self.open.append(run)
+        self.follow_at_m = 0.0
         return run
 
-    def end(self, run: OpenRun, ending: Outcome, warning: RunWarning | None = None) -> None:
-        course, radius_m = run.course, self._settings.run.success_radius_m
+    def end(
+        self,
+        run: OpenRun,
+        ending: Outcome,
+        warning: RunWarning | None = None,
+        *,
+        at_rest: bool = False,
+    ) -> OpenRun:
+        """Returns the run, or the one that it continued. `at_rest`: it ended with the motion."""
         end = self._motion.mark()
-        course.follow()
-        if ending is Outcome.ARRIVED:
-            run.plans.conclude(course.position if course.on_map else None, radius_m)
-        if not course.on_map and run.plans.first and run.plans.first.frame != course.frame:
-            course.adopt(run.plans.first)
-            run.warnings.append(Warn.START_FROM_PLAN())
-        run.update_goal(again=True)
-        if self._continues(run, decide=True) and run.follows:
-            self.end(run.follows, ending, warning)
-            return
-        distance_m = course.goal_distance_m
-        at_goal = distance_m is not None and distance_m <= radius_m
-        run.seen_to_the_end = at_goal or self._motion.parked
-        lost = not (end.odometry_fresh or run.seen_to_the_end) or (run.jumped and not at_goal)
-        unconfirmed = lost and distance_m is not None and not run.source.checks_arrival
-        if ending is Outcome.ARRIVED and unconfirmed:
-            ending, warning = Outcome.INTERRUPTED, Warn.ARRIVAL_UNCONFIRMED()
-        for span in run.spans.values():
-            span.close(end)
-        run.map = self._locator.map_in(course.frame)
-        run.end, run.ending, run.ended_node_s = end, ending, self._motion.node_s
-        run.warnings += [warning] if warning else []
-        run.unpublished, run.follows = True, None
+        self._settle_goal(run, ending, end)
+        run.ending = ending
+        if first := self._fold(run, decide=True):
+            return self.end(first, ending, warning, at_rest=at_rest)
+        if at_rest and run.rest:
+            end, run.spans = run.rest
+        else:
+            for span in run.spans.values():
+                span.close(end)
+        run.end, run.ended_node_s = end, self._motion.node_s
+        run.edge_missed_s = run.edge_missed_s or self._motion.overdue_s
+        run.warnings += filter(None, [warning, self._confirm_arrival(run, end)])
+        run.map, run.unpublished = self._locator.map_in(run.course.frame), True
         if run.knows_route:
-            routes = course.routes_left(arrived=ending is Outcome.ARRIVED)
+            routes = run.course.routes_left(arrived=ending is Outcome.ARRIVED)
             run.lengths.ask_left(routes, end.path_m, final=True)
         if self._asks_results and run.has_result:
             run.result_token = next(self._tokens)
             self._outbox.append(ResultQuery(run.result_token, run.kind, run.goal_id))
         self.open.remove(run)
         self.ended.append(run)
-        self._previous = run
+        self.previous = run
+        return run
+
+    def _settle_goal(self, run: OpenRun, ending: Outcome, end: Moment) -> None:
+        course, radius_m = run.course, self._settings.run.success_radius_m
+        run.follow(end.path_m)
+        if ending is Outcome.ARRIVED and run.kind is Kind.DOCK and course.position:
+            run.sent_goal = Target((course.position,), "")  # only the docking server knew the place
+        if ending is Outcome.ARRIVED:
+            run.plans.conclude(course.position if course.on_map else None, radius_m)
+        if not course.on_map and run.plans.first and run.plans.first.frame != course.frame:
+            course.adopt(run.plans.first)
+            run.warnings.append(Warn.START_FROM_PLAN())
+        run.update_goal(again=True)
+
+    def _confirm_arrival(self, run: OpenRun, end: Moment) -> RunWarning | None:
+        """Change the ending of an arrival that nothing bears out, or that was counted before."""
+        distance_m = run.course.goal_distance_m
+        at_goal = distance_m is not None and distance_m <= self._settings.run.success_radius_m
+        run.seen_to_the_end = at_goal or self._motion.parked
+        lost = not (end.odometry_fresh or run.seen_to_the_end) or (run.jumped and not at_goal)
+        if run.ending is not Outcome.ARRIVED:
+            return None
+        if (lost or end.frozen) and distance_m is not None and not run.source.checks_arrival:
+            run.ending = Outcome.INTERRUPTED
+            return Warn.ARRIVAL_UNCONFIRMED()
+        if self.previous and resends.repeats(run, end, self.previous):
+            run.ending = Outcome.NO_GOAL
+            return Warn.GOAL_REPEATED()
+        return None
+
+    def discard(self, run: OpenRun) -> None:
+        """Forget an open run that turned out to be part of another."""
+        held = resends.earlier_runs(run)
+        self.open = [other for other in self.open if other is not run]
+        self.ended = [r for r in self.ended if not (r in held and r.ending is Outcome.PREEMPTED)]
+
+    def reopen(self, run: OpenRun) -> None:
+        """Take back the end of a run whose navigator was thought dead."""
+        if run.end and self._motion.odometer.length_m() - run.end.path_m > SET_OFF_M:
+            run.edge_missed_s = self._motion.now_s - run.end.time_s  # its meters were not watching
+        run.carry_on_as(run)
+        self.ended = [other for other in self.ended if other is not run]
+        self.open.append(run)
 
     def with_goals(self) -> list[OpenRun]:
         return [run for run in self.open if run.kind is not Kind.STRETCH]
@@ -127,29 +174,22 @@ class RunTracker:
             count += 1
         return count
 
-    def _continues(self, run: OpenRun, *, decide: bool) -> bool:
-        """Fold `run` into the run before it, if it is that goal sent again. `decide`: now."""
-        before = run.follows
-        if before is None or before.end is None:
-            return False
-        goal, earlier_goal = run.course.goal, before.course.goal
-        if goal is None and not decide:
-            return False
-        if goal and earlier_goal:
-            same = math.dist(goal, earlier_goal) <= self._settings.run.success_radius_m
-        else:  # goals re-sent faster than the navigator plans never get a plan of their own
-            same = goal is None and before.ending is Outcome.PREEMPTED
-        soon = run.opened_node_s - before.ended_node_s <= _RESEND_S
-        own_run = run.context.scenario or run.context.job not in (None, before.context.job)
-        if not (same and soon and before.ending in _GIVEN_UP) or own_run:
-            run.follows = None
-            return False
-        before.carry_on_as(run)
-        self.open[self.open.index(run)] = before
-        self.ended = [other for other in self.ended if other is not before]
+    def _fold(self, run: OpenRun, *, decide: bool) -> OpenRun | None:
+        """If `run` is an earlier run's goal sent again, reopen that one in its place."""
+        same = run.follows and resends.continues(run, self._settings.run, decide=decide)
+        if not same:
+            if same is False or (decide and run.follows and run.follows.end is None):
+                for other in (*resends.earlier_runs(run), run):
+                    other.follows = None
+            return None
+        first, *later = folded = [*resends.earlier_runs(run), run]
+        for resent in later:
+            first.carry_on_as(resent)
+        self.open[self.open.index(run)] = first
+        self.ended = [other for other in self.ended if other not in folded]
         for other in self.open:
-            other.follows = before if other.follows is run else other.follows
-        return True
+            other.follows = first if other.follows is run else other.follows
+        return first
 
     def answer(self, answer: Answer) -> None:
         for run in (*self.open, *self.ended):
@@ -164,6 +204,7 @@ class RunTracker:
     def queries(self) -> list[Query]:
         queries, self._outbox = self._outbox, []
         for run in (*self.open, *self.ended):
+            run.lengths.retry(self._motion.node_s)
             queries += run.lengths.queries()
         return queries
 
@@ -182,7 +223,8 @@ class RunTracker:
 
     def unsaved(self) -> list[OpenRun]:
         """The runs under way, with those held back because a re-sent goal may continue them."""
-        return [run.follows if run.follows and run.follows.end else run for run in self.open]
+        firsts = [(resends.earlier_runs(run) or [run])[0] for run in self.open]
+        return [first if first.end else run for first, run in zip(firsts, self.open, strict=True)]
 
     def snapshot(self, run: OpenRun, *, plots: bool = True) -> Run:
         """The run as it stands. One that is still under way reads as interrupted."""
@@ -194,11 +236,13 @@ class RunTracker:
     def poll(self, *, flush: bool = False) -> list[Run]:
         """The records that are new or revised since the last poll."""
         motion, now_s = self._motion, self._motion.now_s
+        self.on_poll()
         for run in list(self.open):
-            self._continues(run, decide=motion.node_s - run.opened_node_s > 2 * HANDOVER_S)
+            self._fold(run, decide=motion.node_s - run.opened_node_s > 2 * HANDOVER_S)
+        held = {earlier for run in self.open for earlier in resends.earlier_runs(run)}
         due, kept = [], []
         for run in self.ended:
-            undecided = any(other.follows is run for other in self.open)
+            undecided = run in held
             settling = any(span.is_settling() for span in run.spans.values())
             run.unpublished |= run.settling and not settling
             run.settling = settling

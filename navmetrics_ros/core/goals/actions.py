@@ -1,21 +1,23 @@
-"""Goals from the status lists and feedback of Nav2's navigate actions."""
+"""Goals from the status lists of Nav2's actions and of ROS 1's move_base."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from navmetrics_ros.core.goals.source import (
     LATE_BY_S,
+    Abandoned,
     Began,
     Ended,
     GoalEvent,
     GoalSource,
     Underway,
 )
-from navmetrics_ros.core.observations import Feedback, GoalState, GoalStatus, Statuses
+from navmetrics_ros.core.observations import Feedback, GoalState, GoalStatus, ServerGone, Statuses
 from navmetrics_ros.core.run import Kind, Outcome
 from navmetrics_ros.core.warnings import Warn
 
+# Those whose feedback and result are read too, with their types.
 ACTIONS = {Kind.TO_POSE: "NavigateToPose", Kind.THROUGH_POSES: "NavigateThroughPoses"}
 _REMEMBERED = 50
 _ACTIVE = (GoalState.ACCEPTED, GoalState.EXECUTING, GoalState.CANCELING)
@@ -23,22 +25,42 @@ _ENDINGS = {
     GoalState.SUCCEEDED: Outcome.ARRIVED,
     GoalState.CANCELED: Outcome.CANCELED,
     GoalState.ABORTED: Outcome.ABORTED,
+    GoalState.PREEMPTED: Outcome.PREEMPTED,
 }
 
 
-class Nav2Goals(GoalSource):
-    """The goals of both navigate actions, whoever sends them."""
+class _ActionGoals(GoalSource):
+    """The goals of some actions, whoever sends them."""
 
-    has_unique_ids = checks_arrival = publishes_plans = True
+    checks_arrival = publishes_plans = True
+    kinds: tuple[Kind, ...]
 
     def __init__(self) -> None:
-        self._actions = {kind: _Action() for kind in ACTIONS}
+        self._actions = {kind: _Action() for kind in self.kinds}
 
     def takes(self) -> dict[type, Any]:
-        return {
-            Statuses: lambda statuses: self._actions[statuses.kind].on_statuses(statuses),
-            Feedback: lambda feedback: self._actions[feedback.kind].on_feedback(feedback),
-        }
+        return {Statuses: self._read, ServerGone: self._read}
+
+    def _read(self, told: Statuses | ServerGone) -> Iterable[GoalEvent]:
+        if (action := self._actions.get(told.kind)) is None:
+            return ()
+        return action.on_statuses(told) if isinstance(told, Statuses) else action.on_gone()
+
+
+class Nav2Goals(_ActionGoals):
+    """Nav2's actions that drive the robot to a place."""
+
+    has_unique_ids = True
+    kinds = (*ACTIONS, Kind.FOLLOW_PATH, Kind.DOCK)
+
+    def takes(self) -> dict[type, Any]:
+        return {**super().takes(), Feedback: lambda it: self._actions[it.kind].on_feedback(it)}
+
+
+class MoveBaseGoals(_ActionGoals):
+    """ROS 1's move_base. Its goals are named by whoever sends them."""
+
+    kinds = (Kind.MOVE_BASE,)
 
 
 class _Action:
@@ -49,6 +71,9 @@ class _Action:
         self._known: set[str] = set()
         self._ended: deque[str] = deque(maxlen=_REMEMBERED)
         self._active: list[str] = []  # oldest first
+
+    def on_gone(self) -> list[GoalEvent]:
+        return [Abandoned(goal_id) for goal_id in self._active]
 
     def on_feedback(self, feedback: Feedback) -> Iterator[GoalEvent]:
         goal_id = feedback.goal_id
@@ -81,12 +106,12 @@ class _Action:
                 self._ended.append(goal_id)
                 yield Ended(goal_id, Outcome.ABORTED, warning=Warn.NAVIGATOR_RESTARTED())
             elif (state := goals[goal_id].state) in _ENDINGS:
-                # The only sign of preemption: a newer goal is executing when this one aborts.
+                # Nav2's only sign of preemption: a newer goal is executing when this one aborts.
                 replaced = any(newer in self._active for newer in order[index + 1 :])
                 preempted = replaced and state is GoalState.ABORTED
                 ending = Outcome.PREEMPTED if preempted else _ENDINGS[state]
                 self._ended.append(goal_id)
-                yield Ended(goal_id, ending, state.name.lower(), has_result=True)
+                yield Ended(goal_id, ending, state.name.lower(), None, statuses.kind in ACTIONS)
 
 
 def _slipped_by(goal: GoalStatus, new_goals: int) -> bool:

@@ -1,0 +1,67 @@
+"""How far poses scatter, estimated from the poses themselves."""
+
+from collections import deque
+from math import hypot
+
+from navmetrics_ros.core.run import Point
+
+# For white noise of σ an axis, the median length of a third difference is √(20 · 2 ln 2) σ.
+# Smooth motion leaves almost none, so clean odometry gets almost no deadband.
+_DEADBAND_PER_THIRD_DIFFERENCE = 9 / 5.266
+_BOTH_AXES_PER_ONE = 1.177 / 0.6745  # the medians of a Rayleigh and a half-normal variable
+_WINDOW = 96
+_EVERY = 24
+_FIRST = 5
+_BURST_PER_STEP, _MAX_BURST_M, _BURST_FADES = 5.0, 0.03, 0.9
+# A receiver's error drifts, so it is far larger than the scatter from one fix to the next.
+_DEADBAND_PER_SIGMA, _DRIFT_PER_SCATTER, _MAX_DRIFT_M = 8.0, 10.0, 8.0
+
+
+def _third_difference(a: Point, b: Point, c: Point) -> float:
+    """Of three steps in a row, as far as it lengthens the path."""
+    (ax, ay), (bx, by), (cx, cy) = a, b, c
+    x, y = ax - 2 * bx + cx, ay - 2 * by + cy
+    if ax * bx + ay * by <= 0 or bx * cx + by * cy <= 0:
+        return hypot(x, y)
+    # Uneven steps straight ahead come from uneven timing and add nothing: only sideways counts.
+    ahead_x, ahead_y = ax + bx + cx, ay + by + cy
+    return _BOTH_AXES_PER_ONE * abs(x * ahead_y - y * ahead_x) / hypot(ahead_x, ahead_y)
+
+
+class Noise:
+    """Gives the deadband: 9 σ, or more after a burst of jitter or for a satellite receiver."""
+
+    def __init__(self) -> None:
+        self.deadband_m = 0.0
+        self.settled = False
+        self.receiver_sigma_m: float | None = None  # 0: a receiver that states none
+        self._thirds: deque[float] = deque(maxlen=_WINDOW)
+        self._looks = 0
+        self._scatter_m = self._burst_m = 0.0
+
+    def use_receiver(self, sigma_m: float) -> None:
+        self.receiver_sigma_m = sigma_m if 0 < sigma_m < 1e3 else 0.0
+        self._update()
+
+    def look(self, a: Point, b: Point, c: Point) -> None:
+        """Take three steps in a row."""
+        thirds = self._thirds
+        thirds.append(_third_difference(a, b, c))
+        self._looks += 1
+        # No robot reverses twice in three steps. A median would not see so short a burst.
+        if a[0] * b[0] + a[1] * b[1] < 0 and b[0] * c[0] + b[1] * c[1] < 0:
+            burst_m = min(_MAX_BURST_M, _BURST_PER_STEP * hypot(*b))
+            self._burst_m = max(self._burst_m, burst_m)
+            self._update()
+        if _FIRST <= self._looks < _EVERY or self._looks % _EVERY == 0:
+            self._scatter_m = _DEADBAND_PER_THIRD_DIFFERENCE * sorted(thirds)[len(thirds) // 2]
+            self._burst_m *= _BURST_FADES
+            self.settled = self._looks >= _WINDOW
+            self._update()
+
+    def _update(self) -> None:
+        drift_m, sigma_m = 0.0, self.receiver_sigma_m
+        if sigma_m is not None:
+            guess_m = min(_MAX_DRIFT_M, _DRIFT_PER_SCATTER * self._scatter_m)
+            drift_m = _DEADBAND_PER_SIGMA * sigma_m or guess_m
+        self.deadband_m = max(self._scatter_m, self._burst_m, drift_m)

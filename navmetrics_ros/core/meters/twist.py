@@ -1,0 +1,115 @@
+"""The distance that odometry's twist gives, kept beside the one that its poses give."""
+
+from math import dist
+from typing import NamedTuple
+
+from navmetrics_ros.core.meters.odometer import Odometer
+from navmetrics_ros.core.observations import Pose
+from navmetrics_ros.core.run import Point
+
+_WINDOW_S = 0.5
+_CHORD_S = 10.0
+_LONGEST_STEP_S = 1.1
+_CREEP_M_S = 0.02  # a filter's twist is never quite zero
+_WANDER_M = 2.0
+_CAUGHT_UP = 0.3
+_FROZEN_M = 0.5
+
+
+class TwistTotals(NamedTuple):
+    """Metres since the start. Where there is no twist, the poses' length stands in for it."""
+
+    driven_m: float = 0.0
+    poses_m: float = 0.0  # over the same time
+    mismatch_m: float = 0.0  # how far the two differ, summed over half seconds
+    at_rest_m: float = 0.0  # of the poses, while the twist stood still
+    chords_m: float = 0.0  # of the poses, in ten-second chords, which wander hardly lengthens
+    held_m: float = 0.0  # of the twist, while the pose was repeated and then caught up
+    frozen_m: float = 0.0  # the same where it never caught up
+
+    def since(self, before: "TwistTotals") -> "TwistTotals":
+        return TwistTotals(*(b - a for a, b in zip(before, self, strict=True)))
+
+
+class TwistMeter:
+    """Integrates the speed. Feed it each pose before the odometer."""
+
+    def __init__(self, odometer: Odometer) -> None:
+        self.totals = TwistTotals()
+        self.ahead_m = 0.0  # driven since the pose last changed
+        self.hold_m = 0.0  # the same, when the pose last caught up
+        self.leeway_m = 0.0  # how long a step that explains
+        self._odometer = odometer
+        self._last: Pose | None = None
+        self._heard = self._whole = False
+        self._window_s = self._window_m = self._path_m = 0.0
+        self._chord: tuple[Point, float, float] | None = None  # from where, seconds, twist's metres
+
+    def feed(self, pose: Pose, step_s: float, period_s: float) -> None:
+        last = self._last
+        if self._window_s >= _WINDOW_S:
+            self.mark(edge=False)
+        self._last = pose
+        if last is None:
+            return
+        self._window_s += step_s
+        speed_m_s = (pose[4] + last[4]) / 2
+        if step_s > _WINDOW_S and step_s > min(_LONGEST_STEP_S, 3 * period_s):
+            self._whole, speed_m_s = False, 0.0
+        step_m = speed_m_s * step_s
+        self._window_m += step_m
+        if pose[1] == last[1] and pose[2] == last[2]:
+            self.ahead_m += step_m if speed_m_s > _CREEP_M_S else 0.0
+        elif self.ahead_m or self.leeway_m:
+            self._end_hold(dist(pose[1:3], last[1:3]), step_m)
+
+    def _end_hold(self, pose_m: float, step_m: float) -> None:
+        totals, ahead_m, self.ahead_m = self.totals, self.ahead_m, 0.0
+        self.leeway_m = 1.5 * (ahead_m + step_m) if ahead_m else 0.0
+        if pose_m > _CAUGHT_UP * ahead_m:
+            self.totals = totals._replace(held_m=totals.held_m + ahead_m)
+            self.hold_m = ahead_m or self.hold_m
+        else:
+            self.totals = totals._replace(frozen_m=totals.frozen_m + ahead_m)
+
+    @property
+    def frozen(self) -> bool:
+        """Whether the pose has stood for longer than a slow fix explains."""
+        return self.ahead_m > max(_FROZEN_M, 2.5 * self.hold_m)
+
+    def forget(self) -> None:
+        """Poses now come from elsewhere, perhaps with no twist."""
+        self.mark()
+        self._last, self._heard, self._whole, self._chord = None, False, False, None
+        self.ahead_m = self.leeway_m = self.hold_m = 0.0
+
+    def skip(self) -> None:
+        """The pose jumped, so the present chord is no distance driven."""
+        self._chord = None
+
+    def mark(self, *, edge: bool = True) -> None:
+        """Close the half second, and at a run's `edge` the chord too."""
+        path_m, totals = self._odometer.length_m(), self.totals
+        pose_m, twist_m = path_m - self._path_m, self._window_m
+        self._heard = self._heard or twist_m > _CREEP_M_S * self._window_s
+        if not (self._heard and self._whole):
+            twist_m = pose_m
+        at_rest = self._heard and twist_m <= _CREEP_M_S * self._window_s
+        self.totals = totals._replace(
+            driven_m=totals.driven_m + (min(twist_m, max(0.0, pose_m)) if at_rest else twist_m),
+            poses_m=path_m,
+            mismatch_m=totals.mismatch_m + abs(pose_m - twist_m),
+            at_rest_m=totals.at_rest_m + (max(0.0, pose_m - twist_m) if at_rest else 0.0),
+            chords_m=totals.chords_m + self._chord_m(0.0 if at_rest else twist_m, edge),
+        )
+        self._path_m, self._window_s, self._window_m, self._whole = path_m, 0.0, 0.0, True
+
+    def _chord_m(self, twist_m: float, edge: bool) -> float:
+        if (here := self._odometer.position) is None:
+            return 0.0
+        begin, seconds, driven_m = self._chord or (here, 0.0, 0.0)
+        self._chord = (begin, seconds + self._window_s, driven_m + twist_m)
+        if self._chord[1] < _CHORD_S and not edge:
+            return 0.0
+        chord_m, self._chord = dist(begin, here), (here, 0.0, 0.0)
+        return chord_m if driven_m + twist_m or chord_m > _WANDER_M else 0.0
