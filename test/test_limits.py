@@ -16,6 +16,8 @@ from navmetrics_ros.core.context import context_from_json
 from navmetrics_ros.core.record import run_from_json
 from navmetrics_ros.sla.rules import read_rules
 from support.bags import Recording
+from support.fake_nav2 import Robot, heard
+from support.graph import STRAIGHT
 
 CAP_BYTES = 700 << 20
 HUGE_BYTES = 3 << 30
@@ -146,3 +148,20 @@ def test_the_deepest_context_passes_through_every_format(cli, tmp_path):
     for name in ("a.db", "a.csv", "a.jsonl"):
         cli("export", source, "-o", source := tmp_path / name)
     assert [run.extra for run in load_runs(source)] == [json.loads(nested(300))]
+
+
+def test_the_node_outlives_deep_contexts(graph):
+    from std_msgs.msg import String
+
+    node = graph.evaluator(STRAIGHT)
+    listener, robot = graph.listen(), Robot(graph)
+    heard(contexts := robot.publisher(String, "navmetrics/context"))
+    robot.ready(listener)
+    for index, depth in enumerate((900, 300)):
+        contexts.publish(String(data=f'{{"extra": {nested(depth)}}}'))
+        robot.wait(0.5)
+        robot.trip((index + 1, 0))
+        run = listener.run(index)
+        assert run["outcome"] == "arrived"
+        assert ("context_ignored" in run["warning_codes"], bool(run["extra"])) == (not index, index)
+    assert node.stop() == 0

@@ -160,9 +160,11 @@ class ColumnMap:
 
 
 def _measured(use: _Use, cell: Cell) -> Any:
-    if use.guessed and str(cell(use.column, "")).lower() in ("inf", "infinity"):
+    if use.field == "goal_distance_m" and str(cell(use.column, "")).lower() == "inf":
         return None  # Habitat's distance where no path leads to the goal
     value = cell(use.column, use.field)
+    if use.field == "scenario" and type(value) is float and value.is_integer():
+        value = int(value)  # or episode 7.0 would not pair with episode 7
     if value is not None and use.factor != 1:
         if type(value) not in (int, float):
             raise RecordError(f"{use.column} {str(value)[:60]!r}: only a number takes a factor")

@@ -70,7 +70,9 @@ def test_habitat(read, text):
 
 
 def test_habitats_scenes_collisions_and_unreachable_goals(read):
-    (run,) = read([EPISODES[0] | {"scene_id": "data/a.glb", "collisions": {"count": 3}}])
+    (run,) = read(
+        [EPISODES[0] | {"episode_id": 7.0, "scene_id": "data/a.glb", "collisions": {"count": 3}}]
+    )
     assert (run.scenario, run.collisions, run.outcome) == ("a.glb/7", 3, "arrived")
     runs = read("episode_id,spl,distance_to_goal\n1,0.5,0.1\n2,0,inf\n")
     assert (outcomes(runs), runs[1].goal_distance_m) == ("arrived aborted", None)
