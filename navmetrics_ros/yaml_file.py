@@ -1,5 +1,6 @@
 """The one reader of YAML files: settings, rules, scenarios and maps."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ MAX_YAML_BYTES = 1 << 20
 MAX_YAML_DEPTH = 50
 MAX_YAML_VALUES = 100_000
 _CHARACTERS_A_VALUE = 100  # a long text counts as several
+_NO_BREAK_SPACE = re.compile(rb"( *-?|[^#:]*:)\xc2\xa0")  # where YAML needs a space
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -83,6 +85,22 @@ def read_yaml(path: Path) -> Any:
     except OSError as error:
         raise SettingsError(f"cannot read {path}: {error.strerror}") from error
     except yaml.YAMLError as error:
-        raise SettingsError(f"{path} is not valid YAML: {error}") from error
+        raise SettingsError(f"{path} is not valid YAML: {_cause(error, data)}") from error
     except SettingsError as error:
         raise SettingsError(f"{path}: {error}") from error
+
+
+def _cause(error: yaml.YAMLError, data: bytes) -> str:
+    """PyYAML's own text runs over several lines, and does not name what cannot be seen."""
+    if isinstance(error, yaml.reader.ReaderError):
+        return "it is not UTF-8 text, or holds a control character"
+    if not isinstance(error, yaml.MarkedYAMLError) or not error.problem_mark:
+        return str(error)
+    line, column = error.problem_mark.line + 1, error.problem_mark.column + 1
+    for number, text in enumerate(data.splitlines()[:line], 1):
+        if _NO_BREAK_SPACE.match(text):
+            return f"line {number} has a no-break space; type an ordinary one"
+    if "'\\t'" in str(error.problem):
+        return f"line {line} has a tab; type spaces"
+    began = f"{error.context} from line {mark.line + 1}, " if (mark := error.context_mark) else ""
+    return f"line {line}, column {column}: {began}{error.problem}"

@@ -76,6 +76,10 @@ def capped(cap_bytes, *args):
     ("fault", "said"),
     [
         ("bytearray(1 << 40)", "navmetrics: out of memory"),
+        (
+            "exec('raise ImportError(\"a.so: failed to map segment from shared object\")')",
+            "navmetrics: out of memory, or a library is on a noexec mount: failed to map it",
+        ),
         ("1 / 0", "navmetrics: unexpected ZeroDivisionError in __main__, line 1: division by zero"),
         ("(print('no memory', file=sys.stderr), ctypes.CDLL(None).exit(1))", "no memory"),
     ],

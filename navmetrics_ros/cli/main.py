@@ -86,6 +86,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _unexpected(error: Exception) -> str:
+    if isinstance(error, ImportError) and "failed to map segment" in str(error):
+        return "out of memory, or a library is on a noexec mount: failed to map it"
     *_, (frame, line) = traceback.walk_tb(error.__traceback__)
     where = f"{frame.f_globals.get('__name__')}, line {line}"
     cause = str(error).strip().rpartition("\n")[2][:300]  # numpy's run to a page
