@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from navmetrics_ros.core.ratios import path_ratio
 from navmetrics_ros.core.record import RUN_CHECKS, checked, outcome_named
 from navmetrics_ros.core.values import nearest
-from navmetrics_ros.errors import RecordError, SettingsError, StoreError
+from navmetrics_ros.errors import NavmetricsError, RecordError, SettingsError, StoreError
 from navmetrics_ros.exchange.imported import field_name, is_input
 from navmetrics_ros.exchange.usual_names import FACTORS, implied_fields, usual_fields
 from navmetrics_ros.exchange.verdicts import FLAG_FIELDS, VERDICT_FIELDS, as_number, verdict_fields
@@ -21,6 +21,11 @@ Cell = Callable[[str, str], Any]  # a column's value, read as a field; None if i
 _ENTRY = re.compile(r"([^=]+)=([^*:]*)(?:\*\s*(\d*\.?\d+(?:[eE][+-]?\d+)?)\s*|:(.+))?")
 _DECIDING = {"outcome", "success"}
 _ROUNDED_SPL = 0.02
+# Other tools use these names for other things: `goal` for a room, `start` for a time.
+_INCIDENTAL = {
+    *("start", "goal", "end", "via", "kind", "track", "optimal_path"),
+    *("settings", "warnings", "error_code", "efficiency"),
+}
 _log = logging.getLogger(__name__)
 
 
@@ -63,12 +68,15 @@ class ColumnMap:
 
     def __init__(self, entries: Iterable[str] = ()) -> None:
         self._chosen = list(map(_parsed, entries))
+        self.chosen_columns = frozenset(use.column for use in self._chosen)
         self._names: set[str] = set()  # of the columns in other tools' rows so far
         self._matched: set[_Use] = set()
         self._layout = lru_cache(maxsize=256)(self._laid_out)
+        self.tells_outcome = lru_cache(maxsize=256)(self._tells_outcome)
 
-    def tells_outcome(self, columns: Sequence[str]) -> bool:
-        return any(use.field in _DECIDING for use in self._uses(set(map(field_name, columns))))
+    def _tells_outcome(self, *columns: str) -> bool:
+        uses = self._uses(set(map(field_name, columns)))
+        return any(use.field in _DECIDING and use.column for use in uses)
 
     def _uses(self, names: set[str]) -> list[_Use]:
         chosen = [use for use in self._chosen if use.column in names or not use.column]
@@ -113,7 +121,9 @@ class ColumnMap:
             raise RecordError(f"{outcome} it is empty")
         if outcome and (not uses or outcome_named(str(cell(outcome, "")))):
             return {column: cell(column, field_name(column)) for column in columns}, {}
-        row = {column: cell(column, field_name(column)) for column in same}
+        if not outcome:
+            own = [*own, *(column for column in same if _means_another_thing(column, cell))]
+        row = {column: cell(column, field_name(column)) for column in same if column not in own}
         row |= {use.field: None for use in uses if use.field not in VERDICT_FIELDS}
         said: dict[str, dict[str, Any]] = defaultdict(dict)
         for use in uses:
@@ -157,6 +167,15 @@ class ColumnMap:
                 _log.warning("%s, so its %s is used", lack, own)
             elif use.value and use.column in self._names and use not in self._matched:
                 _log.warning("%s: no row has %r under %s", path, use.value, use.column)
+
+
+def _means_another_thing(column: str, cell: Cell) -> bool:
+    if (field := field_name(column)) in _INCIDENTAL:
+        try:
+            checked({field: cell(column, field)}, RUN_CHECKS)
+        except NavmetricsError:
+            return True
+    return False
 
 
 def _measured(use: _Use, cell: Cell) -> Any:

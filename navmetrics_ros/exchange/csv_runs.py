@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from navmetrics_ros.core import values as check
-from navmetrics_ros.core.cost.itemised import INPUTS
 from navmetrics_ros.core.record import (
     MAX_RECORD_BYTES,
     PLOT_FIELDS,
@@ -21,8 +20,9 @@ from navmetrics_ros.core.record import (
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import RecordError
 from navmetrics_ros.exchange.columns import NO_OUTCOME, ColumnMap
-from navmetrics_ros.exchange.imported import COORDINATES, COST_LINES, field_name, run_from_row
+from navmetrics_ros.exchange.imported import COST_LINES, field_name, is_numeric, run_from_row
 from navmetrics_ros.exchange.table import OtherHeader, Row, TableError, read_table
+from navmetrics_ros.exchange.totals import without_totals
 from navmetrics_ros.exchange.verdicts import FLAG_WORDS
 
 # The lines of the plots are left out: they outgrow a spreadsheet's cell.
@@ -70,6 +70,10 @@ def _flag(row: Row, column: str) -> float | None:
     return FLAG_WORDS[word] if word in FLAG_WORDS else row.number(column)
 
 
+def _count(row: Row, column: str) -> float | None:
+    return None if (count := _flag(row, column)) is None else float(count)
+
+
 def _json(row: Row, column: str) -> Any:
     try:
         return json_from_text(_text(row, column))
@@ -93,9 +97,9 @@ def _reader(name: str) -> Callable[[Row, str], Any]:
         return _json
     if rule is check.flag or name in ("spoiled", "assisted"):
         return _flag
-    if rule in (check.amount, check.count, check.share) or name in (*INPUTS, *COORDINATES):
-        return Row.number
-    if name.startswith("cost_") and name.removeprefix("cost_") in COST_LINES:
+    if name == "collisions":
+        return _count
+    if is_numeric(name):
         return Row.number
     return _text if rule and name not in _JSON_STARTS else _other
 
@@ -107,8 +111,8 @@ def _value(row: Row, column: str, field: str) -> Any:
 def read_csv(path: Path, columns: ColumnMap | None = None) -> Iterator[Run]:
     csv.field_size_limit(MAX_RECORD_BYTES)  # the impacts of a long run pass csv's own limit
     origin, columns = path.resolve(), columns or ColumnMap()
-    other = OtherHeader(columns.tells_outcome, NO_OUTCOME)
-    for row in read_table(path, required=["outcome"], other=other):
+    other = OtherHeader(lambda names: columns.tells_outcome(*names), NO_OUTCOME)
+    for row in without_totals(read_table(path, required=["outcome"], other=other), path):
         try:
             values, own = columns.renamed(row.columns, partial(_value, row))
             yield run_from_row(values, own, f"{origin}:{row.line}")

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime, timezone
+from decimal import Decimal
 
 from dateutil import parser
 
@@ -11,6 +12,8 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d([.,]\d+)?)?(Z|[+-]\d\d:?
 _EPOCH = re.compile(r"(\d{9,10})((?<=\d{10})(?:\d{3}){1,3})?(?:[.,](\d+))?", re.ASCII)
 # Any other number may be a spreadsheet's day or a simulator's clock. 202603141030 is a date.
 _NUMBER = re.compile(r"(?!(?:19|20)\d{10}(?:\d\d)?\Z|\d{8}\Z)[+-]?\d+(?:[.,]\d*)?", re.ASCII)
+# As numpy saves them. A spreadsheet's 1.77348E+12 has lost the hour.
+_EXPONENT = re.compile(r"\d[.,](\d+)[eE]\+?\d\d?", re.ASCII)
 _HOW = "write it as 2026-03-01 or 2026-03-01T14:30:00+01:00"
 UNITS_S = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
 _DURATION = re.compile(
@@ -27,6 +30,10 @@ def seconds_from_text(text: str) -> float | None:
 def moment_from_text(text: str) -> datetime:
     """A time in UTC. Raises ValueError where the text could mean more than one."""
     text = text.strip()
+    if short := _EXPONENT.fullmatch(text):
+        if len(short[1]) < 9:
+            raise ValueError(f"this number has too few digits to tell the second; {_HOW}")
+        text = f"{Decimal(text.replace(',', '.')):f}"
     if epoch := _EPOCH.fullmatch(text):
         seconds = float(f"{epoch[1]}.{epoch[2] or ''}{epoch[3] or 0}")
         return datetime.fromtimestamp(seconds, timezone.utc)

@@ -18,6 +18,7 @@ from navmetrics_ros.exchange.barn import BARN_START, barn_rows
 from navmetrics_ros.exchange.columns import ColumnMap
 from navmetrics_ros.exchange.csv_runs import read_csv, write_csv
 from navmetrics_ros.exchange.imported import run_from_record
+from navmetrics_ros.exchange.json_tables import cell, flattened, rows_of
 
 MAGIC = b"SQLite format 3\0"
 # Of one line, or of one document that spans lines. A JSON Lines file may be any size.
@@ -63,17 +64,12 @@ def _runs(
                 raise RecordError("a run must be a JSON object")
             if "outcomes" in row and "outcome" not in row:
                 raise RecordError("this is a summary, not runs; navmetrics export writes runs")
-            names = tuple(name for name in row if plots or name not in PLOT_FIELDS)
-            values, own = columns.renamed(names, partial(_value, row))
+            cells = flattened(row, columns)
+            names = tuple(name for name in cells if plots or name not in PLOT_FIELDS)
+            values, own = columns.renamed(names, partial(cell, cells))
             yield run_from_record(values, own, f"{origin}:{place}")
         except RecordError as error:
             raise StoreError(f"{path}, {place}: {error}") from error
-
-
-def _value(row: dict[str, Any], key: str, field: str) -> Any:
-    value = row[key]
-    # Habitat's is {"count": 3, "is_collision": false}.
-    return value.get("count", value) if field == "collisions" and type(value) is dict else value
 
 
 def _lines(file: TextIO) -> Iterator[str]:
@@ -108,26 +104,14 @@ def _decode(text: str, path: Path, line: int) -> Any:
 
 def _json_rows(file: TextIO, path: Path, columns: ColumnMap) -> Iterator[tuple[str, Any]]:
     for line, document in _documents(file, path):
-        rows = _unwrapped(document, columns) if isinstance(document, dict) else document
+        try:
+            rows = rows_of(document, columns)
+        except RecordError as error:
+            raise StoreError(f"{path}, line {line}: {error}") from error
         if isinstance(rows, list):
             yield from ((f"line {line}, run {number}", row) for number, row in enumerate(rows, 1))
         else:
             yield f"line {line}", rows
-
-
-def _unwrapped(document: dict[str, Any], columns: ColumnMap) -> Any:
-    """The list of runs in an object that is not one itself."""
-    if "outcome" not in document and isinstance(document.get("runs"), list):
-        return document["runs"]
-    if not document or not all(isinstance(part, dict) for part in document.values()):
-        return document
-    if not columns.tells_outcome(list(document)):  # a run under each episode's name
-        return [{"id": key, **row} for key, row in document.items()]
-    rows: dict[str, dict[str, Any]] = {}
-    for name, cells in document.items():  # column by column, which is pandas' default
-        for index, value in cells.items():
-            rows.setdefault(index, {})[name] = value
-    return list(rows.values())
 
 
 def _write_lines(runs: Iterable[Run], file: TextIO) -> None:

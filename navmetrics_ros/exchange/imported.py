@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+from navmetrics_ros.core import values as check
 from navmetrics_ros.core.cost.itemised import INPUTS
 from navmetrics_ros.core.record import RUN_CHECKS, checked, run_from_dict, unknown_fields
 from navmetrics_ros.core.run import Run
@@ -15,7 +16,8 @@ from navmetrics_ros.core.scoring import score
 from navmetrics_ros.errors import RecordError
 from navmetrics_ros.exchange.dates import moment_from_text
 
-COST_LINES = ("energy", "maintenance", "total", "revenue", "profit", "missing")
+_COST_AMOUNTS = ("energy", "maintenance", "total", "revenue", "profit")
+COST_LINES = (*_COST_AMOUNTS, "missing")
 COORDINATES = tuple(f"{point}_{axis}" for point in ("start", "goal", "end") for axis in "xy")
 _NOTHING = frozenset({"", "-", "nan", "null", "none", "na", "n/a", "#n/a", "false", "no"})
 
@@ -69,6 +71,13 @@ def is_input(column: str) -> bool:
     return name in (*INPUTS, *COORDINATES, *RUN_CHECKS, *(f"cost_{line}" for line in COST_LINES))
 
 
+@lru_cache(maxsize=1024)
+def is_numeric(field: str) -> bool:
+    if RUN_CHECKS.get(field) in (check.amount, check.count, check.share):
+        return True
+    return field in (*INPUTS, *COORDINATES, *(f"cost_{line}" for line in _COST_AMOUNTS))
+
+
 def _is_field(name: str, value: Any) -> bool:
     """A user's own column may have the name of one of these, with another kind of value."""
     if name == "cost":
@@ -112,9 +121,8 @@ def _adopt(fields: dict[str, Any]) -> None:
         word = str(fields.get(name)).lower()
         if word in _NOTHING or (name, word) == ("excluded", "0"):
             fields.pop(name, None)
-    if "map_id" in fields and isinstance(
-        fields.get("extra", {}), dict
-    ):  # ours names a map by its content
+    # Our map_id names a map by its content.
+    if "map_id" in fields and isinstance(fields.get("extra", {}), dict):
         fields["extra"] = {**fields.get("extra", {}), "map_id": fields.pop("map_id")}
     if "deadline_s" in fields and "settings" not in fields:
         deadline = checked({"deadline_s": fields["deadline_s"]}, RUN_CHECKS)["deadline_s"]

@@ -18,10 +18,10 @@ from navmetrics_ros.errors import NavmetricsError
 
 MAX_TABLE_BYTES = 256 * 1024 * 1024
 MAX_TITLE_ROWS = 50
+NO_VALUE = frozenset({"nan", "-nan", "null", "none", "na", "n/a", "#n/a", "-", "\u2013", "\u2014"})
 
 _DELIMITERS = ",;\t"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
-_NO_VALUE = frozenset({"nan", "-nan", "null", "none", "na", "n/a", "#n/a"})
 _PLAIN = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 # 1,234 and 1.234 each mean a little over one in some countries and over a thousand in others.
 _TWO_READINGS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}", re.ASCII)
@@ -102,9 +102,9 @@ class Row:
         return self._cells.get(column) or None
 
     def number(self, column: str) -> float | None:
-        """The cell as a finite number; None if it is empty or says NaN, null or N/A."""
+        """The cell as a finite number; None if it is empty or says NaN, null, N/A or -."""
         text = self.text(column)
-        if text is None or text.lower() in _NO_VALUE:
+        if text is None or text.lower() in NO_VALUE:
             return None
         digits = text.translate(_TYPOGRAPHY)
         if unclear := _TWO_READINGS.fullmatch(digits):

@@ -12,7 +12,10 @@ from navmetrics_ros.errors import RecordError
 
 FLAG_FIELDS = ("success", "collided", "timed_out")
 VERDICT_FIELDS = ("outcome", "reason", *FLAG_FIELDS)
-FLAG_WORDS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
+FLAG_WORDS = {
+    **dict.fromkeys(("true", "t", "yes", "y"), True),
+    **dict.fromkeys(("false", "f", "no", "n"), False),
+}
 Cells = Mapping[str, Any]  # by column; None is an empty one
 
 
@@ -30,7 +33,8 @@ _WORDS = {
     for words, meaning in (
         ("successful successsla reached goalreached reachedgoal", _Meaning(Outcome.ARRIVED)),
         ("pass passed", _BY_FLAG[True]),
-        ("fail failed failure stuck rejected", _BY_FLAG[False]),
+        ("fail failed failure unsuccessful stuck rejected", _BY_FLAG[False]),
+        ("notreached goalnotreached unreachable", _BY_FLAG[False]),
         ("crash crashed impulsehealthdepletion", _Meaning(Outcome.COLLISION)),
         # CostNav's. It leaves skipped missions out, and assists after a fall or a heavy hit.
         ("skipped pending", _Meaning(Outcome.INTERRUPTED)),
@@ -55,7 +59,7 @@ def as_number(value: Any) -> float | None:
 def _meaning(text: str) -> _Meaning | None:
     """A bare number has none: 0 is success to a shell, 4 to ROS 2 and 3 to ROS 1."""
     _, failed, word = _PREFIX.split(text.strip().lower(), maxsplit=1)
-    if word in FLAG_WORDS and not failed:
+    if word in FLAG_WORDS and word not in ("t", "f") and not failed:  # T may be a timeout
         return _BY_FLAG[FLAG_WORDS[word]]
     outcome = outcome_named(word)
     meaning = _Meaning(outcome) if outcome else _WORDS.get(re.sub("[^a-z]", "", word))
@@ -68,7 +72,8 @@ def _success(column: str, value: Any) -> _Meaning:
     meaning = _BY_FLAG[bool(number)] if number in (0, 1) else _meaning(str(value))
     if meaning is None:
         raise RecordError(
-            f"{column} {str(value)[:60]!r}: must be true or false, with one run a row"
+            f"{column} {str(value)[:60]!r}: must be true or false, with one run a row; "
+            f"or say what an arrival has there with --column success={column}:VALUE"
         )
     return meaning
 

@@ -20,6 +20,8 @@ from navmetrics_ros.exchange.dates import moment_from_text
         "1773484200",
         "1773484200,0",
         "1773484200000",
+        "1.773484200000000000e+09",
+        "1.773484200E+12",
         "1773484200000000000",
     ],
 )
@@ -37,6 +39,11 @@ def test_a_date_with_dots_has_its_day_first():
 def test_what_could_be_misread_is_refused(text):
     with pytest.raises(ValueError, match="write it as"):
         moment_from_text(text)
+
+
+def test_a_time_that_a_spreadsheet_rounded_is_refused():
+    with pytest.raises(ValueError, match="too few digits"):
+        moment_from_text("1.77348E+12")
 
 
 def started(tmp_path, number):

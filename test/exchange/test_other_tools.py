@@ -33,6 +33,8 @@ def outcomes(runs):
         ("Success", "1.0", "0.0"),
         ("Goal reached?", "YES", "no"),
         ("succeeded", "pass", "FAIL"),
+        ("success", "t", "f"),
+        ("result", "goal_reached", "not reached"),
         ("result", "TaskResult.SUCCEEDED", "TaskResult.FAILED"),
         ("Result", "true", "false"),
         ("status", "STATUS_SUCCEEDED", "STATUS_ABORTED"),
@@ -59,8 +61,17 @@ EPISODES = [
         EPISODES,
         {str(n): episode for n, episode in enumerate(EPISODES)},
         {name: {str(n): row[name] for n, row in enumerate(EPISODES)} for name in EPISODES[0]},
+        {name: [row[name] for row in EPISODES] for name in EPISODES[0]},
+        {"columns": [*EPISODES[0]], "index": [0, 1], "data": [[*e.values()] for e in EPISODES]},
+        {"schema": {"fields": [{"name": "spl"}]}, "data": EPISODES},
+        {"success": 1.0, "spl": 0.1, "episodes": EPISODES},
+        {"seeds": [1], "log": [{"metrics": episode} for episode in EPISODES]},
+        [{name: str(value) for name, value in episode.items()} for episode in EPISODES],
     ],
-    ids=["csv", "lines", "list", "by episode", "by column"],
+    ids=[
+        *("csv", "lines", "list", "by episode", "by column", "lists by column", "pandas split"),
+        *("pandas table", "beside means", "nested", "as text"),
+    ],
 )
 def test_habitat(read, text):
     runs = read(text)
@@ -160,6 +171,13 @@ def test_a_flag_alone_does_not_tell_of_collisions(read):
         ("result,success\nSUCCEEDED,False", "result: says that the run arrived, and success that"),
         ("success,spl,path_length,geodesic_distance\n1,0.9,40,9", "SPL of 0.225, and the row says"),
         ("success,time_s\n1,-1", "row 2, column time_s: .*must not be negative"),
+        ("n,result\n1,T", "row 2, column result: 'T'"),
+        ("n;success\n1;WAHR", "--column success=success:VALUE"),
+        ({"a": EPISODES, "b": EPISODES}, "line 1: a and b both list runs"),
+        ([{"n": 1, "a": EPISODES[0], "b": EPISODES[1]}], "a and b both tell how the run ended"),
+        ({"success": [1, 0], "spl": [1]}, "its columns differ in length"),
+        ({"columns": ["success"], "data": [[1, 0]]}, "a cell for each of its columns"),
+        ('{"success": 1, "duration_s": "1,5"}', "duration_s '1,5'"),
         ('{"spl": 0.5}', "line 1: a run needs an outcome"),
     ],
 )
@@ -184,6 +202,40 @@ def test_a_doubtful_measurement_is_pointed_out_and_not_scored(cli, table):
 def test_a_table_with_an_outcome_keeps_its_other_columns(read):
     (run,) = read("outcome,success,path_length\narrived,no,far")
     assert (run.outcome, run.extra) == ("arrived", {"success": "no", "path_length": "far"})
+
+
+def test_a_name_of_ours_that_holds_something_else_is_kept_in_extra(read):
+    odd, ours = read('success,start,goal,error_code\n1,12.5,desk,NONE\n1,,"[1, 2]",3')
+    assert (odd.goal, odd.extra["start"], odd.extra["goal"]) == (None, "12.5", "desk")
+    assert (ours.goal, ours.error_code) == ((1, 2), 3)
+    with pytest.raises(NavmetricsError, match="column goal"):
+        read("outcome,goal\narrived,desk")
+
+
+def test_collisions_as_a_flag_and_a_dash_for_no_value(read):
+    rows = [{"success": 1, "collisions": False, "time_s": 4}]
+    rows += [{"success": 0, "collisions": True, "time_s": "-"}]
+    for text in (rows, "success,collisions,time_s\n1,False,4\n0,True,-"):
+        assert [(run.collisions, run.duration_s) for run in read(text)] == [(0, 4), (1, None)]
+
+
+def test_totals_below_numbered_rows_are_no_runs(read, caplog):
+    runs = read("trial,success,spl\n1,1,0.9\n2,0,0\n\nTotal,1,0.9\nMean:,50%,0.45\n")
+    assert (outcomes(runs), summarise(runs).spl) == ("arrived aborted", 0.45)
+    assert "row 5: 'Total' is not a run" in caplog.text
+    assert outcomes(read("filter,success\nnone,1\nmedian,0")) == "arrived aborted"
+    assert "row 3: 'median' is read as a run" in caplog.text
+    assert outcomes(read("label,outcome\n1,arrived\nmax,timeout")) == "arrived timeout"
+
+
+def test_a_key_inside_an_object_is_mapped(read):
+    row = {"n": 1, "a": {"success": 0}, "b": {"success": 1}, "took": {"ms": 1500}}
+    (run,) = read([row], "success=b.success", "duration_s=took.ms*0.001")
+    assert (run.outcome, run.duration_s) == ("arrived", 1.5)
+
+
+def test_a_runs_own_list_of_legs_is_not_a_table(read):
+    assert outcomes(read({"success": 0, "legs": [{"success": 1}, {"success": 0}]})) == "aborted"
 
 
 CODES = "code,Took (ms),driven,best,goal\n4,1500,10,8,chair\n6,900,1,8,bed\n5,700,1,8,bed\n"
