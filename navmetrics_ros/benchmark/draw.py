@@ -112,13 +112,14 @@ def draw_on_map(
     """`count` scenarios, and the map's warnings. In a chain each starts at the last one's goal."""
     # Nav2 may read unexplored grey as free, but a goal out there is not one to send a robot to.
     grid, rules = load_map(map_file, keep_unknown=True), settings.reference
+    mask = load_map(rules.keepout_file) if rules.keepout_file else None
     floor = Floor(
         grid,
         radius_m=radius_m,
         clearance_m=clearance_m,
         near=(first.x, first.y) if first else None,
         allow_unknown=rules.allow_unknown,
-        keepout=load_map(rules.keepout_file) if rules.keepout_file else None,
+        keepout=mask,
     )
     # Only random() is promised to give the same numbers in every Python version.
     rng = random.Random(seed)
@@ -140,7 +141,8 @@ def draw_on_map(
             )
     name, frame = re.sub(r"\W+", "_", Path(map_file).stem)[:40], settings.frames.map or "map"
     scenarios = [_scenario(leg, f"{name}-{n:03d}", frame) for n, leg in enumerate(legs, 1)]
-    return scenarios, grid.warnings
+    of_mask = [f"keep-out mask: {warning}" for warning in mask.warnings] if mask else []
+    return scenarios, (*grid.warnings, *of_mask)
 
 
 def _pick(places: NDArray[np.float64], rng: random.Random) -> Point:

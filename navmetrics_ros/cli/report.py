@@ -1,6 +1,7 @@
 """`navmetrics report`."""
 
 import argparse
+import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -36,6 +37,8 @@ def run(args: argparse.Namespace) -> int:
     compared = _compared(args, sources)
     map_file = args.map or settings.reference.map_file
     grid = load_map(map_file, keep_unknown=settings.reference.keep_unknown) if map_file else None
+    for warning in grid.warnings if grid else ():
+        print(f"warning: {warning}", file=sys.stderr)
 
     with ExitStack() as stack:
         both = []

@@ -159,3 +159,16 @@ def test_an_image_that_is_where_it_is_named_outranks_the_one_beside_the_file(wri
     (tmp_path / "maps").mkdir()
     grid = load_map(write([[0]], image=str(tmp_path / "maps" / "map.png")))
     assert (grid.cells.tolist(), grid.warnings) == ([[100]], ())
+
+
+def test_commands_say_that_they_took_the_image_beside_the_file(write, tmp_path, cli):
+    write([[254] * 60] * 60)
+    path, table = write(None, image="/home/robot/map.png"), tmp_path / "a.csv"
+    table.write_text("outcome\narrived\n")
+    mask = f"--set=reference.keepout_file={path}"
+    for command, count in (
+        (["report", table, "--map", path, "-o", tmp_path / "a.html"], 1),
+        (["scenarios", path, "-n", 1, "--radius", 0.1, mask, "-o", tmp_path / "a.yaml"], 2),
+    ):
+        cli(*command)
+        assert cli.err.count("beside it is used") == count
