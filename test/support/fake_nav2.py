@@ -45,7 +45,7 @@ class Robot:
         self.position, self.time_s, self.sent = (0.0, 0.0), 100.0, 0
         self.frame, self.on_step = frame, lambda: None
         self._node, self._namespace, self._pause_s = graph.node, namespace, 0.05 / speed_up
-        self.odom = self.publisher(Odometry, odom, qos(200, reliable=reliable))
+        self.odom = odom and self.publisher(Odometry, odom, qos(200, reliable=reliable))
         self.battery = self.publisher(BatteryState, "battery_state", qos(200, reliable=reliable))
         self.starts = self.publisher(PoseStamped, "navmetrics/start")
         self.stops = self.publisher(Empty, "navmetrics/stop")
@@ -81,7 +81,8 @@ class Robot:
         message.header.stamp, message.header.frame_id = self.stamp(), self.frame
         message.pose.pose.position.x, message.pose.pose.position.y = map(float, self.position)
         message.twist.twist.linear.x = speed
-        self.odom.publish(message)
+        if self.odom:
+            self.odom.publish(message)
         if self.sent % 4 == 0:
             battery = BatteryState(voltage=24.0, current=-2.0)
             battery.header.stamp = self.stamp()

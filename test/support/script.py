@@ -18,9 +18,13 @@ def context(**fields):
 
 
 class Script:
-    """`battery` maps the robot to a Battery; `place` maps its true position to the reported one."""
+    """`battery` maps the robot to a Battery; `place` maps its true position to the reported one.
+
+    `emit` maps the robot to what it publishes at each step, in place of its usual odometry.
+    """
 
     def __init__(self, settings=None, *, hz=50, frame="map", sources=(), at=(0.0, 0.0), **options):
+        self.emit = options.pop("emit", None)
         values = {"reference.sources": ["nav2", "map", "straight"], **(settings or {})}
         self.engine = Engine(Settings().updated(values), Origin("r1"), sources=sources, **options)
         self.time_s, self.step_s, self.frame = 0.0, 1 / hz, frame
@@ -40,7 +44,9 @@ class Script:
     def tick(self):
         self.time_s += self.step_s
         self.feed()
-        if not self.silent:
+        if self.emit:
+            self.feed(*self.emit(self))
+        elif not self.silent:
             speed = self.speed * self.twist
             place = self.place(self.position)
             self.feed(obs.Pose(self.stamp(self.time_s), *place, 0.0, speed, self.frame, "base"))
@@ -70,8 +76,8 @@ class Script:
         self.feed(obs.Stop())
         return self.runs[-1]
 
-    def trip(self, *waypoints, **options):
-        self.start(waypoints[-1])
+    def trip(self, *waypoints, goal=None, **options):
+        self.start(goal or waypoints[-1])
         self.drive(*waypoints, **options)
         return self.stop()
 

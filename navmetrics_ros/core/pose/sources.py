@@ -53,7 +53,7 @@ class PoseSources:
         self._named = settings.topics.odom.lstrip("/") not in ("", "tf")
         self._topic, self._prefers_tf, self._on_tf = origin.pose_source, False, False
         self._heard: obs.Pose | None = None
-        self._heard_s = 0.0
+        self._heard_s = 0.0 if origin.pose_source else -math.inf
         self._repeats = 0
         self._tf: obs.Pose | None = None
         self._tf_s = 0.0
@@ -118,9 +118,9 @@ class PoseSources:
             place = (link.x, link.y, link.yaw, speed_m_s, link.parent, link.child)
             pose = self._tf = obs.Pose(link.stamp_s, *place, link.z, link.tilted)
             self._tf_s = node_s
-            silent = self._topic is None or node_s - self._heard_s > SILENCE_S
+            silent = node_s - self._heard_s > SILENCE_S
             if not self._on_tf and (
-                self._origin.pose_frozen or self._prefers_tf or silent > self._named
+                self._origin.pose_frozen or self._prefers_tf or (silent and not self._named)
             ):
                 self._switch(to_tf=True)
             if self._on_tf:

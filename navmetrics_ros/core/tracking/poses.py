@@ -80,7 +80,9 @@ class PoseFollower:
                 run.follow(driven_m)
             # No sparser than a via pose can be noticed from, or than the track is kept.
             spacings = [_FOLLOW_M, *(run.course.spacing_m for run in self._runs.open)]
-            self._runs.follow_at_m = path.summed_m + min(spacings) / 2
+            # Until a run sets off, the localiser may yet correct its start.
+            if all(path.summed_m - run.begin.path_m >= SET_OFF_M for run in self._runs.open):
+                self._runs.follow_at_m = path.summed_m + min(spacings) / 2
         if self._meters:
             for measure in self._meters:
                 measure(pose)
