@@ -94,6 +94,8 @@ class GoalFollower:
                 if seen.sent and not run.sent_goal:
                     run.sent_goal = seen.target
                     run.update_goal()
+                elif seen.sent and run.rest and self._silence.is_at_goal(run):
+                    self._silence.end_inferred(run, Outcome.ARRIVED)
                 return
             self._silence.end_inferred(run, Outcome.PREEMPTED)
             self._given_up_s = node_s

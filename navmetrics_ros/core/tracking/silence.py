@@ -42,7 +42,7 @@ class SilenceWatch:
                 continue
             quiet_s = self._note_rest(run)
             if run.kind is Kind.INFERRED:
-                if quiet_s >= (_ARRIVED_S if self._is_at_goal(run) else _GIVEN_UP_S):
+                if quiet_s >= (_ARRIVED_S if self.is_at_goal(run) else _GIVEN_UP_S):
                     self.end_inferred(run, Outcome.ABORTED)
             elif quiet_s >= _DEAD_S and run.reports >= _STREAM:
                 self.end_abandoned(run)
@@ -64,7 +64,7 @@ class SilenceWatch:
         # With the odometry gone as well, it may be the network or the recorder that went.
         return quiet_s if now.odometry_fresh else 0.0
 
-    def _is_at_goal(self, run: OpenRun) -> bool:
+    def is_at_goal(self, run: OpenRun) -> bool:
         run.follow()
         distance_m = run.course.goal_distance_m
         return (math.inf if distance_m is None else distance_m) <= self._rules.success_radius_m
@@ -78,7 +78,7 @@ class SilenceWatch:
         """Judge it by where the robot is. `under_way` is its ending if it may still be going."""
         quiet_s = self._note_rest(run)
         stopped_s = _GIVEN_UP_S if under_way is Outcome.INTERRUPTED else _STOPPED_S
-        if self._is_at_goal(run):
+        if self.is_at_goal(run):
             ending = Outcome.ARRIVED
         elif run.course.goal_distance_m is None:
             ending = Outcome.INTERRUPTED
