@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 
 from navmetrics_ros.errors import StoreError
 
-SAME_JOB = "leg.robot = runs.robot AND leg.label = runs.label AND leg.job = runs.job"
-
 
 @dataclass(frozen=True)
 class Pruned:

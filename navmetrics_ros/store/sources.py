@@ -16,7 +16,7 @@ from navmetrics_ros.exchange.files import MAGIC, read_runs
 from navmetrics_ros.store.history import ALL_RUNS, History, RunFilter, pages
 from navmetrics_ros.store.pruning import Pruned
 from navmetrics_ros.store.spool import Spool
-from navmetrics_ros.store.sqlite import Store, housekeeping
+from navmetrics_ros.store.sqlite import Store, housekeeping, pruner
 from navmetrics_ros.store.sqlite.writer import Relayed
 
 Source = str | Path
@@ -161,6 +161,6 @@ def prune(
     with _writable(source) as store:
         if forget:
             housekeeping.forget_target(store, forget)
-        return housekeeping.prune(
+        return pruner.prune(
             store, runs_s=runs_s, tracks_s=tracks_s, standalone=standalone, dry_run=dry_run
         )

@@ -8,7 +8,7 @@ from navmetrics_ros.analysis.summary.figures import summary_of
 from navmetrics_ros.core.run import Outcome
 from navmetrics_ros.core.scoring import score
 from navmetrics_ros.errors import StoreError
-from navmetrics_ros.store.sqlite import Store, housekeeping
+from navmetrics_ros.store.sqlite import Store, pruner
 from support.runs import make_run
 
 
@@ -24,7 +24,7 @@ def stored(store):
 
 def prune(store, run):
     store.query("UPDATE runs SET ended_s = 0 WHERE id = ?", run.id)
-    housekeeping.prune(store, runs_s=1, tracks_s=1, standalone=True, dry_run=False)
+    pruner.prune(store, runs_s=1, tracks_s=1, standalone=True, dry_run=False)
 
 
 def outcomes(store):

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from navmetrics_ros.errors import StoreError
 from navmetrics_ros.store.postgres.database import Database
 from navmetrics_ros.store.postgres.intake import catch_up
-from navmetrics_ros.store.pruning import SAME_JOB, Pruned, check_known
+from navmetrics_ros.store.pruning import Pruned, check_known
 from navmetrics_ros.store.records import parsed
 
 _UNUSED_MAPS = """DELETE FROM navmetrics.maps
 WHERE NOT EXISTS (SELECT FROM navmetrics.runs WHERE map_id = maps.id)"""
+
+_SAME_JOB = "leg.robot = runs.robot AND leg.label = runs.label AND leg.job = runs.job"
 
 
 def exclude(database: Database, ids: Sequence[str], reason: str | None) -> None:
@@ -27,7 +29,7 @@ def exclude(database: Database, ids: Sequence[str], reason: str | None) -> None:
                 raise StoreError(f"run {run_id!r} was excluded in its robot's store; undo it there")
         cursor.execute(
             "UPDATE navmetrics.runs leg SET version = leg.version + 1 FROM navmetrics.runs "
-            f"WHERE runs.id = ANY(%s) AND {SAME_JOB};"
+            f"WHERE runs.id = ANY(%s) AND {_SAME_JOB};"
             "UPDATE navmetrics.meta SET edits = edits + 1",
             [list(ids)],
         )
@@ -39,7 +41,7 @@ def prune(database: Database, *, runs_s: float, tracks_s: float, dry_run: bool) 
     unreadable = catch_up(database, dry_run=dry_run)
     old = (
         "ended_s < %(runs_s)s AND id <> ALL(%(kept)s) AND NOT EXISTS (SELECT FROM navmetrics.runs "
-        f"leg WHERE {SAME_JOB} AND (leg.ended_s >= %(runs_s)s OR leg.id = ANY(%(kept)s)))"
+        f"leg WHERE {_SAME_JOB} AND (leg.ended_s >= %(runs_s)s OR leg.id = ANY(%(kept)s)))"
     )
     drawn = f"ended_s < %(tracks_s)s AND plots IS NOT NULL AND id <> ALL(%(kept)s) AND NOT ({old})"
     emptied = "record = NULL, plots = NULL, ended_s = NULL, job = NULL, scored = false"
