@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import inf
+from pathlib import Path
 
 from navmetrics_ros.analysis.summary.figures import Summary, summarise
 from navmetrics_ros.core.run import Run
@@ -15,7 +16,6 @@ from navmetrics_ros.sla.monitor import Monitor
 from navmetrics_ros.sla.objectives import SlaState
 from navmetrics_ros.sla.rules import Rules, read_rules
 from navmetrics_ros.sla.service import Service
-from navmetrics_ros.store.sqlite import Store
 from navmetrics_ros.store.watched import WatchedSource
 
 
@@ -25,12 +25,12 @@ class RobotWatch:
     It reads the store's file from a thread of its own, so no method waits.
     """
 
-    def __init__(self, settings: Settings, store: Store, robot: str) -> None:
+    def __init__(self, settings: Settings, store: Path, robot: str) -> None:
         rules = read_rules(settings.sla.rules_file) if settings.sla.rules_file else Rules()
         rules = replace(rules, silent_after_s=inf, expected=frozenset())  # it is running
         self._labels = {"robot": robot, "label": settings.label}
         self._summary = summarise([])
-        self._service = Service(WatchedSource(store.path), Monitor(rules, only=robot))
+        self._service = Service(WatchedSource(store, own=True), Monitor(rules, only=robot))
         self._server = None
         if settings.metrics.port:
             routes = {"/metrics": self._metrics}

@@ -14,7 +14,7 @@ from navmetrics_ros.store.records import Indexed, Parcel, own_run, parsed
 from navmetrics_ros.store.sqlite import Store, forwarding
 
 MAX_NAME_BYTES = 500  # three of them fit one index entry of PostgreSQL
-# Small, as a monitor's page is made in a callback of the evaluator.
+# Small, as a monitor's page is made by the thread that saves the evaluator's runs.
 _MONITOR_RUNS = 50
 _MONITOR_BYTES = 200_000
 _SENT = ("id", "revision", "ended_s", "record", "plots")

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 TICK_S = 0.2
 _QUICK_TICK_S = 0.04
-_PERIODS_S = {"diagnostics": 1.0, "markers": 1.0, "checkpoint": 4.5, "heartbeat": 30.0}
+_PERIODS_S = {"diagnostics": 1.0, "markers": 1.0, "checkpoint": 4.5}
 
 
 class Evaluator(Node):
@@ -62,20 +62,19 @@ class Evaluator(Node):
             is_stored=store.is_stored,
         )
         self._watch: RobotWatch | None = None
-        if store.store and (settings.sla.rules_file or settings.metrics.port):
+        if settings.sla.rules_file or settings.metrics.port:
             from navmetrics_ros.present import robot_watch
 
-            self._watch = robot_watch.RobotWatch(settings, store.store, store.robot)
+            self._watch = robot_watch.RobotWatch(settings, store.path, store.robot)
         self._recorder = Recorder(settings.record, store.robot) if settings.record.folder else None
-        recovered = store.save([])
-        last_started_s = store.read(lambda db: db.last_started_s(store.robot)) or 0.0
+        last_started_s = store.last_started_s
         self._feed = LiveFeed(
             graph, self._time, self._engine, self._references.maps, last_started_s, self._recorder
         )
         self._inputs = InputHealth(graph, settings)
         self._diagnostics = Diagnostics(self, store.robot)
         self._outputs = Outputs(self)
-        Backlog(self, store)
+        Backlog(self, store.threaded, store.robot)
         self._markers = self.create_publisher(
             MarkerArray, "navmetrics/markers", latched(), callback_group=PARKED
         )
@@ -83,7 +82,9 @@ class Evaluator(Node):
         self.create_service(Trigger, "navmetrics/reset", self._on_reset)
         self._due_s = dict.fromkeys(_PERIODS_S, 0.0)
         self._scores = Check("scores", OK, "no scored runs yet")
-        self._publish(recovered)
+        for line, reason in store.side.unreadable.items():
+            self.get_logger().warning(f"cannot recover {line}: {reason}")
+        self._publish(store.poll())
         self.get_logger().info(f"Scoring {store.robot} as '{settings.label}' into {store.path}")
 
     def tick(self) -> float:
@@ -95,26 +96,27 @@ class Evaluator(Node):
         self._finish(tracker.poll())
         if tracker.open:
             self._show_progress()
-        if self._is_due("heartbeat"):
-            self._store.heartbeat()
+        self._publish(self._store.poll())
         if self._is_due("diagnostics"):
             self._diagnostics.publish(list(self._checks()))
-        return _QUICK_TICK_S if tracker.holding_back else TICK_S
+        return _QUICK_TICK_S if tracker.holding_back or self._store.hurried else TICK_S
 
     def close(self) -> None:
         self._feed.drain()
         self._references.exchange(self._engine)
         self._engine.runs.end_all(Outcome.INTERRUPTED, Warn.NODE_STOPPED())
         self._finish(self._engine.runs.poll(flush=True))
-        self._store.close()
-        if self._store.backlog:
-            lost = len(self._store.backlog)
-            self.get_logger().error(f"{lost} runs could not be saved: {self._store.problem}")
+        self._publish(self._store.close())
+        if kept := self._store.waiting().aside:
+            self.get_logger().warning(
+                f"{kept} runs are kept in {self._store.path}-aside-*, until the node starts again"
+            )
         self._references.close()
         if self._recorder:
             self._recorder.close()
         if self._watch:
             self._watch.close()
+        self._store.check_kept()
 
     def _is_due(self, task: str) -> bool:
         now_s = time.monotonic()
@@ -124,11 +126,10 @@ class Evaluator(Node):
         return due
 
     def _finish(self, runs: Sequence[Run]) -> None:
-        saved = self._store.save(runs, self._engine.runs.maps.values())
-        if not (runs or saved):
+        if not runs:
             return
-        self._publish(saved)
-        if runs and not self._engine.runs.open:
+        self._store.save(runs, self._engine.runs.maps.values())
+        if not self._engine.runs.open:
             self._outputs.current(runs[-1], None)
             self._draw(runs[-1], finished=True)
         self._due_s["checkpoint"] = 0.0  # the next run is kept from its first tick
@@ -141,11 +142,10 @@ class Evaluator(Node):
             spl = "unknown" if run.spl is None else f"{run.spl:.3f}"
             score = f"SPL {spl}" if run.scored else "not scored"
             self.get_logger().info(f"Run {run.id[:8]}: {run.outcome}, {score}")
-        if (tallies := store.tallies()) is None:
+        if (scores := store.new_scores()) is None:
             return
-        overall, recent = (summary_of(t, cost_model=settings.cost.model) for t in tallies)
-        store_id = store.read(lambda db: db.meta("store_id"))
-        about = {"robot": store.robot, "label": settings.label, "store_id": store_id}
+        overall, recent = (summary_of(t, cost_model=settings.cost.model) for t in scores.tallies())
+        about = {"robot": store.robot, "label": settings.label, "store_id": scores.store_id}
         self._outputs.summary(overall, recent, about)
         doubts = "; ".join(overall.warnings) or f"{overall.scored} scored runs"
         missing = overall.headline.missing
@@ -170,19 +170,28 @@ class Evaluator(Node):
         self._markers.publish(markers_of(run, finished=finished, currency=currency))
 
     def _checks(self) -> Iterator[Check]:
-        store = self._store
         yield from self._inputs.checks()
         if not self._time.started:
             yield Check("clock", WARN, "use_sim_time is set, but nothing publishes /clock")
         yield self._references.check()
-        values = {"path": str(store.path), "unsaved runs": str(len(store.backlog))}
-        level = ERROR if store.problem else OK
-        yield Check("store", level, store.problem or "saving", values, store.problem)
+        yield self._store_check()
         if recorder := self._recorder:
             level = WARN if recorder.problem else OK
             yield Check("recording", level, recorder.problem or f"into {recorder.path}")
         yield self._scores
         yield Check("sla", *self._watch.status()) if self._watch else Check("sla", OK, "no rules")
+
+    def _store_check(self) -> Check:
+        store = self._store
+        trouble, (aside, unsaved) = store.threaded.trouble(), store.waiting()
+        values = {"path": str(store.path), "unsaved runs": str(unsaved), "runs aside": str(aside)}
+        if not trouble:
+            return Check("store", OK, "saving", values)
+        if store.side.problem:
+            return Check("store", ERROR, f"{trouble}; runs wait in memory", values, trouble)
+        level = ERROR if store.threaded.problem and not store.threaded.locked else WARN
+        message = f"{trouble}; {aside} runs are kept beside it" if aside else trouble
+        return Check("store", level, message, values, trouble)
 
     def _on_cancel(self, _: Any, response: Any) -> Any:
         self._feed.drain()
@@ -196,13 +205,14 @@ class Evaluator(Node):
         self._feed.drain()
         self._finish(self._engine.runs.poll(flush=True))
         response.success = self._store.reset()
-        response.message = self._store.problem or "a new tally has begun; every run is kept"
-        self._publish([])
+        begun = "a new tally has begun; every run is kept"
+        response.message = begun if response.success else self._store.threaded.problem or ""
+        self._publish(self._store.poll())
         return response
 
 
 def run_evaluator(ros_args: Sequence[str], chosen: Mapping[str, object]) -> None:
-    """Run the node until SIGINT or SIGTERM."""
+    """Run the node until SIGINT or SIGTERM. Raises StoreError if runs were lost."""
     with ros_session(ros_args) as stop:
         node = Evaluator(chosen)
         spinner = Spinner(node)
@@ -211,5 +221,7 @@ def run_evaluator(ros_args: Sequence[str], chosen: Mapping[str, object]) -> None
                 began_s = time.monotonic()
                 spinner.spin_for(node.tick() - (time.monotonic() - began_s))
         finally:
-            node.close()
-            node.destroy_node()
+            try:
+                node.close()
+            finally:
+                node.destroy_node()

@@ -51,9 +51,8 @@ class RobotConnection:
     """The topics between a monitor and one namespace. A run that `work` could not write
     stays queued."""
 
-    def __init__(self, node: Node, namespace: str, store: Store) -> None:
-        self._node, self._namespace, self._store = node, namespace, store
-        self._monitor = store.meta("store_id") or ""
+    def __init__(self, node: Node, namespace: str, monitor: str) -> None:
+        self._node, self._namespace, self._monitor = node, namespace, monitor
         self._began_s = time.monotonic()
         self._known: deque[Identity] = deque(maxlen=8)
         self._runs: deque[str] = deque(maxlen=_QUEUE)
@@ -79,7 +78,7 @@ class RobotConnection:
         """Those that publish here now. Robots with no namespace all share one link."""
         return list(self._known)[: self._node.count_publishers(self._namespace + SUMMARY_TOPIC)]
 
-    def work(self) -> set[str]:
+    def work(self, store: Store) -> set[str]:
         """Store what came in, and ask for what is missing. Returns the robots that answered."""
         for message in messages(self._summaries):
             self._take_summary(message)
@@ -88,38 +87,39 @@ class RobotConnection:
             self._asked_s = -_POLL_S
         answered = set()
         for message in messages(self._pages):  # a page that is dropped is asked for again
-            answered |= self._take_page(message.data)
+            answered |= self._take_page(store, message.data)
         # The summary names the robot that a malformed run is counted against.
         while self._runs and (self._known or time.monotonic() - self._began_s > _NAME_WAIT_S):
             sender = self._known[0].robot if self._known else self._namespace.strip("/")
-            if reason := receive_run(self._store, sender, self._runs[0]):
+            if reason := receive_run(store, sender, self._runs[0]):
                 self._node.get_logger().warning(f"refused a run from {sender!r}: {reason}")
             self._runs.popleft()
         if time.monotonic() - self._asked_s >= _POLL_S and self._requests.get_subscription_count():
             for identity in self.evaluators():
                 self._asked_s = time.monotonic()
-                request = self._request(identity) | {"asked_s": self._asked_s}
+                request = self._request(store, identity) | {"asked_s": self._asked_s}
                 self._requests.publish(String(data=to_json(request | identity._asdict())))
         return answered
 
     def _key(self, identity: Identity) -> str:
         return f"{self._namespace}:{identity.store_id}:{identity.robot}"
 
-    def _request(self, identity: Identity) -> dict[str, Any]:
-        return next_request(self._store, self._key(identity), identity.robot)
+    def _request(self, store: Store, identity: Identity) -> dict[str, Any]:
+        return next_request(store, self._key(identity), identity.robot)
 
-    def _take_page(self, text: str) -> set[str]:
+    def _take_page(self, store: Store, text: str) -> set[str]:
         try:
             page = check.mapping(json_from_text(text, limit=8 * MAX_RECORD_BYTES))
             asked = request_from(page)
             if asked is None or not asked["monitor"].startswith(self._monitor):
                 return set()
             identity = Identity(asked["robot"], asked["store_id"])
-            due = self._request(identity)
+            due = self._request(store, identity)
             fresh = 0 <= time.monotonic() - asked["asked_s"] < _ANSWER_S
             if fresh and all(asked[key] == due[key] for key in ("monitor", "after")):
-                receive_page(self._store, self._key(identity), page | asked)
-                if self._request(identity) != due:  # the next request also confirms this page
+                receive_page(store, self._key(identity), page | asked)
+                # The next request also confirms this page.
+                if self._request(store, identity) != due:
                     self._asked_s = -_POLL_S
         except (RecordError, ValueError) as error:
             self._node.get_logger().warning(

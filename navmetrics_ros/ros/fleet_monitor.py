@@ -5,6 +5,8 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, wait
+from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
@@ -29,12 +31,15 @@ from navmetrics_ros.sla.status import WINDOW_FIGURES
 from navmetrics_ros.store.sources import is_postgres
 from navmetrics_ros.store.sqlite import Store
 from navmetrics_ros.store.sqlite.forwarding import note_alive
+from navmetrics_ros.store.startup import check_store
+from navmetrics_ros.store.threaded import ThreadedStore
 from navmetrics_ros.store.watched import WatchedSource
 
 TICK_S = 0.25
 _SURVEY_S = 1.0
 _REFRESH_S = 2.0
 _NAMED = 10
+_FINISH_S = 3.0
 
 
 class FleetMonitor(Node):
@@ -53,9 +58,11 @@ class FleetMonitor(Node):
         path = settings.store.path or default_store().with_name("fleet.db")
         if is_postgres(path):
             raise SettingsError("the monitor's store is a file; `navmetrics sync` forwards it")
-        self._store = stack.enter_context(Store(path, create=True, wait_s=2.0))
+        self._store = ThreadedStore(Path(path).expanduser())
+        stack.callback(self._store.close)
+        check_store(self._store.path)
         self._service = Service(
-            WatchedSource(self._store.path), Monitor(rules), period_s=_REFRESH_S
+            WatchedSource(self._store.path, own=True), Monitor(rules), period_s=_REFRESH_S
         )
         stack.callback(self._service.close)
         if settings.metrics.port:
@@ -67,8 +74,8 @@ class FleetMonitor(Node):
         self._links: dict[str, RobotConnection] = {}
         self._heard: dict[str, float] = {}
         self._met: set[str] = set()
-        self._surveyed_s = -math.inf
-        self._problem: str | None = None
+        self._surveyed_s = self._published_s = -math.inf
+        self._collecting: Future[None] | None = None
         self._shown: Snapshot | None = None
         self._beats = parked(self, DiagnosticArray, "/diagnostics", 4000)
         self._diagnostics = Diagnostics(self, "")  # no robot's name, so it is no heartbeat
@@ -80,36 +87,45 @@ class FleetMonitor(Node):
         self.get_logger().info(f"Collecting the fleet's runs into {self._store.path}")
 
     def tick(self) -> None:
-        surveying = time.monotonic() - self._surveyed_s >= _SURVEY_S
+        """All but publishing is left to the store's thread."""
+        if self._collecting is None or self._collecting.done():
+            with contextlib.suppress(StoreError):  # diagnostics tell of it
+                if self._collecting:
+                    self._collecting.result()
+            self._collecting = self._store.submit(self._collect)
+        if time.monotonic() - self._published_s >= _SURVEY_S:
+            self._published_s = time.monotonic()
+            self._publish(self._service.snapshot)
+
+    def finish(self) -> None:
+        """What this does not store in time, the robots still hold."""
+        wait([self._store.submit(self._collect)], timeout=_FINISH_S)
+
+    def _collect(self, store: Store) -> None:
         for array in messages(self._beats, holding=b"navmetrics: "):
             names = {s.hardware_id for s in array.status if s.name.startswith("navmetrics: ")}
             self._heard |= {name: time.time() for name in names if 0 < len(name) <= MAX_TEXT}
-        try:
-            for link in self._links.values():
-                self._heard |= dict.fromkeys(link.work(), time.time())
-            if surveying:
-                self._survey()
-                self._problem = None
-        except StoreError as error:
-            self._problem = str(error)
-        if surveying:
+        for link in self._links.values():
+            self._heard |= dict.fromkeys(link.work(store), time.time())
+        if time.monotonic() - self._surveyed_s >= _SURVEY_S:
+            self._survey(store)
             self._surveyed_s = time.monotonic()
-            self._publish(self._service.snapshot)
 
-    def _survey(self) -> None:
+    def _survey(self, store: Store) -> None:
         """Find new evaluators, and record which are alive."""
         for topic, types in self.get_topic_names_and_types():
             namespace = topic.removesuffix(RUN_TOPIC)
             is_evaluator = topic.endswith(f"/{RUN_TOPIC}") and types == ["std_msgs/msg/String"]
             if is_evaluator and namespace not in self._links:
-                self._links[namespace] = RobotConnection(self, namespace, self._store)
+                monitor = store.meta("store_id") or ""
+                self._links[namespace] = RobotConnection(self, namespace, monitor)
                 self.get_logger().info(f"Found an evaluator in {namespace}")
         origins = defaultdict(list)
         for link in self._links.values():
             for robot, store_id in link.evaluators():
                 origins[robot].append(store_id)
         self._heard |= dict.fromkeys(origins.keys() - self._met, time.time())
-        note_alive(self._store, self._heard, origins)
+        note_alive(store, self._heard, origins)
         self._met.update(self._heard)
         self._heard = {}
 
@@ -130,7 +146,7 @@ class FleetMonitor(Node):
         values = {r.name: "; ".join(sla_text.reasons(r, status.now_s)) for r in worst}
         values["(fleet)"] = "; ".join(sla_text.troubles(status.fleet)) or status.fleet.state.words
         message = f"{status.state.words}. {sla_text.headcount(status)}"
-        problem = self._problem or snapshot.problem
+        problem = self._store.trouble() or snapshot.problem
         self._diagnostics.publish(
             [
                 Check("fleet sla", sla_text.LEVELS[status.state], message, values, list(values)),
@@ -147,4 +163,4 @@ def run_monitor(ros_args: Sequence[str], chosen: Mapping[str, object]) -> None:
         while not stop.is_set():
             node.tick()
             spinner.spin_for(TICK_S)
-        node.tick()
+        node.finish()

@@ -9,7 +9,7 @@ from navmetrics_ros.errors import RecordError, StoreError
 
 
 class NotYetError(StoreError):
-    """A database that no robot has written to yet."""
+    """A database that no robot has written to yet, or that its node cannot read yet."""
 
 
 @dataclass(frozen=True)

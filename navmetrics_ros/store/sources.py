@@ -13,10 +13,12 @@ from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import StoreError
 from navmetrics_ros.exchange.files import MAGIC, read_runs
+from navmetrics_ros.store.aside import AsideHistory
 from navmetrics_ros.store.history import ALL_RUNS, History, RunFilter, pages
 from navmetrics_ros.store.pruning import Pruned
 from navmetrics_ros.store.spool import Spool
 from navmetrics_ros.store.sqlite import Store, housekeeping, pruner
+from navmetrics_ros.store.sqlite.file import is_open
 from navmetrics_ros.store.sqlite.writer import Relayed
 
 Source = str | Path
@@ -34,6 +36,8 @@ def is_store(source: Source) -> bool:
         return False
     if "://" in str(source) or "password=" in str(source):  # not repeated: it may hold a password
         raise StoreError("a URL must start with postgresql://")
+    if is_open(Path(source).expanduser()):
+        return True
     try:
         with Path(source).expanduser().open("rb") as file:
             return file.read(len(MAGIC)) == MAGIC
@@ -56,7 +60,7 @@ def open_history(
     overrides = settings.scoring() if settings else {}
     columns = settings.table.columns if settings else ()
     with ExitStack() as stack:
-        opened = [_opened(source, where, stack) for source in sources]
+        opened = [part for source in sources for part in _opened(source, where, stack)]
         if len(opened) == 1 and isinstance(opened[0], History) and not overrides:
             history = opened[0]
         else:  # only one database alone has its jobs settled and its ids unique
@@ -73,14 +77,16 @@ def open_history(
             _log.warning("%s", note)
 
 
-def _opened(source: Source, where: RunFilter, stack: ExitStack) -> History | Path:
+def _opened(source: Source, where: RunFilter, stack: ExitStack) -> Sequence[History | Path]:
     if is_postgres(source):
         from navmetrics_ros.store.postgres.history import postgres_history
 
-        return stack.enter_context(postgres_history(str(source), where))
+        return [stack.enter_context(postgres_history(str(source), where))]
     if is_store(source):
-        return stack.enter_context(Store(source)).history(where)
-    return Path(source).expanduser()
+        store = stack.enter_context(Store(source))
+        aside = AsideHistory(store, where)
+        return [store.history(where), aside] if aside else [store.history(where)]
+    return [Path(source).expanduser()]
 
 
 def load(

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.errors import StoreError
 from navmetrics_ros.store.history import ALL_RUNS, RunFilter
 from navmetrics_ros.store.listed_recent import ListedRecentRuns
-from navmetrics_ros.store.recent import RecentRuns
+from navmetrics_ros.store.recent import NotYetError, RecentRuns
 from navmetrics_ros.store.sources import is_postgres, is_store, open_history
 from navmetrics_ros.store.sqlite import Store
 from navmetrics_ros.store.sqlite.recent import SqliteRecentRuns
@@ -18,19 +19,29 @@ from navmetrics_ros.store.sqlite.recent import SqliteRecentRuns
 
 @dataclass
 class WatchedSource:
-    """A SOURCE to watch. A file, a filter or new scoring settings put its runs in memory."""
+    """A SOURCE to watch. A file, a filter or new scoring settings put its runs in memory.
+
+    A node's `own` store may be unreadable at first, and its start does not wait for that.
+    """
 
     source: str | Path
     settings: Settings = field(default_factory=Settings)
     where: RunFilter = ALL_RUNS
+    own: bool = False
+    _opened: bool = field(default=False, init=False, repr=False)
     _listed: ListedRecentRuns | None = field(default=None, init=False, repr=False)
 
     @contextmanager
     def open(self) -> Iterator[RecentRuns]:
-        with self._database() as database:
-            chosen = self.settings.scoring() or self.where != ALL_RUNS
-            ahead = isinstance(database, SqliteRecentRuns) and database.is_ahead()
-            yield database if database and not (chosen or ahead) else self._list(database)
+        try:
+            with self._database() as database:
+                chosen = self.settings.scoring() or self.where != ALL_RUNS
+                ahead = isinstance(database, SqliteRecentRuns) and database.is_ahead()
+                yield database if database and not (chosen or ahead) else self._list(database)
+        except StoreError as error:
+            if self.own:
+                raise NotYetError(str(error)) from error
+            raise
 
     @contextmanager
     def _database(self) -> Iterator[RecentRuns | None]:
@@ -41,8 +52,9 @@ class WatchedSource:
 
             with Database(str(self.source)) as database:
                 yield PostgresRecentRuns(database)
-        elif is_store(self.source):
-            with Store(self.source) as store:
+        elif self.own or is_store(self.source):
+            starting, self._opened = self.own and not self._opened, True
+            with Store(self.source, wait_s=0.1 if starting else 10.0) as store:
                 yield SqliteRecentRuns(store)
         else:
             yield None

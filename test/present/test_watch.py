@@ -21,7 +21,7 @@ def test_diagnostics_and_metrics_follow_this_robots_runs(db, rules):
     path = rules("min_runs: 5\nrobot: {success_rate: 0.7}\nfleet: {spl: 0.99}")
     settings = Settings().updated({"sla.rules_file": str(path), "metrics.port": port})
     fill(db, history("X" * 9, "other") + history("AA", age_s=9000), alive={"r1": 9000})
-    with Store(db) as store, closing(RobotWatch(settings, store, "r1")) as watch:
+    with Store(db) as store, closing(RobotWatch(settings, db, "r1")) as watch:
         assert watch.status()[:2] == (0, "not enough data: 2 of 5 runs")
         runs = store.save(history("AXX"))
         watch.update(summarise(runs), runs)
@@ -35,18 +35,15 @@ def test_diagnostics_and_metrics_follow_this_robots_runs(db, rules):
 
 def test_time_alone_raises_no_arrival(db, rules):
     settings = Settings().updated({"sla.rules_file": str(rules("no_arrival_after: 1s"))})
-    with (
-        Store(fill(db, history("A"))) as store,
-        closing(RobotWatch(settings, store, "r1")) as watch,
-    ):
+    with closing(RobotWatch(settings, fill(db, history("A")), "r1")) as watch:
         eventually(lambda: watch.status()[1].startswith("breached: no arrival for"))
 
 
 def test_a_busy_port_is_an_error(db):
-    with socket.create_server(("127.0.0.1", 0)) as taken, Store(db, create=True) as store:
+    with socket.create_server(("127.0.0.1", 0)) as taken:
         settings = Settings().updated({"metrics.port": taken.getsockname()[1]})
         with pytest.raises(NavmetricsError, match="in use"):
-            RobotWatch(settings, store, "r1")
+            RobotWatch(settings, db, "r1")
 
 
 def test_it_loads_no_heavy_package():

@@ -15,7 +15,7 @@ from support.runs import make_run, room
 
 # Each child does nothing but write, so nearly every kill lands inside a transaction.
 WRITERS = """
-    import os, sys, uuid
+    import os, sys, time, uuid
     sys.path.insert(0, sys.argv[2])
     from navmetrics_ros.core.settings import Settings
     from navmetrics_ros.store.buffered import BufferedStore
@@ -27,8 +27,11 @@ WRITERS = """
             while True:
                 run = make_run(id=uuid.uuid4().hex)
                 keeper.checkpoint([run])
-                for saved in keeper.save([run]):
-                    os.write(1, saved.id.encode() + b"\\n")
+                keeper.save([run])
+                while not (saved := keeper.poll()):
+                    time.sleep(0.001)
+                for run in saved:
+                    os.write(1, run.id.encode() + b"\\n")
         os.waitpid(pid, 0)
 """
 
@@ -54,8 +57,8 @@ def test_100_kills_in_the_middle_of_writing_lose_nothing_that_was_reported_saved
 
 def test_the_first_run_of_a_killed_node_keeps_its_map(tmp_path):
     buffered = BufferedStore(Settings().updated({"store.path": str(tmp_path / "runs.db")}), "r1")
-    buffered.save([])
     for grid in (room(10), room(20)):
         buffered.checkpoint([make_run("interrupted", map_id=grid.id)], grid)
-    with buffered.store as store:
+    buffered.close()
+    with Store(buffered.path) as store:
         assert forwarding.map_ids(store) == [room(10).id]

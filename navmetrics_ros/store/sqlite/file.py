@@ -3,8 +3,10 @@
 import re
 import socket
 import sqlite3
+import threading
 import time
 import uuid
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,32 +26,55 @@ _STAND_INS = {
     "held": "SELECT '' AS id, '' AS target WHERE 0",
 }
 Opened = TypeVar("Opened", bound="SqliteFile")
+_open: Counter[Path] = Counter()
+_counting = threading.Lock()
+
+
+class LockedError(StoreError):
+    """A store that another connection holds."""
+
+
+def is_open(path: Path) -> bool:
+    """Whether this process has the store open. Closing any other handle would drop its locks."""
+    return _open[path.resolve()] > 0
 
 
 class SqliteFile:
     """An open store. It keeps SQLite's rollback journal, so a copy of the one file is whole.
 
-    Opening changes nothing. `create` is for writers: it makes a missing store and upgrades an old.
+    Opening changes nothing. `create` is for writers: it makes a missing store, and with `upgrade`
+    upgrades an old one. With `ignore_locks` it is read-only, and may be seen half written.
     """
 
-    def __init__(self, path: str | Path, *, create: bool = False, wait_s: float = 10.0) -> None:
+    def __init__(
+        self,
+        path: str | Path,
+        *,
+        create: bool = False,
+        upgrade: bool = True,
+        wait_s: float = 10.0,
+        ignore_locks: bool = False,
+    ) -> None:
         self.path = Path(path).expanduser()
         if not create and not self.path.exists():
             raise StoreError(f"{self.path}: no such file")
         try:
             if create:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._db = sqlite3.connect(self.path, timeout=10.0, isolation_level=None)
-        except (sqlite3.Error, OSError, ValueError) as error:
+            self._counted = Counter([self.path.resolve()])
+            name = f"{self.path.absolute().as_uri()}?immutable=1" if ignore_locks else self.path
+            self._db = sqlite3.connect(name, timeout=wait_s, isolation_level=None, uri=ignore_locks)
+        except (sqlite3.Error, OSError, ValueError, RuntimeError) as error:
             raise StoreError(f"{self.path}: {error}") from error
+        with _counting:
+            _open.update(self._counted)
         try:
-            self._check_format(create)
+            self._check_format(create, upgrade)
         except StoreError:
             self.close()
             raise
-        self.query(f"PRAGMA busy_timeout = {round(wait_s * 1000)}")
 
-    def _check_format(self, create: bool) -> None:
+    def _check_format(self, create: bool, upgrade: bool) -> None:
         new = create and not self.query("SELECT 1 FROM sqlite_master")
         if not new and self.value("PRAGMA application_id") != _APPLICATION_ID:
             raise StoreError(f"{self.path} is not a navmetrics store")
@@ -58,7 +83,7 @@ class SqliteFile:
                 f"{self.path} has format {found}, from a newer navmetrics; "
                 f"this one reads up to {FORMAT}"
             )
-        if create:
+        if new or (create and upgrade):
             self.upgrade()
         elif found == 1:
             for name, select in _STAND_INS.items():
@@ -93,13 +118,17 @@ class SqliteFile:
 
     def close(self) -> None:
         self._db.close()
+        with _counting:
+            _open.subtract(self._counted)
+        self._counted.clear()
 
     def rows(self, sql: str, *values: object) -> Iterator[Any]:
         """Writers are locked out until the last row is taken."""
         try:
             yield from self._db.execute(sql, values)
         except (sqlite3.Error, ValueError) as error:
-            raise StoreError(f"{self.path}: {error}") from error
+            kind = LockedError if str(error) == "database is locked" else StoreError
+            raise kind(f"{self.path}: {error}") from error
 
     def query(self, sql: str, *values: object) -> list[Any]:
         return list(self.rows(sql, *values))

@@ -24,6 +24,11 @@ RECORD, PLOTS = "CAST(record AS BLOB)", "CAST(plots AS BLOB)"
 _CHECKPOINT_STALE_S = 30.0
 
 
+def is_measuring(pid: int, saved_s: float) -> bool:
+    """Whether the node that saved its open runs at this time is still at work."""
+    return time.time() - saved_s < _CHECKPOINT_STALE_S and Path(f"/proc/{pid}").exists()
+
+
 class SqliteHistory(SqlHistory):
     """Records are read a page at a time: one long read would lock a running node out."""
 
@@ -61,7 +66,7 @@ class SqliteHistory(SqlHistory):
             f"SELECT id, pid, saved_s, {RECORD} FROM open_runs "
             "WHERE id NOT IN (SELECT id FROM runs)"
         ):
-            if time.time() - saved_s < _CHECKPOINT_STALE_S and Path(f"/proc/{pid}").exists():
+            if is_measuring(pid, saved_s):
                 continue
             if isinstance(run := parsed(record), Run):
                 found.append(ListedRun(run, bool(run.track)))

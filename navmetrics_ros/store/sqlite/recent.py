@@ -1,12 +1,17 @@
 """The newest runs of a store's file."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from math import inf
+from typing import Any
 
+from navmetrics_ros.core.jobs import settle_jobs
+from navmetrics_ros.core.record import run_to_json
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import RecordError
-from navmetrics_ros.store.clock import SLACK_S
+from navmetrics_ros.store.aside import AsideHistory
+from navmetrics_ros.store.clock import SLACK_S, ended_s
 from navmetrics_ros.store.recent import Entry, RobotInfo
 from navmetrics_ros.store.records import parsed
 from navmetrics_ros.store.sqlite.history import RECORD
@@ -14,12 +19,19 @@ from navmetrics_ros.store.sqlite.store import ALIVE, Store
 
 
 class SqliteRecentRuns:
-    """What the SLA monitor asks of a store's file."""
+    """What the SLA monitor asks of a store's file and its side files."""
 
     _ENTRIES = "SELECT ended_s, id, robot, change FROM runs"
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._aside = {run.id: run for run in settle_jobs(AsideHistory(store).runs())}
+        stored_s = store.history().ends_s(list(self._aside)) if self._aside else {}
+        self._entries = [
+            Entry(stored_s.get(key) or ended_s(run, time.time()), key, run.robot, run_to_json(run))
+            for key, run in self._aside.items()
+        ]
+        self._stored_s = stored_s
 
     def now_s(self) -> float:
         return time.time()
@@ -36,7 +48,27 @@ class SqliteRecentRuns:
             "(SELECT max(ended_s) FROM runs WHERE robot = robots.robot) FROM robots",
             ALIVE,
         )
-        return [RobotInfo(*row) for row in rows]
+        infos = {row[0]: RobotInfo(*row) for row in rows}
+        for entry in self._entries:
+            infos[entry.robot] = self._counting(entry, infos.get(entry.robot))
+        return list(infos.values())
+
+    def _counting(self, entry: Entry, info: RobotInfo | None) -> RobotInfo:
+        """The robot, with a run from a side file."""
+        info, at_s = info or RobotInfo(entry.robot), entry.ended_s
+        arrived = self._aside[entry.id].arrived
+        return replace(
+            info,
+            version=hash((info.version, entry)),
+            runs=info.runs + (entry.id not in self._stored_s),
+            first_s=min(at_s, info.first_s or at_s),
+            ended_s=max(at_s, info.ended_s or at_s),
+            arrived_s=max(at_s, info.arrived_s or at_s) if arrived else info.arrived_s,
+        )
+
+    def _with_aside(self, rows: Iterable[Any], robots: Sequence[str] | None) -> list[Entry]:
+        stored = [Entry(*row) for row in rows if row[1] not in self._aside]
+        return stored + [e for e in self._entries if robots is None or e.robot in robots]
 
     def newest(self, robots: Sequence[str] | None, count: int, since_s: float) -> list[Entry]:
         # Runs from the future were stored before the clock was set back, and would never leave.
@@ -48,13 +80,19 @@ class SqliteRecentRuns:
         )
         values = (time.time() + SLACK_S, max(0, count - 1), since_s)
         scopes = [()] if robots is None else [(robot,) for robot in robots]
-        return [Entry(*row) for scope in scopes for row in self._store.query(sql, *values, *scope)]
+        rows = (row for scope in scopes for row in self._store.query(sql, *values, *scope))
+        judged = self._with_aside(rows, robots)
+        return [e for e in judged if not (run := self._aside.get(e.id)) or run.scored or run.job]
 
     def latest(self, robot: str, count: int) -> list[Entry]:
         sql = f"{self._ENTRIES} WHERE robot = ? ORDER BY ended_s DESC LIMIT ?"
-        return [Entry(*row) for row in self._store.query(sql, robot, count)]
+        entries = self._with_aside(self._store.query(sql, robot, count), [robot])
+        return sorted(entries, key=lambda entry: -entry.ended_s)[:count]
 
     def read(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Run | RecordError]]:
         for entry in entries:
+            if entry.id in self._aside:
+                yield entry, self._aside[entry.id]
+                continue
             for (record,) in self._store.query(f"SELECT {RECORD} FROM runs WHERE id = ?", entry.id):
                 yield entry, parsed(record)

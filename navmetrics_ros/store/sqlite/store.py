@@ -4,7 +4,7 @@ import json
 import os
 import time
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from navmetrics_ros.core.record import run_to_json, to_json
@@ -30,12 +30,17 @@ class Store(SqliteFile):
     """The runs of a store's file."""
 
     def upgrade(self) -> None:
+        for _ in self.upgrade_in_steps():
+            pass
+
+    def upgrade_in_steps(self) -> Iterator[None]:
         """Also work out the terms that are missing or another release's, a page at a time.
 
         Until that is done, or if it is cut short, readers take those runs from their records.
         """
         super().upgrade()
         for page in pages(array("q", self.outdated())):
+            yield
             if not (found := self._parsed(page)):
                 continue
             with self.transaction():
@@ -73,6 +78,16 @@ class Store(SqliteFile):
     def was_pruned(self, run_id: str) -> bool:
         return bool(self.value("SELECT 1 FROM pruned WHERE id = ?", run_id))
 
+    def has_had(self, run_id: str) -> bool:
+        stored = self.value("SELECT 1 FROM runs WHERE id = ?", run_id)
+        return bool(stored) or self.was_pruned(run_id)
+
+    def as_kept(self, run: Run) -> Run | None:
+        """A run that was pruned stays pruned, and one that was excluded stays excluded."""
+        if reason := self.value("SELECT reason FROM exclusions WHERE id = ?", run.id):
+            run = with_exclusion(run, reason)
+        return None if self.was_pruned(run.id) else run
+
     def save(
         self,
         runs: Iterable[Run],
@@ -82,18 +97,15 @@ class Store(SqliteFile):
     ) -> list[Run]:
         """Add or revise runs, all or none. Returns what changed, other runs of a job included.
 
-        A run that was pruned stays pruned, and one that was excluded stays excluded. Of `maps`,
-        those that the runs name are kept.
+        Of `maps`, those that the runs name are kept.
         """
         with self.transaction():
             self.follow_clock()
             wanted = {}
             for run in runs:
                 self.query("DELETE FROM open_runs WHERE id = ?", run.id)
-                if reason := self.value("SELECT reason FROM exclusions WHERE id = ?", run.id):
-                    run = with_exclusion(run, reason)
-                if not self.was_pruned(run.id):
-                    wanted[run.id] = run
+                if kept := self.as_kept(run):
+                    wanted[run.id] = kept
             writer = RunWriter(self)
             changed = writer.save(list(wanted.values()), relayed or {})
             writer.finish()
@@ -139,13 +151,13 @@ class Store(SqliteFile):
         with self.transaction(write=False):
             return stored_tally(self, robot, label)[1]
 
-    def recent(self, robot: str, label: str, count: int) -> list[Run]:
-        """The tally's last scored runs, newest first, without their tracks."""
+    def recent(self, robot: str, label: str, count: int, *, scored: bool = True) -> list[Run]:
+        """The tally's last scored runs, or unscored ones, newest first, without their tracks."""
         mine = "robot = ?1 AND label = ?2"
         return self._readable(
-            f"SELECT {RECORD} FROM runs WHERE {mine} AND scored = 1 "
+            f"SELECT {RECORD} FROM runs WHERE {mine} AND scored = ?4 "
             f"AND n >= (SELECT first_n FROM tallies WHERE {mine}) ORDER BY n DESC LIMIT ?3",
-            *(robot, label, count),
+            *(robot, label, count, scored),
         )
 
     def _readable(self, sql: str, *values: object) -> list[Run]:
@@ -159,6 +171,10 @@ class Store(SqliteFile):
     def last_started_s(self, robot: str) -> float:
         return float(self.value("SELECT max(started_s) FROM runs WHERE robot = ?", robot) or 0.0)
 
+    def last_ids(self, robot: str) -> list[str]:
+        sql = "SELECT id FROM runs WHERE robot = ? ORDER BY change DESC LIMIT 200"
+        return [run_id for (run_id,) in self.query(sql, robot)]
+
     def checkpoint(self, robot: str, runs: Sequence[Run]) -> None:
         """Keep the runs under way, in place of those that this process kept before."""
         pid = os.getpid()
@@ -170,7 +186,10 @@ class Store(SqliteFile):
                     *(run.id, robot, pid, time.time(), run_to_json(run)),
                 )
 
+    def left_open(self, robot: str) -> list[Run]:
+        return self._readable(f"SELECT {RECORD} FROM open_runs WHERE robot = ?", robot)
+
     def recover(self, robot: str) -> list[Run]:
         """Save the runs that this robot's node left open. Call it once, on starting."""
-        runs = self._readable(f"SELECT {RECORD} FROM open_runs WHERE robot = ?", robot)
+        runs = self.left_open(robot)
         return self.save(runs) if runs else []

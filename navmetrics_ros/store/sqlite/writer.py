@@ -49,9 +49,7 @@ def stored_tally(file: SqliteFile, robot: str, label: str) -> tuple[int, Tally]:
     for first_n, version, sums in file.query(mine, robot, label):
         if version == terms_version():
             return first_n, Tally(json.loads(sums))
-        tally = TallyHistory(file, robot, label, first_n).tally()
-        write_tally(file, robot, label, first_n, tally)
-        return first_n, tally
+        return first_n, TallyHistory(file, robot, label, first_n).tally()
     return 0, Tally()
 
 
