@@ -36,7 +36,7 @@ _CLOSE_S = 2.0
 _CLOSE_SLOW_S = 6.0  # `ros2 launch` kills after 10 s
 
 
-class Waiting(NamedTuple):
+class UnstoredRuns(NamedTuple):
     """How many runs the store lacks: those in a side file, and those only in memory."""
 
     aside: int
@@ -217,9 +217,9 @@ class BufferedStore:
             scores.apply(change)
         self.scores, self._scores_s = scores, 0.0
 
-    def waiting(self) -> Waiting:
+    def waiting(self) -> UnstoredRuns:
         unsaved = len(self._in_memory())
-        return Waiting(len(self._runs(self._waiting)) - unsaved, unsaved)
+        return UnstoredRuns(len(self._runs(self._waiting)) - unsaved, unsaved)
 
     def _in_memory(self) -> list[Run]:
         return list(self._runs(c for c in self._waiting if not self.side.holds(c)).values())
