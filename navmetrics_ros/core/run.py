@@ -158,4 +158,5 @@ class Run:
             return True
         if self.collisions is not None:
             return self.collisions > 0
-        return False if self.ending is None else None
+        untold = "no_contact_topic" in self.warning_codes  # a row with only a success flag
+        return False if self.ending is None and not untold else None

@@ -156,7 +156,9 @@ def test_other_columns_tell_why_a_run_failed(read, text, expected):
 
 def test_a_flag_alone_does_not_tell_of_collisions(read):
     assert all("collisions unknown" in run.warnings[0] for run in read("success\n1\n0"))
+    assert summarise(read("success\n1\n0")).collision_rate is None
     assert not any(run.warnings for run in read("success,collided\n1,0\n0,1"))
+    assert summarise(read("success,collided\n1,0\n0,1")).collision_rate == 0.5
 
 
 @pytest.mark.parametrize(
