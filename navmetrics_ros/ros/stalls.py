@@ -8,7 +8,8 @@ from typing import NamedTuple
 _LATE_TICK_S = 0.7
 _HOLE_NS = 500_000_000
 _BURST_NS = 500_000_000  # what the sockets held is taken in at once
-_RESENT_NS = 5_000_000_000  # what they dropped is sent again with the publisher's next heartbeat
+# What they dropped is sent again at a later heartbeat, and all behind it on its topic waits for it.
+_RESENT_NS, _SLOW_NS = 8_000_000_000, 300_000_000
 
 
 class Hole(NamedTuple):
@@ -22,9 +23,9 @@ class Hole(NamedTuple):
         return (self.end_ns - self.begin_ns) * 1e-9
 
     def held_up(self, at_ns: int, sent_ns: int) -> bool:
-        """Whether a message may have been sent in it. A sender's clock may be ahead of ours."""
+        """Whether a message may have been delayed by it. A sender's clock may be ahead of ours."""
         since_ns = at_ns - self.end_ns
-        return 0 <= since_ns < (_RESENT_NS if sent_ns < self.end_ns else _BURST_NS)
+        return 0 <= since_ns < (_RESENT_NS if at_ns - sent_ns > _SLOW_NS else _BURST_NS)
 
 
 class StallWatch:

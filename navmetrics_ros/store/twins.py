@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from navmetrics_ros.core.run import Kind, Run
+from navmetrics_ros.store.aside import AsideHistory
 from navmetrics_ros.store.history import RunFilter
 from navmetrics_ros.store.sqlite import Store
 
@@ -20,8 +21,9 @@ def as_stored(runs: Sequence[Run], store: Store, robot: str) -> list[Run]:
     for run in runs:
         twins = []
         if run.kind is Kind.START and run.started_at:
-            near = store.history(RunFilter(run.started_at - margin, run.started_at + margin))
-            twins = [other for other in near.runs() if other.kind is Kind.START]
+            where = RunFilter(run.started_at - margin, run.started_at + margin)
+            near = [*AsideHistory(store, where).runs(), *store.history(where).runs()]
+            twins = [other for other in near if other.kind is Kind.START]
             twins = [other for other in twins if other.robot.replace("/", "_") == robot]
         found.append(replace(run, id=twins[0].id, robot=twins[0].robot) if twins else run)
     return found

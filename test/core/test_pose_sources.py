@@ -182,3 +182,17 @@ def test_a_goal_in_degrees_is_never_taken_for_metres():
     robot.drive((2, 0))
     run = robot.stop()
     assert (run.goal, run.spl) == (None, None) and "goal_in_degrees" in run.warning_codes
+
+
+def test_a_twist_that_holds_a_teleport_is_no_frozen_pose():
+    robot = Script()
+    robot.trip((1, 0))
+    robot.wait(1)
+    robot.position, robot.speed = (0.0, 0.0), 5.0
+    for _ in range(10):
+        robot.tick()
+    robot.wait(0.5)
+    robot.start((0, 0))
+    assert robot.stop().end == (0, 0)
+    run = robot.trip((2, 0))
+    assert run.path_length_m == approx(2) and not any("pose" in c for c in run.warning_codes)

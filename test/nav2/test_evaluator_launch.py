@@ -7,19 +7,9 @@ import pytest
 from pytest import approx
 
 from support.graph import until
-from support.real_nav2 import room
+from support.real_nav2 import room, settled
 
 TWO_CELLS_M = 2 * room.RESOLUTION
-
-
-def settled(listener, goal):
-    """The goal's record, once every source has answered."""
-
-    def record():
-        run = next((run for run in listener.runs if run["id"] == goal.id.hex()), None)
-        return run and "not answered" not in str(run["warnings"]) and run
-
-    return until(record, lambda: f"goal {goal.id.hex()} in {listener.runs}")
 
 
 def assert_sources_agree(run):

@@ -9,6 +9,7 @@ from navmetrics_ros.core.run import Point
 
 _WINDOW_S = 0.5
 _CHORD_S = 10.0
+_AFTER_JUMP_S = 1.0
 _LONGEST_STEP_S = 1.1
 _CREEP_M_S = 0.02  # a filter's twist is never quite zero
 _WANDER_M = 2.0
@@ -43,6 +44,7 @@ class TwistMeter:
         self._last: Pose | None = None
         self._heard = self._whole = False
         self._window_s = self._window_m = self._path_m = 0.0
+        self._distrust_s = 0.0
         self._chord: tuple[Point, float, float] | None = None  # from where, seconds, twist's metres
 
     def feed(self, pose: Pose, step_s: float, period_s: float) -> None:
@@ -55,6 +57,9 @@ class TwistMeter:
         self._window_s += step_s
         speed_m_s = (pose[4] + last[4]) / 2
         if step_s > _WINDOW_S and step_s > min(_LONGEST_STEP_S, 3 * period_s):
+            self._whole, speed_m_s = False, 0.0
+        if self._distrust_s > 0:
+            self._distrust_s -= step_s
             self._whole, speed_m_s = False, 0.0
         step_m = speed_m_s * step_s
         self._window_m += step_m
@@ -86,6 +91,8 @@ class TwistMeter:
     def skip(self) -> None:
         """The pose jumped, so the present chord is no distance driven."""
         self._chord = None
+        if self._window_s and not self.leeway_m:  # Gazebo's twist has a teleport in it for a while
+            self.ahead_m, self._whole, self._distrust_s = 0.0, False, _AFTER_JUMP_S
 
     def mark(self, *, edge: bool = True) -> None:
         """Close the half second, and at a run's `edge` the chord too."""

@@ -42,7 +42,7 @@ Finding = tuple[RunWarning, Values]  # and the fields that it changes
 
 def _stall(seen: Evidence) -> Finding | None:
     stalled_s = seen.end.stalled_s - seen.run.begin.stalled_s
-    if seen.run.edge_missed_s:
+    if seen.run.edge_missed_s or (stalled_s and Warn.NO_STOP.code in seen.codes):
         unknown = ("path_length_m", "energy_wh", "mean_power_w", "energy_source", "end")
         changes = dict.fromkeys((*unknown, "goal_distance_m", "remaining_m"))
         changes |= {"ending": Outcome.INTERRUPTED, "lengths_m": {}}

@@ -48,8 +48,10 @@ def continues(run: OpenRun, rules: RunSettings, *, decide: bool) -> bool | None:
     return None if since_s < _UNPLANNED_S else False
 
 
-def repeats(run: OpenRun, end: Moment, before: OpenRun) -> bool:
+def repeats(run: OpenRun, end: Moment, before: OpenRun, rules: RunSettings) -> bool:
     """Whether it is the goal that had just been reached, and succeeded without any driving."""
+    if run.kind is Kind.START and not rules.stop_at_rest:  # its sender declared this arrival too
+        return False
     idle = end.path_m - run.begin.path_m < SET_OFF_M and end.time_s - run.begin.time_s < _AT_ONCE_S
     reached = before.ending in (Outcome.ARRIVED, Outcome.NO_GOAL) and before.kind is run.kind
     direct = run.knows_route and not run.course.via and run.kind is not Kind.FOLLOW_PATH
@@ -70,6 +72,7 @@ def _may_continue(before: OpenRun, run: OpenRun, rules: RunSettings) -> bool:
 
 def _is_next(before: OpenRun, run: OpenRun) -> bool:
     own_run = run.context.scenario or run.context.job not in (None, before.context.job)
+    own_run = own_run or not (run.context.score and before.context.score)
     return run.opened_node_s - before.ended_node_s <= _RESEND_S and not own_run
 
 

@@ -144,7 +144,7 @@ class RunTracker:
         if (lost or end.frozen) and distance_m is not None and not run.source.checks_arrival:
             run.ending = Outcome.INTERRUPTED
             return Warn.ARRIVAL_UNCONFIRMED()
-        if self.previous and resends.repeats(run, end, self.previous):
+        if self.previous and resends.repeats(run, end, self.previous, self._settings.run):
             run.ending = Outcome.NO_GOAL
             return Warn.GOAL_REPEATED()
         return None

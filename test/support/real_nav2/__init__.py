@@ -7,7 +7,19 @@ Importing this package needs no ROS, so a test can ask ``available()`` and skip:
         assert outcome.status == "SUCCEEDED"
 """
 
+from support.graph import until
+
 from . import room
 from .stack import Nav2Stack, available
 
-__all__ = ["Nav2Stack", "available", "room"]
+__all__ = ["Nav2Stack", "available", "room", "settled"]
+
+
+def settled(listener, goal):
+    """The goal's record, once every source has answered."""
+
+    def record():
+        run = next((run for run in listener.runs if run["id"] == goal.id.hex()), None)
+        return run and "length_pending" not in run["warning_codes"] and run
+
+    return until(record, lambda: f"goal {goal.id.hex()} in {listener.runs}")

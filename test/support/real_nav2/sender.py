@@ -12,8 +12,14 @@ from unittest import mock
 import rclpy
 from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import PoseStamped
-from nav2_msgs.action import FollowWaypoints, NavigateThroughPoses, NavigateToPose
-from nav2_msgs.srv import ClearEntireCostmap
+from nav2_msgs.action import (
+    ComputePathToPose,
+    FollowPath,
+    FollowWaypoints,
+    NavigateThroughPoses,
+    NavigateToPose,
+)
+from nav2_msgs.srv import ClearEntireCostmap, LoadMap
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from std_msgs.msg import Float64
@@ -122,6 +128,15 @@ class GoalSender:
         self._to_pose = ActionClient(self.node, NavigateToPose, "navigate_to_pose")
         self._through = ActionClient(self.node, NavigateThroughPoses, "navigate_through_poses")
         self._waypoints = ActionClient(self.node, FollowWaypoints, "follow_waypoints")
+        self._planner = ActionClient(self.node, ComputePathToPose, "compute_path_to_pose")
+        self._controller = ActionClient(self.node, FollowPath, "follow_path")
+        self._actions = (
+            self._to_pose,
+            self._through,
+            self._waypoints,
+            self._planner,
+            self._controller,
+        )
         self._clients: dict[str, Any] = {}
 
         self._executor = SingleThreadedExecutor(context=self._context)
@@ -144,6 +159,15 @@ class GoalSender:
         request = FollowWaypoints.Goal(poses=[stamped(pose) for pose in poses])
         return Goal(self, self._waypoints, request)
 
+    def follow_path_to(self, pose: Pose) -> Goal:
+        """Plan, and send the path straight to the controller."""
+        planned = Goal(self, self._planner, ComputePathToPose.Goal(goal=stamped(pose))).wait()
+        return Goal(self, self._controller, FollowPath.Goal(path=planned.result.path))
+
+    def load_map(self, path: Any) -> None:
+        """Have the map server publish another map."""
+        self._call(LoadMap, "map_server/load_map", REPLY_TIMEOUT, map_url=str(path))
+
     def clear_costmap(self, which: str = "global") -> None:
         """Clear the ``global`` or the ``local`` costmap, as Nav2's recoveries do."""
         service = f"{which}_costmap/clear_entirely_{which}_costmap"
@@ -158,7 +182,7 @@ class GoalSender:
 
     def wait_until_ready(self) -> None:
         """Wait until the action servers and the robot have been discovered."""
-        for client in (self._to_pose, self._through, self._waypoints):
+        for client in self._actions:
             wait_for(client.server_is_ready, "Nav2's action servers")
         wait_for(lambda: not math.isnan(self.true_length + self.true_position[0]), "the robot")
 
@@ -167,17 +191,17 @@ class GoalSender:
         self._closing.set()
         self._thread.join()
         self._executor.shutdown()
-        for client in (self._to_pose, self._through, self._waypoints):
+        for client in self._actions:
             client.destroy()
         self.node.destroy_node()
         self._context.try_shutdown()
 
-    def _call(self, service_type: Any, name: str, timeout: float) -> Any:
+    def _call(self, service_type: Any, name: str, timeout: float, **fields: Any) -> Any:
         if name not in self._clients:
             self._clients[name] = self.node.create_client(service_type, name)
         client = self._clients[name]
         wait_for(client.service_is_ready, name, timeout)
-        reply = client.call_async(service_type.Request())
+        reply = client.call_async(service_type.Request(**fields))
         wait_for(reply.done, f"a reply from {name}", timeout)
         return reply.result()
 
