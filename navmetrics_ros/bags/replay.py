@@ -31,6 +31,7 @@ from navmetrics_ros.reference.grid import OccupancyMap
 from navmetrics_ros.reference.source import MapSource
 
 _POLL_NS = 1_000_000_000
+_INFERRING_POLL_NS = 200_000_000  # an inferred run's end is only as exact as this
 _SAME_CLOCK_S = 6 * 3600.0
 _LAST_DATE_NS = 4 * 10**18
 _WITH_THE_FIRST_S = 0.5
@@ -82,14 +83,14 @@ class _Replay:
             namespace=self._namespace,
         )
         announced = goal or any(source.spec.opens_runs for source in self._selection.inputs)
+        inferring = settings.run.follow_nav2 and not announced
+        self._poll_ns = _INFERRING_POLL_NS if inferring else _POLL_NS
         self._engine = Engine(
             settings,
             origin,
             sources=(Source.MAP,),
             salt=bag.fingerprint() + self._namespace,
-            goal_sources=GOAL_SOURCES
-            if announced or not settings.run.follow_nav2
-            else (InferredGoals,),
+            goal_sources=(InferredGoals,) if inferring else GOAL_SOURCES,
         )
         if self._odometry and self._odometry.guessed:
             self._engine.poses.use_topic(self._odometry.topic, guessed=True)
@@ -116,7 +117,7 @@ class _Replay:
             elif decoded is not None:
                 self._feed(decoded, first=decoders[topic].count == 1)
             if time_ns >= poll_ns:
-                poll_ns = time_ns + _POLL_NS
+                poll_ns = time_ns + self._poll_ns
                 if engine.goals.seen:
                     self._poll()
                 progress(done, total)
@@ -171,8 +172,8 @@ class _Replay:
         engine, stretch = self._engine, self._stretch
         if stretch is None:
             raise self._no_odometry()
-        for run in [run for run in engine.runs.open if run.kind is Kind.INFERRED]:
-            engine.silence.end_inferred(run, Outcome.INTERRUPTED)
+        engine.inference.tick()
+        engine.inference.conclude(Outcome.INTERRUPTED)
         engine.runs.end_all(Outcome.INTERRUPTED, Warn.BAG_ENDED())
         notes = [decoder.problem for decoder in self._decoders.values() if decoder.problem]
         notes += [Warn.BAG_DAMAGED()] if self._bag.damaged else []

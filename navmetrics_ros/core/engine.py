@@ -17,6 +17,7 @@ from navmetrics_ros.core.pose.sources import Origin, PoseSources
 from navmetrics_ros.core.run import Source
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.tracking.goals import GoalFollower
+from navmetrics_ros.core.tracking.inference import Inference
 from navmetrics_ros.core.tracking.map_changes import MapChanges
 from navmetrics_ros.core.tracking.poses import PoseFollower
 from navmetrics_ros.core.tracking.silence import SilenceWatch
@@ -45,10 +46,11 @@ class Engine:
         self.locator = Locator(settings.frames.map)
         self._meters = [meter(settings, self.motion) for meter in meters]
         self.runs = RunTracker(settings, origin, self.motion, self._meters, self.locator, sources)
-        self.silence = SilenceWatch(settings.run, self.motion, self.runs)
-        self.runs.on_poll = self.silence.tick
+        silence = SilenceWatch(self.motion, self.runs)
+        self.inference = Inference(settings.run.success_radius_m, self.motion, self.runs)
+        self.runs.watchers += (silence.tick, self.inference.tick)
         self.goals = GoalFollower(
-            self.motion, self.locator, self.runs, self.silence, salt, is_stored
+            self.motion, self.locator, self.runs, silence, self.inference, salt, is_stored
         )
         handlers: dict[type, list[Callable[[Any], None]]] = defaultdict(list)
         for meter in self._meters:
@@ -65,7 +67,7 @@ class Engine:
         handlers[obs.Fix].insert(0, self.poses.on_fix)
         handlers[obs.Transforms][:0] = [self.locator.feed, self.poses.on_transforms]
         handlers[obs.Map].insert(0, MapChanges(self.motion, self.locator, self.runs).feed)
-        handlers[obs.Stall].append(self.silence.on_stall)
+        handlers[obs.Stall].append(silence.on_stall)
         handlers[obs.Plan].append(self.goals.on_plan)
         handlers[obs.GoalPose].append(self.goals.on_goal_pose)
         handlers[Context].append(self.goals.on_context)
@@ -98,5 +100,4 @@ class Engine:
     def _measure(self, meter: Meter, handle: Callable[[Any], object], observation: object) -> None:
         if (event := handle(observation)) is not None:
             for run in self.runs.open:
-                run.spans[meter].take(event)
-                run.rest = None  # its copy of the span lacks this
+                run.take(meter, event, self.motion.now())

@@ -64,6 +64,11 @@ def pick_namespace(topics: Collection[str], settings: Settings, where: str) -> s
     if chosen := settings.topics.namespace:
         return f"/{chosen.strip('/')}".rstrip("/")
     found = robot_namespaces(topics)
+    if not found and "/odom" not in topics:  # a plain recording has no status to go by
+        planned = {
+            name.rpartition("/")[0] for name in topics if name.endswith(("/goal_pose", "/plan"))
+        }
+        found = sorted(namespace for namespace in planned if f"{namespace}/odom" in topics)
     if (odom := settings.topics.odom).startswith("/"):
         found = [namespace for namespace in found if odom.startswith(f"{namespace}/")][-1:]
     if len(found) > 1:

@@ -162,7 +162,7 @@ ODOM = InputSpec(
     Find.ONE,
     reliable=False,
     depth=4000,
-    absent="no nav_msgs/msg/Odometry topic, and no tf to the robot's base; see topics.odom",
+    absent="no nav_msgs/msg/Odometry topic, nor tf to the base; see topics.odom and frames.base",
     required=True,
     silence_s=lambda _: 2.0,
 )

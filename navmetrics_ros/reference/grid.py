@@ -65,15 +65,18 @@ class OccupancyMap:
         obstacles = self._around(point, reach_m)
         return float(np.hypot(*(obstacles - point).T).min()) if len(obstacles) else None
 
-    def grew_from(self, old: OccupancyMap) -> bool:
-        """Whether it is `old` with more explored, as SLAM sends: most of its walls still stand."""
-        explored = self.cells.shape != old.cells.shape or bool(
-            ((old.cells == UNKNOWN) & (self.cells != UNKNOWN)).any()
-        )
-        walls = np.argwhere(old.cells.T >= _LIKELY_OCCUPIED)
-        points = (walls[:: 1 + len(walls) // _WALL_SAMPLES] + 0.5) * old.resolution_m + old.origin
-        standing = sum(self.clearance_m((x, y), _WALL_SHIFT_M) is not None for x, y in points)
-        return explored and standing >= 0.7 * len(points)
+    def shows_the_place_of(self, old: OccupancyMap) -> bool:
+        """Whether it is `old` with a small edit, or with more explored, as SLAM sends."""
+        standing = old._share_of_walls_in(self)
+        if self.cells.shape != old.cells.shape or (self.cells[old.cells == UNKNOWN] >= 0).any():
+            return standing >= 0.7
+        return min(standing, self._share_of_walls_in(old)) >= 0.85
+
+    def _share_of_walls_in(self, other: OccupancyMap) -> float:
+        walls = np.argwhere(self.cells.T >= _LIKELY_OCCUPIED)
+        points = (walls[:: 1 + len(walls) // _WALL_SAMPLES] + 0.5) * self.resolution_m + self.origin
+        found = [other.clearance_m((x, y), _WALL_SHIFT_M) is not None for x, y in points]
+        return sum(found) / len(found) if found else 1.0
 
 
 def check_size(width: int, height: int) -> None:

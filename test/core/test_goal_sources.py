@@ -5,7 +5,7 @@ from pytest import approx
 
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.goals.inferred import InferredGoals
-from navmetrics_ros.core.run import Kind
+from navmetrics_ros.core.run import Kind, Outcome
 from support.script import Script
 
 
@@ -135,6 +135,7 @@ def test_goals_are_inferred_from_goal_poses_or_plans(sent):
     head_for(robot, (3, 4), (3, 1), sent=sent)
     head_for(robot, (6, 1), (4, 1), sent=sent)
     robot.wait(60)
+    robot.engine.inference.conclude(Outcome.INTERRUPTED)
     assert robot.outcomes == ["arrived", "preempted", "aborted"]
     assert [run.duration_s for run in robot.runs] == approx([6, 2, 2], abs=0.1)
     assert [run.goal for run in robot.runs] == [(3, 0), (3, 4), (6, 1)]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from navmetrics_ros.core import geometry
 from navmetrics_ros.core.goals.source import GoalEvent, GoalSource, Sighted, Target
 from navmetrics_ros.core.observations import GoalPose, Plan, is_position
 
@@ -17,8 +18,8 @@ class InferredGoals(GoalSource):
 
     def _on_goal_pose(self, goal: GoalPose) -> Iterator[GoalEvent]:
         if is_position(*goal.point):
-            yield Sighted(Target((goal.point,), goal.frame), sent=True)
+            yield Sighted(Target((goal.point,), goal.frame))
 
     def _on_plan(self, plan: Plan) -> Iterator[GoalEvent]:
-        if plan.points and is_position(*plan.points[-1]):
-            yield Sighted(Target(plan.points[-1:], plan.frame), sent=False)
+        if plan.points and all(is_position(*point) for point in plan.points):
+            yield Sighted(Target(plan.points[-1:], plan.frame), geometry.length(plan.points))

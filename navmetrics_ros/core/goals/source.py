@@ -66,10 +66,14 @@ class Abandoned:
 
 @dataclass(frozen=True)
 class Sighted:
-    """A goal that was `sent`, or else planned for. It may be the one under way."""
+    """A goal that was sent, or else planned for with this length. It may be the one under way."""
 
     target: Target
-    sent: bool
+    length_m: float | None = None
+
+    @property
+    def sent(self) -> bool:
+        return self.length_m is None
 
 
 GoalEvent = Began | Underway | Ended | Abandoned | Sighted

@@ -65,7 +65,7 @@ class _CollisionSpan(Span):
             self._hits[event] = Pin(None) if motion.overdue_s else self._run.pin()
 
     def close(self, end: Moment) -> None:
-        self._after = self._cover(end)
+        self._after, self._hits = self._cover(end), dict(self._hits)  # it may be a copy
 
     def resume(self, later: "_CollisionSpan") -> None:
         self._after = None

@@ -21,6 +21,8 @@ class Moment(NamedTuple):
     frozen: bool = False  # and that is more than a slow fix explains
     deadband_m: float = 0.0
     stalled_s: float = 0.0
+    stale_m: float = 0.0  # how far the robot may be beyond a slow fix
+    yaw: float = 0.0
 
 
 class Motion:
@@ -55,14 +57,18 @@ class Motion:
     def now(self) -> Moment:
         fresh = self.clock.silent_s(self.node_s) <= SILENCE_S
         odometer, twist = self.odometer, self.twist
-        doubts = (
+        return Moment(
+            self.now_s,
+            odometer.length_m(),
+            fresh,
             twist.totals,
             twist.ahead_m,
             twist.frozen,
             odometer.noise.deadband_m,
             self.stalled_s,
+            odometer.stale_m(self.now_s),
+            odometer.yaw,
         )
-        return Moment(self.now_s, odometer.length_m(), fresh, *doubts)
 
     def mark(self) -> Moment:
         """Make the present the edge of a run, which later poses cannot move."""

@@ -12,9 +12,10 @@ _BOTH_AXES_PER_ONE = 1.177 / 0.6745  # the medians of a Rayleigh and a half-norm
 _WINDOW = 96
 _EVERY = 24
 _FIRST = 5
-_BURST_PER_STEP, _MAX_BURST_M, _BURST_FADES = 5.0, 0.03, 0.9
+_BURST_PER_STEP, _MAX_BURST_M, _BURST_FADES = 5.0, 0.1, 0.9
 # A receiver's error drifts, so it is far larger than the scatter from one fix to the next.
 _DEADBAND_PER_SIGMA, _DRIFT_PER_SCATTER, _MAX_DRIFT_M = 8.0, 10.0, 8.0
+_EXACT_M = 1e-6  # only a simulator's fixes scatter less, whatever accuracy they state
 
 
 def _third_difference(a: Point, b: Point, c: Point) -> float:
@@ -61,7 +62,8 @@ class Noise:
 
     def _update(self) -> None:
         drift_m, sigma_m = 0.0, self.receiver_sigma_m
-        if sigma_m is not None:
+        exact = self._looks >= _FIRST and self._scatter_m < _EXACT_M
+        if sigma_m is not None and not exact:
             guess_m = min(_MAX_DRIFT_M, _DRIFT_PER_SCATTER * self._scatter_m)
             drift_m = _DEADBAND_PER_SIGMA * sigma_m or guess_m
         self.deadband_m = max(self._scatter_m, self._burst_m, drift_m)

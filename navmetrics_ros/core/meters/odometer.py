@@ -9,13 +9,14 @@ from navmetrics_ros.core.meters.noise import Noise
 from navmetrics_ros.core.observations import Pose
 from navmetrics_ros.core.run import Point
 
+COARSE_M = 0.5  # a deadband that cuts a robot's corners
 _GLANCE_EVERY = 5
 _WARM_UP = 8
 _SPARSE_S, _SPARSE_STEP_M = 0.45, 0.1  # between poses farther apart, turns would pass for noise
 _JUMP_SLACK_M = 0.05
 _MAX_REFUSED = 3  # past this many in a row, the poses are no longer wild: the robot is that fast
-_STRAY_M = 0.03
-_HOPS, _SLOWEST_FIX_S = 3, 2.5
+_STRAY_M = 0.015
+_HOPS, _SLOWEST_FIX_S = 3, 5.5
 _STILL_M = 0.02
 _BEFORE_HIT_S = 0.3
 _SPEED_SPAN_S = 0.1
@@ -29,6 +30,7 @@ class PoseCounts(NamedTuple):
     strays: int  # left out for lying beside the track, each as far as the one before
     bridged_s: float  # long silence across which the robot moved
     unseen_s: float  # the same for any gap
+    cut_m: float  # about how much a coarse deadband has cut off the turns
 
     def since(self, before: "PoseCounts") -> "PoseCounts":
         return PoseCounts._make(b - a for a, b in zip(before, self, strict=True))
@@ -42,18 +44,20 @@ class Odometer:
         self.moved_at_s = float("-inf")
         self.summed_m = 0.0
         self.anchored: Pose | None = None  # where the path last began anew
+        self.anchored_at_m = 0.0  # the length until then
         self.hopped_m = 0.0  # how much of the path since then was first taken for jumps
         self.noise = Noise()
         self._max_speed = max_speed_m_s
         self._strays = 0
-        self._bridged_s = self._unseen_s = 0.0
+        self._bridged_s = self._unseen_s = self._cut_m = 0.0
+        self._heading = 0j  # of the last chord
         self._last: Pose | None = None
         self._last_s = 0.0
         self._suspect: tuple[Pose, float] | None = None  # too far to have driven to
         self._aside: tuple[Pose, float] | None = None  # off the track: a turn, or a stray
         self._stray_by = (0.0, 0.0)
         self._hops: list[tuple[Pose, float]] = []  # the jumps since the last plain step: from, when
-        self._fix_period_s = 0.0
+        self._fix_period_s = self._max_leg_m = 0.0
         self._anchor = self._still_at = (0.0, 0.0)
         self._early: list[tuple[float, float]] | None = []
         self._steps: tuple[Point | None, Point | None] = (None, None)
@@ -171,7 +175,7 @@ class Odometer:
         steady = 0.6 * period_s < min(b - a, c - b) and period_s < _SLOWEST_FIX_S
         if steady and max(legs_m) <= self._max_speed * period_s:
             self._fix_period_s, self._hops, self.moved_at_s = period_s, [], c
-            self.anchored, self.hopped_m = first, sum(legs_m)
+            self.anchored, self.hopped_m, self._max_leg_m = first, sum(legs_m), max(legs_m)
             self.summed_m += self.hopped_m
             self.dropped -= _HOPS
 
@@ -204,6 +208,7 @@ class Odometer:
         self.mark()
         self._last, self._last_s, self.anchored, self.hopped_m = pose, time_s, pose, 0.0
         self._anchor = self._still_at = (pose.x, pose.y)
+        self.anchored_at_m = self.summed_m
         self._history.clear()
         self._history.append((time_s, pose))
 
@@ -213,6 +218,12 @@ class Odometer:
         if step_m > self.noise.deadband_m:
             self.summed_m += step_m
             self._anchor = (x, y)
+            if step_m > COARSE_M:
+                heading = complex(x - anchor_x, y - anchor_y) / step_m
+                self._cut_m += (
+                    self.noise.deadband_m * abs(heading - (self._heading or heading)) ** 2 / 4
+                )
+                self._heading = heading
 
     def _warm_up(self, x: float, y: float) -> None:
         """The first poses wait until there is an estimate of their noise."""
@@ -229,8 +240,19 @@ class Odometer:
     def position(self) -> Point | None:
         return self._last[1:3] if self._last else None
 
+    @property
+    def yaw(self) -> float:
+        return self._last.yaw if self._last else 0.0
+
+    def stale_m(self, now_s: float) -> float:
+        """How far the robot may be beyond a slow fix that is being repeated."""
+        held = now_s - self.moved_at_s < 1.2 * self._fix_period_s
+        return self._max_leg_m if held else 0.0
+
     def counts(self) -> PoseCounts:
-        return PoseCounts(self.samples, self.dropped, self._strays, self._bridged_s, self._unseen_s)
+        return PoseCounts(
+            self.samples, self.dropped, self._strays, self._bridged_s, self._unseen_s, self._cut_m
+        )
 
     def is_moving(self, now_s: float, within_s: float) -> bool:
         stopped = self._has_twist and self._last is not None and not self._last.speed_m_s

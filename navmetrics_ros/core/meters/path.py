@@ -3,12 +3,11 @@
 from navmetrics_ros.core.meters.clock import SILENCE_S
 from navmetrics_ros.core.meters.meter import Measured, MeasuredRun, Meter, Span, Values
 from navmetrics_ros.core.meters.motion import Moment, Motion
-from navmetrics_ros.core.meters.odometer import PoseCounts
+from navmetrics_ros.core.meters.odometer import COARSE_M, PoseCounts
 from navmetrics_ros.core.meters.twist import TwistTotals
 from navmetrics_ros.core.warnings import RunWarning, Warn
 
 _SLACK_M = 0.3
-_COARSE_M = 0.5
 _MIN_STRAYS = 3
 _Length = tuple[float | None, RunWarning | None]
 
@@ -68,15 +67,17 @@ class _PathSpan(Span):
             settle = self._twist_is_longer if excess_m > 0 else self._poses_are_longer
             if found := settle(path_m, path_m + excess_m, twist, end):
                 return found
-        if end.deadband_m > _COARSE_M:
-            return path_m if path_m > 4 * end.deadband_m else None, Warn.POSE_COARSE(end.deadband_m)
+        if end.deadband_m > COARSE_M:
+            sound = path_m > 2 * end.deadband_m and counts.cut_m < 0.05 * path_m
+            return path_m if sound else None, Warn.POSE_COARSE(end.deadband_m)
         return path_m, None
 
     def _twist_is_longer(
         self, path_m: float, twist_m: float, twist: TwistTotals, end: Moment
     ) -> _Length | None:
         # A pose that stood for a while is right if the wheels spun, which only a localiser knows.
-        if end.frozen or (twist.frozen_m > _SLACK_M and not self._run.localised):
+        stood = twist.frozen_m > _SLACK_M or twist_m > 3 * path_m + 2 * _SLACK_M + twist.held_m
+        if end.frozen or (stood and not self._run.localised):
             return None, Warn.POSE_FROZEN(twist_m - path_m)
         if twist.held_m + end.ahead_m >= 0.9 * (twist_m - path_m):
             return twist_m, Warn.POSE_HELD(path_m)
@@ -87,10 +88,14 @@ class _PathSpan(Span):
     def _poses_are_longer(
         self, path_m: float, twist_m: float, twist: TwistTotals, end: Moment
     ) -> _Length | None:
-        # A wrong wheel radius errs one way. Wander errs both ways, and goes on at rest.
+        # A wrong wheel radius errs in proportion. Wander comes and goes, and goes on at rest.
         excess_m = path_m - twist_m
         erratic = twist.mismatch_m - excess_m + twist.at_rest_m > 0.3 * excess_m
-        if erratic and twist_m >= 0.97 * twist.chords_m - _SLACK_M:
+        if twist_m > _SLACK_M:
+            variance = twist.squares_m / twist_m - ((path_m - twist.at_rest_m) / twist_m) ** 2
+            erratic |= variance > (0.5 * excess_m / twist_m) ** 2
+        jitter = path_m - twist.hops_m > 0.7 * excess_m
+        if (erratic or jitter) and twist_m >= 0.97 * twist.chords_m - _SLACK_M:
             return twist_m, Warn.POSE_WANDERS(path_m)
         if path_m <= 1.1 * twist_m + _SLACK_M:
             return None

@@ -8,13 +8,13 @@ from navmetrics_ros.core.observations import Pose
 from navmetrics_ros.core.run import Point
 
 _WINDOW_S = 0.5
-_CHORD_S = 10.0
+_CHORD_S = 30.0
 _AFTER_JUMP_S = 1.0
 _LONGEST_STEP_S = 1.1
 _CREEP_M_S = 0.02  # a filter's twist is never quite zero
 _WANDER_M = 2.0
 _CAUGHT_UP = 0.3
-_FROZEN_M = 0.5
+_FROZEN_M, _HOLD_M = 0.5, 0.02
 
 
 class TwistTotals(NamedTuple):
@@ -24,7 +24,9 @@ class TwistTotals(NamedTuple):
     poses_m: float = 0.0  # over the same time
     mismatch_m: float = 0.0  # how far the two differ, summed over half seconds
     at_rest_m: float = 0.0  # of the poses, while the twist stood still
-    chords_m: float = 0.0  # of the poses, in ten-second chords, which wander hardly lengthens
+    chords_m: float = 0.0  # of the poses, in chords of half a minute, which wander hardly lengthens
+    hops_m: float = 0.0  # the same in half seconds, which jitter hardly lengthens
+    squares_m: float = 0.0  # Σ poses² / twist over half seconds, for the spread of their ratio
     held_m: float = 0.0  # of the twist, while the pose was repeated and then caught up
     frozen_m: float = 0.0  # the same where it never caught up
 
@@ -45,6 +47,7 @@ class TwistMeter:
         self._heard = self._whole = False
         self._window_s = self._window_m = self._path_m = 0.0
         self._distrust_s = 0.0
+        self._place: Point | None = None  # where the half second began
         self._chord: tuple[Point, float, float] | None = None  # from where, seconds, twist's metres
 
     def feed(self, pose: Pose, step_s: float, period_s: float) -> None:
@@ -70,7 +73,7 @@ class TwistMeter:
 
     def _end_hold(self, pose_m: float, step_m: float) -> None:
         totals, ahead_m, self.ahead_m = self.totals, self.ahead_m, 0.0
-        self.leeway_m = 1.5 * (ahead_m + step_m) if ahead_m else 0.0
+        self.leeway_m = 1.5 * (ahead_m + step_m) if ahead_m > _HOLD_M else 0.0
         if pose_m > _CAUGHT_UP * ahead_m:
             self.totals = totals._replace(held_m=totals.held_m + ahead_m)
             self.hold_m = ahead_m or self.hold_m
@@ -102,7 +105,12 @@ class TwistMeter:
         if not (self._heard and self._whole):
             twist_m = pose_m
         at_rest = self._heard and twist_m <= _CREEP_M_S * self._window_s
+        before, self._place = self._place, self._odometer.position
+        hop_m = min(pose_m, dist(before, self._place)) if before and self._place else pose_m
+        ratio = min(3.0, pose_m / twist_m) if twist_m > 0 else 1.0
         self.totals = totals._replace(
+            hops_m=totals.hops_m + (0.0 if at_rest else hop_m),
+            squares_m=totals.squares_m + (0.0 if at_rest else ratio * ratio * twist_m),
             driven_m=totals.driven_m + (min(twist_m, max(0.0, pose_m)) if at_rest else twist_m),
             poses_m=path_m,
             mismatch_m=totals.mismatch_m + abs(pose_m - twist_m),

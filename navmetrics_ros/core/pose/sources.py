@@ -18,6 +18,7 @@ _BASES = ("base_link", "base_footprint")
 _TILT = math.cos(math.radians(4))  # less costs a quarter of a percent of length
 _OFFSET_M = 0.02
 _FROZEN_M = 0.15
+_FROZEN_AT_REST_M, _DRIFT_M, _DRIFT_S = 0.5, 0.1, 2.0
 _FROZEN_POSES = 3
 
 
@@ -56,9 +57,9 @@ class PoseSources:
         self._heard_s = 0.0 if origin.pose_source else -math.inf
         self._repeats = 0
         self._tf: obs.Pose | None = None
-        self._tf_s = 0.0
+        self._tf_s = self._tf_step_m = 0.0
         self._tf_then: tuple[obs.Pose, float] | None = None  # when the topic's pose last changed
-        self._shape = 0
+        self._shape, self._child = 0, ""
         self._carrier: str | None = None
         self._frames: tuple[int, str, str] | None = None
         self._mount: tuple[Rigid, str] | None = None
@@ -98,24 +99,30 @@ class PoseSources:
             self._tf_then, self._repeats = (tf, self._motion.clock.sample_s), 0
             return
         self._repeats += 1
-        # Wheels that say that they stand are believed, unless they have never said anything else.
-        standing = not pose.speed_m_s and (pose.x or pose.y)
-        if standing or tf[1:3] == then[0][1:3]:
-            self._tf_then = (tf, self._motion.clock.sample_s)
-        elif self._repeats >= _FROZEN_POSES and math.dist(tf[1:3], then[0][1:3]) > _FROZEN_M:
+        # Wheels that say that they stand are believed against a tf that only drifts or jumps.
+        standing, now_s = not pose.speed_m_s and (pose.x or pose.y), self._motion.clock.sample_s
+        moved_m = math.dist(tf[1:3], then[0][1:3])
+        drifts = now_s - then[1] > _DRIFT_S and moved_m < _DRIFT_M
+        if not moved_m or (standing and (drifts or self._tf_step_m > _FROZEN_AT_REST_M / 2)):
+            self._tf_then = (tf, now_s)
+        elif self._repeats >= _FROZEN_POSES and moved_m > (
+            _FROZEN_AT_REST_M if standing else _FROZEN_M
+        ):
             self._origin.pose_frozen = True
 
     def on_transforms(self, transforms: obs.Transforms) -> None:
         tree, node_s = self._locator.tree, self._motion.node_s
-        if tree.shape != self._shape:
-            self._shape = tree.shape
-            self._carrier = next((tree.carrier_of(b) for b in self._bases if b in tree), None)
+        child = self._heard.child_frame if self._heard else ""
+        if tree.shape != self._shape or child != self._child:
+            self._shape, self._child = tree.shape, child
+            self._carrier = self._find_carrier()
         for link in () if transforms.static else transforms.links:
             if link.child != self._carrier or not is_usable(link):
                 continue
             heard = self._heard if node_s - self._heard_s < SILENCE_S else None
             speed_m_s = heard.speed_m_s if heard else 0.0
             place = (link.x, link.y, link.yaw, speed_m_s, link.parent, link.child)
+            self._tf_step_m = math.dist(place[:2], self._tf[1:3]) if self._tf else 0.0
             pose = self._tf = obs.Pose(link.stamp_s, *place, link.z, link.tilted)
             self._tf_s = node_s
             silent = node_s - self._heard_s > SILENCE_S
@@ -125,6 +132,19 @@ class PoseSources:
                 self._switch(to_tf=True)
             if self._on_tf:
                 self._sink.feed(self._levelled(pose))
+
+    def _find_carrier(self) -> str | None:
+        """The frame whose link moves the robot."""
+        tree = self._locator.tree
+        bases = [base for base in self._bases if base in tree]
+        if not bases and self._child in tree:
+            bases = [self._child]
+        elif not bases and not (self._origin.namespace or self._topic):
+            bases = [frame for frame in tree if frame.endswith(_BASES)]
+        # A base_link may bob above its base_footprint. Bases apart from that are other robots'.
+        highest = [base for base in bases if not any(tree.is_below(base, b) for b in bases)]
+        ours = highest and (len(highest) == 1 or highest[0] in self._bases)
+        return tree.carrier_of(highest[0]) if ours else None
 
     def _switch(self, *, to_tf: bool) -> None:
         self._on_tf, self._origin.pose_source = to_tf, TF if to_tf else self._topic

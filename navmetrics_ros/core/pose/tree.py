@@ -35,6 +35,12 @@ class FrameTree:
     def __contains__(self, frame: str) -> bool:
         return frame in self._links
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._links)
+
+    def is_below(self, frame: str, other: str) -> bool:
+        return any(link.parent == other for link in self._above(frame))
+
     def _above(self, frame: str) -> Iterator[Transform]:
         for _ in range(_MAX_DEPTH):
             if (link := self._links.get(frame)) is None:

@@ -9,7 +9,7 @@ from navmetrics_ros.core.meters.motion import Moment
 from navmetrics_ros.core.ratios import is_too_short
 from navmetrics_ros.core.run import Kind, Outcome, Source
 from navmetrics_ros.core.settings import Settings
-from navmetrics_ros.core.tracking.open_run import OpenRun
+from navmetrics_ros.core.tracking.open_run import SET_OFF_M, OpenRun
 from navmetrics_ros.core.warnings import RunWarning, Warn
 
 _MISPLACED_M = 0.5
@@ -68,6 +68,10 @@ def _path_against_map(seen: Evidence) -> Finding | None:
     shifts = seen.run.course.shifts
     if path_m is None or Warn.POSE_WANDERS.code in seen.codes:
         return None
+    if path_m < SET_OFF_M and seen.values["odom_dropped"] and shifts.jumped_m > _MISPLACED_M:
+        return Warn.ODOMETRY_DISPUTED(path_m, "their jumps", shifts.jumped_m), {
+            "path_length_m": None
+        }
     on_map_m = path_m + shifts.slipped_m
     if abs(shifts.slipped_m) <= max(_MISPLACED_M, 0.1 * path_m):
         if not (start and end) or seen.run.jumped or shifts.jumped_m > _MISPLACED_M:
@@ -81,13 +85,17 @@ def _path_against_map(seen: Evidence) -> Finding | None:
 def _blurred_end(seen: Evidence) -> Finding | None:
     distance_m, end = seen.values["goal_distance_m"], seen.end
     wander_m = _WANDER_M if Warn.POSE_WANDERS.code in seen.codes else 0.0
-    frozen_m = 0.0 if seen.run.localised else end.twist.frozen_m - seen.run.begin.twist.frozen_m
-    blur_m = max(wander_m, end.ahead_m + frozen_m, end.deadband_m / 4)
+    twist = end.twist.since(seen.run.begin.twist)
+    lost_m = twist.driven_m - twist.poses_m if Warn.POSE_FROZEN.code in seen.codes else 0.0
+    frozen_m = 0.0 if seen.run.localised else max(twist.frozen_m, lost_m)
+    blur_m = max(wander_m, end.ahead_m + frozen_m, end.stale_m, end.deadband_m / 4)
     beyond_m = (distance_m or 0.0) - seen.settings.run.success_radius_m
     if end.frozen:
         unknown = dict.fromkeys(("end", "goal_distance_m", "remaining_m"))
         return Warn.END_UNSURE(blur_m), unknown
     if seen.values["ending"] is Outcome.ARRIVED and 0 < beyond_m <= blur_m:
+        if lost_m and not seen.run.source.checks_arrival:
+            return Warn.ARRIVAL_UNCONFIRMED(), {"ending": Outcome.INTERRUPTED}
         return Warn.END_UNSURE(blur_m), {"goal_distance_m": None, "remaining_m": None}
     return None
 
@@ -120,16 +128,23 @@ def _several_legs(seen: Evidence) -> Finding | None:
     run = seen.run
     if not run.plans.has_legs(seen.values["duration_s"]):
         return None
-    keep = (Source.CONTEXT,) if run.goal_is_from_plan else set(Source) - {Source.PLAN}
+    keep = (
+        (Source.CONTEXT,)
+        if run.goal_is_from_plan or run.map_changed
+        else set(Source) - {Source.PLAN}
+    )
     return Warn.SEVERAL_LEGS(), {"lengths_m": seen.lengths(*keep)}
 
 
 def _hidden_via(seen: Evidence) -> Finding | None:
-    """With no action status, only its plan shows that a goal led through other poses."""
-    run, lengths = seen.run, seen.values["lengths_m"]
-    if run.kind is not Kind.INFERRED or not run.goal_is_from_plan or Source.MAP not in lengths:
+    """For these kinds, only the plan shows that the way was meant to lead through other poses."""
+    run, plan_m = seen.run, seen.values["lengths_m"].get(Source.PLAN, 0.0)
+    shortest_m = min(seen.lengths(Source.MAP, Source.NAV2).values(), default=math.inf)
+    inferred = run.kind is Kind.INFERRED and run.goal_is_from_plan
+    driven = (seen.values["path_length_m"] or 0.0) > plan_m / 2  # else it was on an old costmap
+    if not (run.kind is Kind.FOLLOW_PATH or (inferred and driven)):
         return None
-    if lengths.get(Source.PLAN, 0.0) <= _PLAN_OVER_SHORTEST * lengths[Source.MAP] + _MISPLACED_M:
+    if plan_m <= _PLAN_OVER_SHORTEST * shortest_m + _MISPLACED_M:
         return None
     return Warn.VIA_UNKNOWN(), {"lengths_m": seen.lengths(Source.CONTEXT, Source.PLAN)}
 

@@ -1,5 +1,6 @@
 """A run's places: its start, goal and track, in one frame."""
 
+import copy
 import math
 from weakref import WeakSet
 
@@ -32,11 +33,14 @@ class Course:
         self._targets: dict[str, Target] = {}
         self._placed: dict[str, Target] = {}
         self._passed = 0
+        self._stopped = False
         self.spacing_m = 0.08
         self.follow()
 
     def follow(self, *, jumped: bool = False) -> float:
         """Note where the robot is now, and return how far it moved there without driving."""
+        if self._stopped:
+            return 0.0
         locator = self._locator
         by = locator.correction()
         if by and not self.on_map:
@@ -61,6 +65,14 @@ class Course:
         if self._placed != self._targets:
             self.set_goals(self._targets)
         return shift_m
+
+    def stopped(self) -> "Course":
+        """A copy that ends here."""
+        course = copy.copy(self)
+        course.track, course.shifts, course.pins = self.track[:], copy.copy(self.shifts), WeakSet()
+        course.follow()
+        course.pins, course._stopped = self.pins, True
+        return course
 
     def restart(self) -> None:
         """The robot turned out to be elsewhere before it set off."""

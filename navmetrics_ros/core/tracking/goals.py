@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from navmetrics_ros.core import geometry
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.context import Context
 from navmetrics_ros.core.goals.source import (
@@ -21,16 +22,16 @@ from navmetrics_ros.core.goals.source import (
 from navmetrics_ros.core.meters.motion import Motion
 from navmetrics_ros.core.pose.locator import Locator
 from navmetrics_ros.core.run import Kind, Outcome, Point
-from navmetrics_ros.core.tracking import sightings
+from navmetrics_ros.core.tracking.inference import Inference
 from navmetrics_ros.core.tracking.nesting import Nesting
-from navmetrics_ros.core.tracking.open_run import NO_CONTEXT, SET_OFF_M, OpenRun
-from navmetrics_ros.core.tracking.plans import SAME_END_M
+from navmetrics_ros.core.tracking.open_run import NO_CONTEXT, OpenRun
+from navmetrics_ros.core.tracking.plans import ELSEWHERE_M, SAME_END_M
 from navmetrics_ros.core.tracking.silence import SilenceWatch
 from navmetrics_ros.core.tracking.tracker import RunTracker
 
 _OVERTAKE_S = 0.1  # a message may overtake one on another topic that was sent just before it
 _GOAL_POSE_S = 2.0
-_PATH_AHEAD_S = 5.0  # a path is planned first, and then sent to follow_path
+_PATH_AHEAD_S = 60.0  # a path is planned first, and then sent to follow_path
 _FROM_GOAL_POSE = (Kind.TO_POSE, Kind.MOVE_BASE)
 
 
@@ -43,11 +44,13 @@ class GoalFollower:
         locator: Locator,
         runs: RunTracker,
         silence: SilenceWatch,
+        inference: Inference,
         salt: str,
         is_stored: Callable[[str], bool],
     ) -> None:
         self.seen = 0
         self._numbered = 0
+        self._inference = inference
         self._silence, self._nesting = silence, Nesting(motion, runs)
         self._motion, self._locator, self._runs = motion, locator, runs
         self._salt, self._is_stored = salt, is_stored
@@ -55,6 +58,7 @@ class GoalFollower:
         self._goal_pose: tuple[Target, float] | None = None
         self._early_plan: tuple[obs.Plan, float] | None = None
         self._plan_end: Point | None = None
+        self._plan_repeated = False  # the last plan ended where the one before did
         self._given_up_s = float("-inf")
 
     def feed(
@@ -88,25 +92,14 @@ class GoalFollower:
             self._nesting.forget(event.id)
 
     def _on_sighted(self, source: GoalSource, seen: Sighted) -> None:
-        node_s, before = self._motion.node_s, self._runs.previous
-        if run := next((run for run in self._runs.open if run.source is source), None):
-            if sightings.is_of(run, seen, node_s - run.opened_node_s):
-                if seen.sent and not run.sent_goal:
-                    run.sent_goal = seen.target
-                    run.update_goal()
-                elif seen.sent and run.rest and self._silence.is_at_goal(run):
-                    self._silence.end_inferred(run, Outcome.ARRIVED)
-                return
-            self._silence.end_inferred(run, Outcome.PREEMPTED)
-            self._given_up_s = node_s
-        elif before and before.end and before.ending is Outcome.ARRIVED:
-            still_there = self._motion.odometer.length_m() - before.end.path_m < SET_OFF_M
-            if still_there and sightings.is_of(before, seen, math.inf):
-                return
-        late = not (seen.sent or self.seen) and self._motion.moving
-        self._on_began(
-            source, Began("", Kind.INFERRED, seen.target if seen.sent else None, None, late)
-        )
+        under_way = self._planning()
+        if not self._inference.takes(seen):
+            if under_way and under_way[0].ending is Outcome.PREEMPTED:
+                self._given_up_s = self._motion.node_s
+            late = not (seen.sent or self.seen) and self._motion.moving
+            self._on_began(source, Began("", Kind.INFERRED, None, None, late))
+            self._inference.watch(self._runs.open[-1])
+        self._inference.note(seen)
 
     def begin_stretch(self) -> OpenRun:
         """Open a run that has no goal."""
@@ -135,10 +128,18 @@ class GoalFollower:
             run.sent_goal = target if node_s - sent_s < _GOAL_POSE_S else None
         run.context, self._context = self._context, NO_CONTEXT
         early, self._early_plan = self._early_plan, None
-        ahead_s = _PATH_AHEAD_S if goal.kind is Kind.FOLLOW_PATH else _OVERTAKE_S
-        if early and node_s - early[1] < ahead_s and goal.kind is not Kind.DOCK:
+        if early and self._is_for(run, early[0], node_s - early[1]):
             run.plans.feed(early[0], 0.0)
         run.update_goal()
+
+    def _is_for(self, run: OpenRun, plan: obs.Plan, age_s: float) -> bool:
+        """Whether a plan that came while no goal was open was made for this one."""
+        if run.kind is not Kind.FOLLOW_PATH:
+            return age_s < _OVERTAKE_S and not self._plan_repeated and run.kind is not Kind.DOCK
+        here = run.course.position if run.course.frame == plan.frame else None
+        from_here = here is not None and math.dist(here, plan.points[0]) < ELSEWHERE_M / 2
+        trailing = self._plan_repeated and geometry.length(plan.points) < ELSEWHERE_M / 2
+        return age_s < (_PATH_AHEAD_S if from_here else _GOAL_POSE_S) and not trailing
 
     def _on_ended(self, run: OpenRun, goal: Ended) -> None:
         run.nav_status, run.has_result = goal.status, goal.has_result
@@ -191,8 +192,8 @@ class GoalFollower:
         node_s, planning = self._motion.node_s, self._planning()
         self._locator.name_map(plan.frame)
         repeated = self._plan_end and math.dist(self._plan_end, plan.points[-1]) <= SAME_END_M
-        self._plan_end = plan.points[-1]
-        self._early_plan = None if self._runs.with_goals() or repeated else (plan, node_s)
+        self._plan_end, self._plan_repeated = plan.points[-1], bool(repeated)
+        self._early_plan = None if self._runs.with_goals() else (plan, node_s)
         # A goal for the other navigator is refused within milliseconds: the plan is not for it.
         owners = [
             run

@@ -34,15 +34,15 @@ class MapChanges:
         for run in runs:
             young = node_s - run.opened_node_s < _WITH_THE_GOAL_S
             starting = young or driven_m - run.begin.path_m < SET_OFF_M
-            if (slam and not young) or not _is_another(old, new):
+            if slam and not young:
+                continue
+            before, after = old.grid(), new.grid()
+            if not (before and after) or before.id == after.id:
                 continue
             if starting:
                 run.lengths.use_new_map()
-            else:
+                continue
+            run.map_changed = True
+            if not after.shows_the_place_of(before):
                 run.map_replaced = True
                 run.lengths.keep_old_map()
-
-
-def _is_another(old: Map, new: Map) -> bool:
-    before, after = old.grid(), new.grid()
-    return bool(before and after and before.id != after.id and not after.grew_from(before))

@@ -1,5 +1,6 @@
 """A run while it is being measured."""
 
+import copy
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ PATIENCE = 3
 NO_CONTEXT = Context()
 SET_OFF_M = 0.05
 _ON_THE_GOAL_M = 0.5
+_JUST_AFTER_S = 2.0
 _UNDONE = (Warn.NO_STOP.code, Warn.NAVIGATOR_GONE.code)  # by the goal going on after all
 
 
@@ -28,6 +30,7 @@ class Rest(NamedTuple):
 
     moment: Moment
     spans: dict[Meter, Span]
+    course: Course | None  # where the robot may have moved on since
 
 
 @dataclass(eq=False)
@@ -57,7 +60,8 @@ class OpenRun:
     warnings: list[RunWarning] = field(default_factory=list)
     asked_left_node_s: float = float("-inf")
     edge_missed_s: float = 0.0  # the stall in which it began or ended
-    map_replaced: bool = False
+    map_changed: bool = False
+    map_replaced: bool = False  # by one of another place
     reports: int = 0  # of the navigator's feedback
     heard_s: float = float("-inf")  # its last report or plan, on the run's clock
     rest: Rest | None = None
@@ -101,6 +105,25 @@ class OpenRun:
             self.restart()
         elif (course.frame, course.goals) != before:
             self.update_goal()
+
+    def take(self, meter: Meter, event: object, now: Moment) -> None:
+        """Pass a meter's event on. A hit that stopped the robot comes just after its kept end."""
+        self.spans[meter].take(event)
+        if self.rest and now.time_s - self.rest.moment.time_s < _JUST_AFTER_S:
+            self.keep_as_end(now, now.time_s, with_course=self.rest.course is not None)
+
+    def lands_on_goal(self) -> bool:
+        """Whether a jump of the pose has put the robot on its goal, which is then no new start."""
+        before_m, after_m = self.course.goal_distance_m, self.course.stopped().goal_distance_m
+        return before_m is not None and after_m is not None and after_m <= _ON_THE_GOAL_M < before_m
+
+    def keep_as_end(self, now: Moment, time_s: float, *, with_course: bool = False) -> None:
+        """Remember it as it stands, in case it turns out to have ended at `time_s`."""
+        spans = {meter: copy.copy(span) for meter, span in self.spans.items()}
+        for span in spans.values():
+            span.close(now)
+        course = self.course.stopped() if with_course else None
+        self.rest = Rest(now._replace(time_s=time_s), spans, course)
 
     def restart(self) -> None:
         """The robot turned out to be elsewhere before it set off."""

@@ -47,7 +47,7 @@ class PoseFollower:
             run.course.shifts.forget_pose()
         if since:
             motion.odometer.restart(*since)
-            self._on_new_anchor(since[0], motion.odometer.summed_m)
+            self._on_new_anchor(since[0])
 
     def feed(self, pose: obs.Pose) -> None:
         motion, steps = self._motion, self._steps
@@ -73,7 +73,7 @@ class PoseFollower:
         if not path.feed(pose, clock.sample_s, period_s, twist.leeway_m):
             return
         if path.anchored is not anchored and path.anchored:
-            self._on_new_anchor(path.anchored, driven_m)
+            self._on_new_anchor(path.anchored)
         self._locator.place(pose)
         if path.summed_m >= self._runs.follow_at_m:
             for run in self._runs.open:
@@ -107,16 +107,18 @@ class PoseFollower:
         usual_s = 3 * self._motion.clock.period_s
         return bool(ages_s) and max(ages_s) < min(SILENCE_S, silent_s / 3) and silent_s > usual_s
 
-    def _on_new_anchor(self, anchor: obs.Pose, driven_m: float) -> None:
+    def _on_new_anchor(self, anchor: obs.Pose) -> None:
         """The first pose, or the first after a reset or a teleport."""
         if self._motion.first_pose_s is None:
             self._motion.first_pose_s = self._motion.clock.sample_s
         self._motion.twist.skip()
         self._locator.place(anchor)
+        odometer = self._motion.odometer
         for run in self._runs.open:
-            if driven_m - run.begin.path_m < SET_OFF_M:
+            standing = odometer.anchored_at_m - run.begin.path_m < SET_OFF_M
+            if standing and (odometer.hopped_m or not run.lands_on_goal()):
                 run.restart()
-            elif self._motion.odometer.hopped_m:  # what looked like jumps was the way
+            elif odometer.hopped_m:  # what looked like jumps was the way
                 run.jumped = False
                 run.course.shifts.clear()
             else:

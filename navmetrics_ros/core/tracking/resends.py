@@ -11,7 +11,7 @@ from navmetrics_ros.core.tracking.plans import HANDOVER_S, SAME_END_M
 _RESEND_S = 30.0
 _UNPLANNED_S = 10.0
 _REPUBLISHED_S = 2.5  # `ros2 topic pub` repeats each second
-_AT_ONCE_S = 1.5
+_AT_ONCE_S, _TURNED_RAD = 1.5, 0.2
 
 
 def earlier_runs(run: OpenRun) -> list[OpenRun]:
@@ -53,6 +53,7 @@ def repeats(run: OpenRun, end: Moment, before: OpenRun, rules: RunSettings) -> b
     if run.kind is Kind.START and not rules.stop_at_rest:  # its sender declared this arrival too
         return False
     idle = end.path_m - run.begin.path_m < SET_OFF_M and end.time_s - run.begin.time_s < _AT_ONCE_S
+    idle = idle and abs(math.remainder(end.yaw - run.begin.yaw, math.tau)) < _TURNED_RAD
     reached = before.ending in (Outcome.ARRIVED, Outcome.NO_GOAL) and before.kind is run.kind
     direct = run.knows_route and not run.course.via and run.kind is not Kind.FOLLOW_PATH
     if not (idle and reached and direct and _is_next(before, run)):

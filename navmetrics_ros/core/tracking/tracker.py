@@ -47,7 +47,7 @@ class RunTracker:
         self.wall_s = 0.0
         self.new_map_node_s = float("-inf")
         self.follow_at_m = 0.0  # the odometer's reading at which the runs' courses are next due
-        self.on_poll: Callable[[], None] = lambda: None  # for whatever ends runs as time passes
+        self.watchers: list[Callable[[], None]] = []  # whatever ends runs as time passes
         self._settings, self._origin, self._locator = settings, origin, locator
         self._motion, self._meters = motion, meters
         self._asks_results = Source.NAV2 in sources
@@ -97,12 +97,14 @@ class RunTracker:
     ) -> OpenRun:
         """Returns the run, or the one that it continued. `at_rest`: it ended with the motion."""
         end = self._motion.mark()
+        if at_rest and run.rest and run.rest.course:
+            end, run.course = run.rest.moment, run.rest.course
         self._settle_goal(run, ending, end)
         run.ending = ending
         if first := self._fold(run, decide=True):
             return self.end(first, ending, warning, at_rest=at_rest)
         if at_rest and run.rest:
-            end, run.spans = run.rest
+            end, run.spans, _ = run.rest
         else:
             for span in run.spans.values():
                 span.close(end)
@@ -236,7 +238,8 @@ class RunTracker:
     def poll(self, *, flush: bool = False) -> list[Run]:
         """The records that are new or revised since the last poll."""
         motion, now_s = self._motion, self._motion.now_s
-        self.on_poll()
+        for watch in self.watchers:
+            watch()
         for run in list(self.open):
             self._fold(run, decide=motion.node_s - run.opened_node_s > 2 * HANDOVER_S)
         held = {earlier for run in self.open for earlier in resends.earlier_runs(run)}
