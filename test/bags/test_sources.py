@@ -84,6 +84,16 @@ def test_goal_poses_alone_give_inferred_runs(tmp_path):
     assert {run.kind for run in runs} == {"inferred"}
 
 
+def test_a_plain_recording_of_a_namespaced_robot_needs_no_setting(tmp_path):
+    bag, pose = Recording().drive(1, 0), {"position": {"x": 2}}
+    bag.add("/goal_pose", "geometry_msgs/msg/PoseStamped", header=bag.header(), pose=pose)
+    bag.drive(4).drive(1, 0)
+    bag.topics = {f"/r1{topic}": kind for topic, kind in bag.topics.items()}
+    moved = [(time_ns, f"/r1{topic}", raw) for time_ns, topic, raw in bag.messages]
+    (run,) = score_bag(bag.mcap(tmp_path / "a.mcap", messages=moved), settings=STRAIGHT)
+    assert (run.outcome, run.path_length_m) == ("arrived", approx(2))
+
+
 def test_move_base(tmp_path, cli):
     types, path = get_typestore(Stores.ROS1_NOETIC), tmp_path / "a.bag"
     action = "move_base_msgs/msg/MoveBaseActionGoal"

@@ -97,6 +97,26 @@ def test_another_map_on_the_way_voids_the_length_and_a_grown_one_does_not(new, k
     assert ("map_replaced" in run.warning_codes) != kept
 
 
+def test_a_small_edit_of_the_map_on_the_way_keeps_the_length():
+    robot, edited = Script(), floor(30).grid().cells.copy()
+    edited[35, 5:8] = 100
+    robot.feed(floor(30))
+    robot.start((4, 0))
+    robot.drive((2, 0))
+    robot.feed(obs.Map("map", lambda: OccupancyMap(edited, 0.25, (-2.0, -2.0))))
+    robot.drive((4, 0))
+    assert robot.stop().spl == approx(1)
+
+
+def test_poses_that_only_jump_onto_the_goal_earn_no_spl():
+    robot = Script()
+    robot.start((4, 0))
+    robot.wait(2)
+    robot.position = (4.0, 0.0)
+    robot.wait(2)
+    assert robot.stop().spl is None
+
+
 def answered_trip(planner_m, map_m, *waypoints, clearance_m=None):
     """`planner_m` gives the reference planner's answer at each time."""
     robot = Script(sources=(Source.NAV2, Source.MAP))

@@ -4,8 +4,7 @@ import pytest
 from pytest import approx
 
 from navmetrics_ros.core import observations as obs
-from navmetrics_ros.core.goals.inferred import InferredGoals
-from navmetrics_ros.core.run import Kind, Outcome
+from navmetrics_ros.core.run import Kind
 from support.script import Script
 
 
@@ -113,46 +112,44 @@ def test_a_navigator_that_was_only_silent_carries_on():
     assert "navigator_gone" not in run.warning_codes
 
 
-def inferring():
-    robot = Script(hz=20, goal_sources=(InferredGoals,))
-    robot.wait(1)
-    return robot
+def test_a_turn_on_the_spot_after_an_arrival_is_a_run():
+    yaw = [0.0]
+    robot = Script(emit=lambda r: [obs.Pose(r.time_s + 1, *r.position, yaw[0], r.speed, "map")])
+    for name in "ab":
+        robot.status(**{name: "EXECUTING"})
+        robot.plan((2, 0))
+        robot.drive((2, 0))
+        yaw[0] += 1.0
+        robot.wait(0.5)
+        robot.status(**{name: "SUCCEEDED"})
+    assert robot.outcomes == ["arrived", "arrived"]
 
 
-def head_for(robot, goal, *points, sent=True):
-    if sent:
-        robot.feed(obs.GoalPose(goal, "map"))
-    for point in points:
-        robot.plan(goal)
-        robot.drive(point)
+def test_a_path_that_is_planned_early_and_tried_twice_keeps_its_goal():
+    robot = Script()
+    robot.plan((4, 0))
+    robot.wait(20)
+    robot.status(Kind.FOLLOW_PATH, a="EXECUTING")
+    robot.drive((1, 0))
+    robot.status(Kind.FOLLOW_PATH, a="ABORTED")
+    robot.wait(8)
+    robot.plan((4, 0))
+    robot.wait(0.5)
+    robot.status(Kind.FOLLOW_PATH, b="EXECUTING")
+    robot.drive((4, 0))
+    robot.status(Kind.FOLLOW_PATH, b="SUCCEEDED")
+    assert robot.outcomes == ["aborted", "arrived"]
+    assert [run.optimal_length_m for run in robot.runs] == approx([4, 3])
 
 
-@pytest.mark.parametrize("sent", [True, False])
-def test_goals_are_inferred_from_goal_poses_or_plans(sent):
-    robot = inferring()
-    head_for(robot, (3, 0), (1, 0), (2, 0), (3, 0), sent=sent)
-    robot.wait(60)
-    head_for(robot, (3, 4), (3, 1), sent=sent)
-    head_for(robot, (6, 1), (4, 1), sent=sent)
-    robot.wait(60)
-    robot.engine.inference.conclude(Outcome.INTERRUPTED)
-    assert robot.outcomes == ["arrived", "preempted", "aborted"]
-    assert [run.duration_s for run in robot.runs] == approx([6, 2, 2], abs=0.1)
-    assert [run.goal for run in robot.runs] == [(3, 0), (3, 4), (6, 1)]
-    assert all("goal_inferred" in run.warning_codes for run in robot.runs)
-
-
-def test_an_inferred_goal_that_is_repeated_counts_once():
-    robot = inferring()
-    for x in range(1, 5):
-        head_for(robot, (4, 0), (x, 0))
-    for _ in range(8):
-        robot.wait(1)
-        head_for(robot, (4, 0))
-        robot.plan((4, 0))
-    robot.wait(5)
-    assert [(run.outcome, run.path_length_m) for run in robot.runs] == [("arrived", approx(4))]
-    assert robot.runs[0].duration_s == approx(8, abs=0.2)
+def test_a_closed_path_is_measured_against_itself():
+    robot, loop = Script({"reference.sources": ["straight", "plan"]}), ((3, 0), (3, 4), (0, 0))
+    robot.status(Kind.FOLLOW_PATH, a="EXECUTING")
+    robot.plan(*loop)
+    robot.drive(*loop)
+    robot.status(Kind.FOLLOW_PATH, a="SUCCEEDED")
+    (run,) = robot.runs
+    assert (run.outcome, run.optimal_length_m, run.spl) == ("arrived", approx(12), approx(1))
 
 
 ROUTE, FIRST_MILE, LAST_MILE = ((2, 0), (10, 0)), ((0, 0), (2, 0)), ((10, 0), (10, 3))

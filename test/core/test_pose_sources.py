@@ -84,7 +84,7 @@ def test_a_slow_fix_that_is_repeated_gives_the_whole_path(twist):
     assert run.path_length_m == approx(9, rel=0.02)
 
 
-@pytest.mark.parametrize("offset", [(0.12, 0), (0, 0.12), (0, -1.0), (5, 5)])
+@pytest.mark.parametrize("offset", [(0, 0.02), (0.12, 0), (0, 0.12), (0, -1.0), (5, 5)])
 @pytest.mark.parametrize("every", [1, 3, 10])
 def test_a_second_publisher_never_lengthens_the_path(offset, every):
     def emit(robot):
@@ -196,3 +196,74 @@ def test_a_twist_that_holds_a_teleport_is_no_frozen_pose():
     assert robot.stop().end == (0, 0)
     run = robot.trip((2, 0))
     assert run.path_length_m == approx(2) and not any("pose" in c for c in run.warning_codes)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_smooth_wander_yields_to_the_twist(seed):
+    robot, rng = Script(hz=10), random.Random(seed)
+    waves = [(rng.uniform(0.3, 0.9), rng.uniform(0, 6)) for _ in range(6)]
+
+    def place(position):
+        swing = [0.35 * math.sin(rate * robot.time_s + phase) for rate, phase in waves]
+        return position[0] + sum(swing[:3]), position[1] + sum(swing[3:])
+
+    robot.place = place
+    robot.wait(1)
+    run = robot.trip((100, 0), (100, 100), speed=1.0)
+    assert run.path_length_m == approx(200, rel=0.02)
+
+
+@pytest.mark.parametrize("period_s", [2, 5])
+def test_a_very_slow_fix_with_no_twist_is_no_row_of_jumps(period_s):
+    robot, held = Script(hz=20), {}
+    robot.twist = False
+    robot.place = lambda position: held.setdefault((robot.time_s - 0.025) // period_s, position)
+    robot.start((20, 0))
+    robot.drive((20, 0))
+    robot.wait(period_s + 0.5)
+    run = robot.stop()
+    assert run.outcome == "arrived"
+    assert (run.path_length_m, run.optimal_length_m) == approx((20, 20), rel=0.02)
+
+
+def test_a_frozen_pose_that_jitters_gives_no_length():
+    robot, rng = Script(), random.Random(1)
+    robot.place = lambda _: (rng.gauss(1, 1e-4), rng.gauss(0, 1e-4))
+    robot.wait(1)
+    run = robot.trip((4, 0))
+    assert (run.path_length_m, run.spl) == (None, None)
+
+
+def test_tf_replaces_a_frozen_pose_whose_twist_is_zero():
+    def emit(robot):
+        frozen = odometry(robot, min(1.0, robot.position[0]), 0.0, speed_m_s=0.0)
+        return [tf("map", "odom"), base_tf(robot), frozen]
+
+    run = Script(emit=emit).trip((6, 0))
+    assert (run.outcome, run.path_length_m) == ("arrived", approx(6, abs=0.05))
+
+
+@pytest.mark.parametrize("prefix", ["", "r1/"])
+def test_a_base_that_bobs_above_its_footprint_is_followed_by_the_footprint(prefix):
+    def emit(robot):
+        stamp_s, footprint = EPOCH_S + robot.time_s, f"{prefix}base_footprint"
+        return [
+            tf("map", footprint, *robot.position, stamp_s=stamp_s),
+            tf(footprint, f"{prefix}base_link", stamp_s=stamp_s),
+        ]
+
+    assert Script(emit=emit).trip((3, 0)).path_length_m == approx(3)
+
+
+def test_coarse_fixes_give_no_length_where_they_cut_the_turns():
+    rng = random.Random(1)
+
+    def emit(robot):
+        place = (value + rng.gauss(0, 0.5) for value in robot.position)
+        return [obs.Fix(EPOCH_S + robot.time_s, *degrees(*place), 0.5)]
+
+    robot = Script(hz=5, emit=emit)
+    robot.wait(5)
+    rows = [(x, 2 * row) for row in range(8) for x in ((0, 8) if row % 2 == 0 else (8, 0))]
+    run = robot.trip(*rows, speed=1.0)
+    assert run.path_length_m is None and "pose_coarse" in run.warning_codes

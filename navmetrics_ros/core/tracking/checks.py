@@ -139,7 +139,10 @@ def _several_legs(seen: Evidence) -> Finding | None:
 def _hidden_via(seen: Evidence) -> Finding | None:
     """For these kinds, only the plan shows that the way was meant to lead through other poses."""
     run, plan_m = seen.run, seen.values["lengths_m"].get(Source.PLAN, 0.0)
-    shortest_m = min(seen.lengths(Source.MAP, Source.NAV2).values(), default=math.inf)
+    closed = seen.values["lengths_m"].get(Source.STRAIGHT, math.inf) < _MISPLACED_M
+    shortest_m = min(
+        seen.lengths(Source.MAP, Source.NAV2).values(), default=0 if closed else math.inf
+    )
     inferred = run.kind is Kind.INFERRED and run.goal_is_from_plan
     driven = (seen.values["path_length_m"] or 0.0) > plan_m / 2  # else it was on an old costmap
     if not (run.kind is Kind.FOLLOW_PATH or (inferred and driven)):

@@ -18,6 +18,7 @@ _REPLAN_S = 3.5  # Nav2's default trees plan each second, or each third for a ro
 _STOPPED_S = 5.0  # and their recoveries wait this long
 _GIVEN_UP_S = 20.0
 _NEARER_M = 0.005
+_CORNERS_CUT = 0.3  # of a plan, at most
 
 
 @dataclass
@@ -28,6 +29,8 @@ class _Signs:
     sent_s: float
     plans_s: deque[float] = field(default_factory=lambda: deque(maxlen=3))
     plan_ends_at_m: float | None = None  # the odometer's reading, had it followed the last plan
+    plan_m: float = 0.0
+    stood: bool = False  # since the last plan, for longer than a recovery waits
     nearest_m: float | None = None  # to the goal, once within the radius
 
     @property
@@ -79,7 +82,8 @@ class Inference:
             run.update_goal()
         else:
             signs.plans_s.append(now.time_s)
-            signs.plan_ends_at_m = now.path_m + 0.7 * seen.length_m  # it may cut corners
+            signs.plan_ends_at_m = now.path_m + seen.length_m
+            signs.plan_m, signs.stood = seen.length_m, False
         run.keep_as_end(now, now.time_s, with_course=True)
 
     def tick(self) -> None:
@@ -89,7 +93,9 @@ class Inference:
         run.follow()
         moved_s = min(self._motion.odometer.moved_at_s, now.time_s)
         since_s = max(moved_s, kept.time_s)
-        left_m = self._left_m(signs, now.path_m)
+        signs.stood |= now.time_s - since_s > _STOPPED_S
+        # A navigator that replans does so before it drives on, so this is someone else.
+        left_m = math.inf if signs.stood and signs.replans else self._left_m(signs, now.path_m)
         if left_m <= self._radius_m and left_m < (signs.nearest_m or math.inf) - _NEARER_M:
             signs.nearest_m = left_m or _NEARER_M
             run.keep_as_end(now, since_s, with_course=True)
@@ -131,7 +137,7 @@ class Inference:
             return max(0.0, planned_m) if signs.replans else math.inf
         if plan is None:
             return course.goal_distance_m
-        if planned_m > self._radius_m + 1.0:
+        if planned_m - _CORNERS_CUT * signs.plan_m > self._radius_m + 1.0:
             return math.inf
         ends = plan.points[-1:] if plan.frame == course.frame else ()
         return min([course.goal_distance_m, *(math.dist(end, course.position) for end in ends)])
