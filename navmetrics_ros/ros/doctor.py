@@ -29,8 +29,9 @@ def examine_graph(settings: Settings, seconds: float, ros_args: Sequence[str]) -
         if node.get_namespace() == "/" and (
             namespace := pick_namespace(topics, settings, "the graph")
         ):
-            node.destroy_node()
-            node = rclpy.create_node("navmetrics_doctor", namespace=namespace)
+            # In this order, since what DDS has discovered goes with the last node.
+            first, node = node, rclpy.create_node("navmetrics_doctor", namespace=namespace)
+            first.destroy_node()
         graph, began_s = Graph(node, settings), time.monotonic()
         examination, began_ns = Examination(settings, graph.namespace), time.time_ns()
         while not stop.wait(0.1):

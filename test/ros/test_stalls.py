@@ -8,10 +8,11 @@ import time
 from pytest import approx
 
 from support.fake_nav2 import Robot, heard
-from support.graph import STRAIGHT
+from support.graph import STRAIGHT, until
 
 LENGTH_M = 2.0
 SPEED = 1.0
+RESENT_S = 8.0
 
 
 def test_a_seeded_series_of_stalls(graph):
@@ -52,6 +53,9 @@ def test_a_seeded_series_of_stalls(graph):
             robot.wait(max(0, stop + steps - robot.sent) * 0.05 + 1.0)
     finally:
         os.killpg(process.popen.pid, signal.SIGCONT)
+    # Until DDS has sent again what the stalls dropped, later messages wait behind it.
+    until(lambda: robot.step() or len(listener.runs) == len(stalls), "the stalled runs")
+    robot.wait(RESENT_S)
     trip()
 
     last = listener.run(len(stalls))
