@@ -30,7 +30,7 @@ RESPAWNER = """
         if (pid := os.fork()) == 0:
             run_evaluator([], {"store.path": sys.argv[1], "reference.sources": "straight"})
             os._exit(0)
-        print("pid", pid, flush=True)
+        os.write(1, b"pid %d\\n" % pid)  # one write, so the line is never read in part
         if not os.WIFSIGNALED(os.waitpid(pid, 0)[1]):
             break
 """
