@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from navmetrics_ros.core.run import Bill, Impact, Kind
+from navmetrics_ros.core.run import Bill, Event, Impact, Kind
 from navmetrics_ros.core.settings import SPECS
 
 _KINDS = (None, *(kind.value for kind in Kind))
@@ -22,9 +22,10 @@ def split_later(
             later["settings"] = rest
     if rest := _unknown(record.get("cost"), Bill.__slots__):
         later["cost"] = rest
-    if isinstance(impacts := record.get("impacts"), list):
-        rests = [_unknown(impact, Impact.__slots__) for impact in impacts]
-        later |= {"impacts": rests} if any(rests) else {}
+    for name, slots in (("impacts", Impact.__slots__), ("events", Event.__slots__)):
+        if isinstance(items := record.get(name), list):
+            rests = [_unknown(item, slots) for item in items]
+            later |= {name: rests} if any(rests) else {}
     return known, later
 
 

@@ -9,14 +9,15 @@ from typing import Any
 
 from navmetrics_ros.core import values as check
 from navmetrics_ros.core.later import split_later, with_later
-from navmetrics_ros.core.run import SCHEMA, Bill, Impact, Kind, Outcome, Run
+from navmetrics_ros.core.run import SCHEMA, Bill, Event, Impact, Kind, Outcome, Run
 from navmetrics_ros.core.scoring import settings_with
 from navmetrics_ros.core.warnings import as_fields, paired
 from navmetrics_ros.errors import RecordError, SettingsError
 
 MAX_RECORD_BYTES = 1 << 20
 MAX_STORED_BYTES = 1 << 30  # what is too large to forward is still read where it lies
-PLOT_FIELDS = ("track", "optimal_path")
+_LINES = ("track", "optimal_path")
+PLOT_FIELDS = (*_LINES, "timeline")
 RUN_FIELDS = tuple(item.name for item in dataclasses.fields(Run) if item.name != "later")
 Checks = Mapping[str, Callable[[Any], Any]]
 
@@ -84,13 +85,42 @@ _IMPACT = (
     | _each("position", check.point)
     | _each("source other", check.text)
 )
+_EVENT = (
+    _each("kind detail", check.text)
+    | _each("start_s duration_s lost_s", check.amount)
+    | _each("position obstacle", check.point)
+)
+
+
+def _event(value: Any) -> Event:
+    fields = checked(check.mapping(value), _EVENT)
+    if not {"kind", "start_s"} <= fields.keys():
+        raise ValueError("each needs a kind and a start_s")
+    return Event(**fields)
+
+
+def _time_split(value: Any) -> dict[str, float | None]:
+    parts = check.mapping(value).items()
+    return {check.text(name): None if s is None else check.amount(s) for name, s in parts}
+
+
+def _timeline(value: Any) -> dict[str, tuple[float | None, ...]]:
+    columns = {check.text(name): check.series(v) for name, v in check.mapping(value).items()}
+    if len(set(map(len, columns.values()))) > 1:
+        raise ValueError("its columns must have one length")
+    return columns
+
+
 RUN_CHECKS: Checks = (
     _each("id robot label scenario job nav_status frame map_id excluded", check.text)
     | _each("optimal_source impulse_source energy_source pose_source", check.text)
+    | _each("clearance_source", check.text)
+    | _each("cruise_speed_m_s recovery_length_m min_clearance_m", check.amount)
+    | _each("heading_change_rad jerk_m_s3 localisation_jump_m", check.amount)
     | _each("schema error_code recoveries collisions odom_samples odom_dropped", check.count)
     | _each("duration_s deadline_s goal_distance_m remaining_m path_length_m", check.amount)
     | _each("optimal_length_m impulse_n_s push_n_s energy_wh mean_power_w", check.amount)
-    | _each("spl soft_spl efficiency", check.share)
+    | _each("spl soft_spl efficiency time_efficiency scan_fit", check.share)
     | _each("scored on_time simulated", check.flag)
     | _each("outcome ending", outcome_from)
     | _each("warnings warning_codes", check.listed(check.text))
@@ -107,6 +137,9 @@ RUN_CHECKS: Checks = (
         "tags": lambda v: {check.text(k): check.text(tag) for k, tag in check.mapping(v).items()},
         "settings": _scoring_settings,
         "impacts": check.listed(lambda v: Impact(**checked(check.mapping(v), _IMPACT))),
+        "events": check.listed(_event),
+        "time_split_s": _time_split,
+        "timeline": _timeline,
     }
 )
 
@@ -158,7 +191,7 @@ def _to_json(value: Any) -> Any:
         return {str(key): _to_json(item) for key, item in value.items()}
     if isinstance(value, datetime):
         return value.isoformat(timespec="microseconds")
-    if isinstance(value, Bill | Impact):
+    if isinstance(value, Bill | Impact | Event):
         return {name: _to_json(getattr(value, name)) for name in value.__slots__}
     return str(value) if isinstance(value, str) else value
 
@@ -166,7 +199,8 @@ def _to_json(value: Any) -> Any:
 def run_to_dict(run: Run) -> dict[str, Any]:
     """The run's JSON fields."""
     record = {name: _to_json(getattr(run, name)) for name in RUN_FIELDS if name not in PLOT_FIELDS}
-    record |= {name: list(map(list, getattr(run, name))) for name in PLOT_FIELDS}
+    record |= {name: list(map(list, getattr(run, name))) for name in _LINES}
+    record["timeline"] = {name: list(column) for name, column in run.timeline.items()}
     return with_later(record, run.later) if run.later else record
 
 
@@ -185,5 +219,5 @@ def with_plots(run: Run, plots: str | bytes) -> Run:
     if not isinstance(fields, dict):
         raise RecordError("its plots must be a JSON object")
     later = unknown_fields({key: value for key, value in fields.items() if key not in RUN_CHECKS})
-    drawn = checked(fields, dict.fromkeys(PLOT_FIELDS, check.points))
+    drawn = checked(fields, {name: RUN_CHECKS[name] for name in PLOT_FIELDS})
     return dataclasses.replace(run, **drawn, later={**run.later, **later})

@@ -54,6 +54,39 @@ class Source(_Word):
     STRAIGHT = "straight"
 
 
+class EventKind(_Word):
+    """What an event is."""
+
+    STOP = "stop"
+    RECOVERY = "recovery"
+    BLOCKED = "blocked"
+    DETOUR = "detour"
+    SLOW = "slow"
+    TURN = "turn"
+    WEAVE = "weave"
+    NEAR_MISS = "near_miss"
+    LOCALISATION_JUMP = "localisation_jump"
+    MISLOCALISED = "mislocalised"
+    COLLISION = "collision"
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """Something that an engineer would want to look at. No second is lost to two events.
+
+    `kind` is text, so that those of a later release pass through. `position` is the robot's as it
+    began, and `obstacle` is where the lidar saw something in the way that the map lacks.
+    """
+
+    kind: str
+    start_s: float
+    duration_s: float = 0.0
+    position: Point | None = None
+    lost_s: float | None = None
+    detail: str = ""
+    obstacle: Point | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class Impact:
     """One collision. `other` names what was hit, where a simulator tells."""
@@ -123,6 +156,17 @@ class Run:
     spl: float | None = None
     soft_spl: float | None = None
     efficiency: float | None = None
+    time_efficiency: float | None = None
+    # By the names in core/time_split.py.
+    time_split_s: Mapping[str, float | None] | None = None
+    cruise_speed_m_s: float | None = None
+    recovery_length_m: float | None = None  # the part of the path that recoveries drove
+    min_clearance_m: float | None = None
+    clearance_source: str | None = None
+    heading_change_rad: float | None = None
+    jerk_m_s3: float | None = None
+    localisation_jump_m: float | None = None
+    scan_fit: float | None = None
     collisions: int | None = None
     impulse_n_s: float | None = None
     impulse_source: str | None = None
@@ -142,8 +186,11 @@ class Run:
     # The scoring settings that differed from the defaults, so that it can be scored again.
     settings: Mapping[str, Any] = field(default_factory=dict)
     impacts: tuple[Impact, ...] = ()
+    events: tuple[Event, ...] | None = None  # None: nobody looked for any
     track: tuple[Point, ...] = ()
     optimal_path: tuple[Point, ...] = ()
+    # Columns of one length: time_s, x, y, yaw, speed_m_s and clearance_m.
+    timeline: Mapping[str, tuple[float | None, ...]] = field(default_factory=dict)
     # By field, what its record holds that this release does not know. It goes back into the JSON.
     later: Mapping[str, Any] = field(default_factory=dict)
 

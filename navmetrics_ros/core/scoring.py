@@ -10,6 +10,7 @@ from navmetrics_ros.core import ratios
 from navmetrics_ros.core.cost.bill import bill, energy_cost, wear_cost
 from navmetrics_ros.core.run import Bill, Impact, Kind, Outcome, Run, Source
 from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.core.time_split import time_figures
 from navmetrics_ros.core.warnings import Warn, as_fields, paired
 
 _DERIVED = {
@@ -81,6 +82,7 @@ def score(run: Run, overrides: Mapping[str, Any] | None = None) -> Run:
         spl=(spl if arrived else 0.0) if scored else None,
         soft_spl=soft,
         efficiency=efficiency,
+        **time_figures(run, None if too_short else optimal_m, arrived if scored else None, rules),
         impacts=impacts,
         impulse_n_s=impulse,
         impulse_source=impulse_source,

@@ -76,6 +76,14 @@ def points(value: Any) -> tuple[Point, ...]:
     return listed(point)(value)
 
 
+def series(value: Any) -> tuple[float | None, ...]:
+    """A list of numbers and nulls, checked all at once where it has its usual form."""
+    usual = type(value) is list and set(map(type, value)) <= {float, type(None)}
+    if usual and sum(map(abs, filter(None, value))) <= LARGEST:
+        return tuple(value)
+    return listed(lambda item: None if item is None else number(item))(value)
+
+
 def mapping(value: Any) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ValueError("must be an object")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from navmetrics_ros.core.meters.clock import SILENCE_S
 from navmetrics_ros.core.meters.noise import Noise
+from navmetrics_ros.core.meters.pose_log import PoseLog
 from navmetrics_ros.core.observations import Pose
 from navmetrics_ros.core.run import Point
 
@@ -47,6 +48,7 @@ class Odometer:
         self.anchored_at_m = 0.0  # the length until then
         self.hopped_m = 0.0  # how much of the path since then was first taken for jumps
         self.noise = Noise()
+        self.log = PoseLog()
         self._max_speed = max_speed_m_s
         self._strays = 0
         self._bridged_s = self._unseen_s = self._cut_m = 0.0
@@ -99,6 +101,7 @@ class Odometer:
         step_s, deadband_m = time_s - self._last_s, noise.deadband_m
         self._last, self._last_s, self._suspect, self._refused = pose, time_s, None, 0
         self._history.append((time_s, pose))
+        self.log.add(time_s, pose)
         if pose[4]:
             self._has_twist = True
         if not step_m:  # a repeated pose says nothing about noise
@@ -209,6 +212,7 @@ class Odometer:
         self._last, self._last_s, self.anchored, self.hopped_m = pose, time_s, pose, 0.0
         self._anchor = self._still_at = (pose.x, pose.y)
         self.anchored_at_m = self.summed_m
+        self.log.restart(time_s, pose)
         self._history.clear()
         self._history.append((time_s, pose))
 

@@ -14,7 +14,16 @@ class RobotSettings:
     mass_kg: float | None = setting(
         None, "Mass, for the impulse of a hit with no force.", low=0.001, high=1e6, scoring=True
     )
-    radius_m: float = setting(0.22, "Radius of the disc for the shortest path.", high=10.0)
+    radius_m: float = setting(
+        0.22, "Radius of the disc for the shortest path and for clearance.", high=10.0
+    )
+    cruise_speed_m_s: float | None = setting(
+        None,
+        "The speed that the ideal time is driven at. Unset: the most that it has sustained.",
+        low=0.001,
+        high=200.0,
+        scoring=True,
+    )
     max_speed_m_s: float = setting(
         3.0,
         "A faster step in pose is a jump, unless odometry reports that speed.",
@@ -41,6 +50,10 @@ class TopicSettings:
     current: str = setting("", "Amperes as Float32 or Float64, beside topics.voltage.")
     contact: tuple[str, ...] = setting(
         (), "Bumper and contact topics. Empty: found by type; `none`: not used."
+    )
+    scan: str = setting("", "LaserScan. Empty: found by type; `none`: not used.")
+    cmd_vel: str = setting(
+        "", "The Twist or TwistStamped that the base obeys. Empty: found by name; `none`: not used."
     )
     map: str = setting("map", "The occupancy map.")
     plan: str = setting("plan", "The navigator's plan.")
@@ -76,6 +89,7 @@ class RunSettings:
     deadline_s_per_m: float = setting(
         0.0, "Added to run.deadline_s for each metre of optimal length.", high=1e4, scoring=True
     )
+    near_miss_m: float = setting(0.15, "Less clearance is a near miss.", high=10.0)
     follow_nav2: bool = setting(True, "Each Nav2 goal opens a run.")
     stop_at_rest: bool = setting(
         False, "A run opened by navmetrics/start ends once the robot rests inside the radius."
