@@ -1,11 +1,14 @@
 """A bag through the engine."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from pathlib import Path
 
 from navmetrics_ros.bags.bag import Bag
+from navmetrics_ros.bags.batches import MIN_STREAK, Streak, batches, odometry_in
 from navmetrics_ros.bags.inputs import decoders_for, select
 from navmetrics_ros.bags.recorder import recorder_of
 from navmetrics_ros.bags.storage import Message
@@ -15,6 +18,7 @@ from navmetrics_ros.core.goals import GOAL_SOURCES
 from navmetrics_ros.core.goals.inferred import InferredGoals
 from navmetrics_ros.core.goals.source import Target
 from navmetrics_ros.core.jobs import settle_jobs
+from navmetrics_ros.core.meters.steps import Steps
 from navmetrics_ros.core.pose.sources import Origin
 from navmetrics_ros.core.run import Kind, Outcome, Point, Run, Source
 from navmetrics_ros.core.settings import Settings
@@ -26,7 +30,7 @@ from navmetrics_ros.inputs.fields import MapMessage
 from navmetrics_ros.inputs.latch import first_statuses
 from navmetrics_ros.inputs.maps import LatestMap
 from navmetrics_ros.inputs.selection import record_command
-from navmetrics_ros.inputs.specs import CONTACT, ODOM, TF
+from navmetrics_ros.inputs.specs import CONTACT, ODOM, ODOMETRY, TF
 from navmetrics_ros.reference.grid import OccupancyMap
 from navmetrics_ros.reference.source import MapSource
 
@@ -35,6 +39,7 @@ _INFERRING_POLL_NS = 200_000_000  # an inferred run's end is only as exact as th
 _SAME_CLOCK_S = 6 * 3600.0
 _LAST_DATE_NS = 4 * 10**18
 _WITH_THE_FIRST_S = 0.5
+_time_of = itemgetter(0)
 Progress = Callable[[int, int], None]  # messages read, of how many
 
 
@@ -97,17 +102,57 @@ class _Replay:
         self._runs: dict[str, Run] = {}
         self._run_maps: dict[str, OccupancyMap] = {}
         self._stretch: OpenRun | None = None
+        self._poll_at_ns = 0
+        self._max_speed_m_s = settings.robot.max_speed_m_s
 
     def run(self, progress: Progress) -> Scored:
-        engine, decoders, start_ns = self._engine, self._decoders, self._start_ns
-        total = sum(self._bag.topics[topic].count for topic in decoders)
+        engine, done = self._engine, 0
+        total = sum(self._bag.topics[topic].count for topic in self._decoders)
         for source in self._selection.of(CONTACT):
             engine.feed(obs.ContactWatch(source.topic, source.trusted))
         if self._maps.current:
             engine.feed(self._maps.current)
-        poll_ns = 0
-        messages: Iterator[Message] = itertools.chain(self._head, self._messages)
-        for done, (time_ns, topic, raw) in enumerate(messages):
+        for batch in batches(itertools.chain(self._head, self._messages)):
+            progress(done, total)
+            self._play(batch)
+            done += len(batch)
+        progress(total, total)
+        return self._conclude()
+
+    def _play(self, batch: list[Message]) -> None:
+        source, odometry, done = self._odometry, None, 0
+        if source and source.type == ODOMETRY and not self._bag.is_ros1:
+            odometry = odometry_in(batch, source.topic, range(_LAST_DATE_NS))
+        if odometry:
+            node_s = (odometry.times_ns - self._start_ns) * 1e-9
+            steps = Steps(odometry.block, node_s, self._max_speed_m_s)
+            for streak in odometry.streaks:
+                self._play_singly(batch[done : streak.begin])
+                done = self._play_streak(batch, streak, steps)
+        self._play_singly(batch[done:])
+
+    def _play_streak(self, batch: list[Message], streak: Streak, steps: Steps) -> int:
+        """Returns the index of the next message: the last few poses may be left."""
+        engine, (at, end, others) = self._engine, streak
+        while end - at >= MIN_STREAK:
+            polled = end
+            if engine.goals.seen:
+                polled = bisect_left(batch, self._poll_at_ns, at, end - 1, key=_time_of) + 1
+            begin, at = at, engine.feed_poses(steps, at - others, polled - others) + others
+            if at > begin:
+                time_ns = batch[at - 1][0]
+                engine.advance((time_ns - self._start_ns) * 1e-9, time_ns * 1e-9)
+                while time_ns >= self._poll_at_ns:
+                    begin = bisect_left(batch, self._poll_at_ns, begin, at, key=_time_of)
+                    self._tick(batch[begin][0])
+            if at < polled:
+                self._play_singly(batch[at : at + 1])
+                at += 1
+        return at
+
+    def _play_singly(self, messages: list[Message]) -> None:
+        engine, decoders, start_ns = self._engine, self._decoders, self._start_ns
+        for time_ns, topic, raw in messages:
             if not 0 <= time_ns < _LAST_DATE_NS:
                 continue
             engine.advance((time_ns - start_ns) * 1e-9, time_ns * 1e-9)
@@ -116,13 +161,13 @@ class _Replay:
                 engine.poses.on_pose(decoded)
             elif decoded is not None:
                 self._feed(decoded, first=decoders[topic].count == 1)
-            if time_ns >= poll_ns:
-                poll_ns = time_ns + self._poll_ns
-                if engine.goals.seen:
-                    self._poll()
-                progress(done, total)
-        progress(total, total)
-        return self._conclude()
+            if time_ns >= self._poll_at_ns:
+                self._tick(time_ns)
+
+    def _tick(self, time_ns: int) -> None:
+        self._poll_at_ns = time_ns + self._poll_ns
+        if self._engine.goals.seen:
+            self._poll()
 
     def _feed(self, decoded: object, *, first: bool) -> None:
         engine = self._engine

@@ -12,6 +12,7 @@ from navmetrics_ros.core.goals.source import GoalSource
 from navmetrics_ros.core.meters import METERS
 from navmetrics_ros.core.meters.meter import Meter
 from navmetrics_ros.core.meters.motion import Motion
+from navmetrics_ros.core.meters.steps import Steps
 from navmetrics_ros.core.pose.locator import Locator
 from navmetrics_ros.core.pose.sources import Origin, PoseSources
 from navmetrics_ros.core.run import Source
@@ -83,6 +84,16 @@ class Engine:
         """Call it in order of arrival."""
         for handle in self._handlers[type(observation)]:
             handle(observation)
+
+    def feed_poses(self, steps: Steps, begin: int, end: int) -> int:
+        """Feed part of a block of poses, with nothing else between them, for as long as is usual.
+
+        It does what `feed` would, with the node's clock at each one's arrival. It returns the
+        index of the first that it did not take: `feed` that one, and then call this again.
+        """
+        if not 0 < begin < end or steps.node_s.item(begin) < self.motion.node_s:
+            return begin
+        return self.poses.on_poses(steps, begin, end)
 
     def feed_overdue(self, observation: object, stalled_s: float) -> None:
         """Feed one that a stall held up. Those that mean nothing at the wrong time are dropped."""

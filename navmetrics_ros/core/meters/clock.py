@@ -2,6 +2,7 @@
 
 _RESET_S = 1.0  # a smaller step back is a message out of order
 _CLOCK_STEP_S = 3600.0  # this much more than the messages' own spacing is a clock being set
+_PERIOD_GAIN = 0.1
 SILENCE_S = 2.0
 
 
@@ -41,6 +42,15 @@ class StampSteps:
         self._arrival_s, self._stamped = arrival_s, True
         return step
 
+    def is_at(self, stamp_s: float) -> bool:
+        """Whether the last message had this stamp."""
+        return self._stamped and self._stamp_s == stamp_s
+
+    def skip_to(self, before_s: float, stamp_s: float, arrival_s: float) -> None:
+        """Pass over usual steps, the last of which is from `before_s` to `stamp_s`."""
+        self._before_s, self._stamp_s = before_s, stamp_s
+        self._arrival_s, self._running = arrival_s, True
+
 
 class RunClock:
     """Follows the odometry's stamps, and the node's clock while odometry is silent."""
@@ -57,10 +67,23 @@ class RunClock:
         else:
             self.sample_s += step_s
             if step_s < SILENCE_S:
-                self.period_s += (step_s - self.period_s) * (0.1 if self.period_s else 1.0)
+                self.period_s += (step_s - self.period_s) * (_PERIOD_GAIN if self.period_s else 1.0)
         if self.sample_s < self._floor_s:
             self.sample_s = self._floor_s
         self._arrival_s = arrival_s
+
+    @property
+    def runs_freely(self) -> bool:
+        """Whether it has a period, and no run's edge lies ahead of its last sample."""
+        return self.period_s > 0 and self.sample_s >= self._floor_s
+
+    def advance_many(self, steps_s: list[float], arrival_s: float) -> None:
+        """`advance` by each of these usual steps, while it runs freely."""
+        sample_s, period_s = self.sample_s, self.period_s
+        for step_s in steps_s:
+            sample_s += step_s
+            period_s += (step_s - period_s) * _PERIOD_GAIN
+        self.sample_s, self.period_s, self._arrival_s = sample_s, period_s, arrival_s
 
     def silent_s(self, node_s: float) -> float:
         return float("inf") if self._arrival_s is None else node_s - self._arrival_s

@@ -3,6 +3,9 @@
 from collections import deque
 from math import hypot
 
+import numpy as np
+
+from navmetrics_ros.core.pose.block import Floats
 from navmetrics_ros.core.run import Point
 
 # For white noise of σ an axis, the median length of a third difference is √(20 · 2 ln 2) σ.
@@ -29,6 +32,19 @@ def _third_difference(a: Point, b: Point, c: Point) -> float:
     return _BOTH_AXES_PER_ONE * abs(x * ahead_y - y * ahead_x) / hypot(ahead_x, ahead_y)
 
 
+def looks_at(*steps: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
+    """What `Noise.look` would take from each of many times three steps in a row."""
+    (ax, ay), (bx, by), (cx, cy) = steps
+    x, y, ahead_x, ahead_y = ax - 2 * bx + cx, ay - 2 * by + cy, ax + bx + cx, ay + by + cy
+    onward = np.array((ax * bx + ay * by, bx * cx + by * cy))
+    sideways = _BOTH_AXES_PER_ONE * abs(x * ahead_y - y * ahead_x) / np.hypot(ahead_x, ahead_y)
+    burst_m = np.minimum(_MAX_BURST_M, _BURST_PER_STEP * np.hypot(bx, by))
+    return (
+        np.where((onward <= 0).any(axis=0), np.hypot(x, y), sideways),
+        np.where((onward < 0).all(axis=0), burst_m, 0.0),
+    )
+
+
 class Noise:
     """Gives the deadband: 9 σ, or more after a burst of jitter or for a satellite receiver."""
 
@@ -46,15 +62,20 @@ class Noise:
 
     def look(self, a: Point, b: Point, c: Point) -> None:
         """Take three steps in a row."""
-        thirds = self._thirds
-        thirds.append(_third_difference(a, b, c))
-        self._looks += 1
         # No robot reverses twice in three steps. A median would not see so short a burst.
-        if a[0] * b[0] + a[1] * b[1] < 0 and b[0] * c[0] + b[1] * c[1] < 0:
-            burst_m = min(_MAX_BURST_M, _BURST_PER_STEP * hypot(*b))
-            self._burst_m = max(self._burst_m, burst_m)
+        bursts = a[0] * b[0] + a[1] * b[1] < 0 and b[0] * c[0] + b[1] * c[1] < 0
+        burst_m = min(_MAX_BURST_M, _BURST_PER_STEP * hypot(*b)) if bursts else 0.0
+        self.take(_third_difference(a, b, c), burst_m)
+
+    def take(self, third_m: float, burst_m: float) -> None:
+        """Take what a look showed."""
+        self._thirds.append(third_m)
+        looks = self._looks = self._looks + 1
+        if burst_m > self._burst_m:
+            self._burst_m = burst_m
             self._update()
-        if _FIRST <= self._looks < _EVERY or self._looks % _EVERY == 0:
+        if looks % _EVERY == 0 or _EVERY > looks >= _FIRST:
+            thirds = self._thirds
             self._scatter_m = _DEADBAND_PER_THIRD_DIFFERENCE * sorted(thirds)[len(thirds) // 2]
             self._burst_m *= _BURST_FADES
             self.settled = self._looks >= _WINDOW

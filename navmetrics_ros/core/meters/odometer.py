@@ -1,12 +1,16 @@
 """Path length from poses that jitter, jump, repeat and come in bursts."""
 
 from collections import deque
+from itertools import accumulate
 from math import dist, hypot
 from typing import NamedTuple
+
+import numpy as np
 
 from navmetrics_ros.core.meters.clock import SILENCE_S
 from navmetrics_ros.core.meters.noise import Noise
 from navmetrics_ros.core.meters.pose_log import PoseLog
+from navmetrics_ros.core.meters.steps import JUMP_SLACK_M, STRAY_M, Steps
 from navmetrics_ros.core.observations import Pose
 from navmetrics_ros.core.run import Point
 
@@ -14,13 +18,12 @@ COARSE_M = 0.5  # a deadband that cuts a robot's corners
 _GLANCE_EVERY = 5
 _WARM_UP = 8
 _SPARSE_S, _SPARSE_STEP_M = 0.45, 0.1  # between poses farther apart, turns would pass for noise
-_JUMP_SLACK_M = 0.05
 _MAX_REFUSED = 3  # past this many in a row, the poses are no longer wild: the robot is that fast
-_STRAY_M = 0.015
 _HOPS, _SLOWEST_FIX_S = 3, 5.5
 _STILL_M = 0.02
 _BEFORE_HIT_S = 0.3
 _SPEED_SPAN_S = 0.1
+_HISTORY = 400  # poses, each as time, x, y and speed
 
 
 class PoseCounts(NamedTuple):
@@ -35,6 +38,16 @@ class PoseCounts(NamedTuple):
 
     def since(self, before: "PoseCounts") -> "PoseCounts":
         return PoseCounts._make(b - a for a, b in zip(before, self, strict=True))
+
+
+class Readings(NamedTuple):
+    """The odometer before the first of many poses, and after each."""
+
+    summed_m: list[float]
+    anchors: list[Point]
+
+    def length_m(self, index: int, position: Point) -> float:
+        return self.summed_m[index] + dist(position, self.anchors[index])
 
 
 class Odometer:
@@ -63,15 +76,15 @@ class Odometer:
         self._anchor = self._still_at = (0.0, 0.0)
         self._early: list[tuple[float, float]] | None = []
         self._steps: tuple[Point | None, Point | None] = (None, None)
-        self._history: deque[tuple[float, Pose]] = deque(maxlen=400)
-        self._has_twist = self._repeated = False
+        self._history: deque[tuple[float, float, float, float]] = deque(maxlen=_HISTORY)
+        self.has_twist = self._repeated = False
         self._refused = 0
 
     def feed(self, pose: Pose, time_s: float, period_s: float, leeway_m: float = 0.0) -> bool:
         """Take a pose at `time_s`. False if its place is in doubt.
 
         `leeway_m` is how far the twist says that the robot went while its pose was repeated.
-        This runs for every pose of a bag, so the usual case makes no call that it can spare.
+        This may run for every pose, so the usual case makes no call that it can spare.
         """
         self.samples += 1
         if self._aside:
@@ -82,15 +95,15 @@ class Odometer:
             return True
         dx, dy = pose[1] - last[1], pose[2] - last[2]
         step_m = hypot(dx, dy)
-        if step_m >= _STRAY_M:
+        if step_m >= STRAY_M:
             step_s = time_s - self._last_s
-            if step_m >= _JUMP_SLACK_M and not (
+            if step_m >= JUMP_SLACK_M and not (
                 step_m <= leeway_m or self._plausible(last, pose, step_s, period_s)
             ):
                 return self._jump(last, pose, time_s, period_s)
             before_x, before_y = self._steps[1] or (0.0, 0.0)
             swerve_m = hypot(dx - before_x, dy - before_y)
-            if swerve_m > _STRAY_M and swerve_m > self.noise.deadband_m and step_s <= _SPARSE_S:
+            if swerve_m > STRAY_M and swerve_m > self.noise.deadband_m and step_s <= _SPARSE_S:
                 self._aside = (pose, time_s)
                 return dist((dx - before_x, dy - before_y), self._stray_by) > swerve_m / 2
         self._step(pose, time_s, dx, dy, step_m)
@@ -100,10 +113,10 @@ class Odometer:
         noise, x, y = self.noise, pose[1], pose[2]
         step_s, deadband_m = time_s - self._last_s, noise.deadband_m
         self._last, self._last_s, self._suspect, self._refused = pose, time_s, None, 0
-        self._history.append((time_s, pose))
+        self._history.append((time_s, x, y, pose[4]))
         self.log.add(time_s, pose)
         if pose[4]:
-            self._has_twist = True
+            self.has_twist = True
         if not step_m:  # a repeated pose says nothing about noise
             self._repeated = True
             return
@@ -112,7 +125,7 @@ class Odometer:
         self._repeated = False
         if self._hops:
             self._hops = []
-        if step_s > _SPARSE_S and step_m > deadband_m + _JUMP_SLACK_M:
+        if step_s > _SPARSE_S and step_m > deadband_m + JUMP_SLACK_M:
             self._unseen_s += step_s
             self._bridged_s += step_s if step_s > SILENCE_S else 0.0
         if step_s <= _SPARSE_S or step_m < _SPARSE_STEP_M or noise.receiver_sigma_m is not None:
@@ -131,6 +144,62 @@ class Odometer:
         if away_m > _STILL_M and away_m > deadband_m:
             self._still_at, self.moved_at_s = (x, y), time_s
 
+    def is_at(self, steps: Steps, index: int) -> bool:
+        """Whether the last pose that it took is this one, by the same steps as in the block."""
+        last, moves = self._last, steps.last_moves(index + 1)
+        if last is None or self._aside or self._suspect or moves not in (None, self._steps):
+            return False
+        return last[:3] == (steps.stamp_s[index], steps.x[index], steps.y[index])
+
+    def feed_many(self, steps: Steps, begin: int, end: int) -> Readings:
+        """`feed` usual steps from the pose that it is at, up to any that may be a stray or jump."""
+        if self._early is not None or self._hops or self._fix_period_s:
+            end = min(end, steps.still_until(begin))
+        noise, sample = self.noise, self.samples + 1 - begin
+        xs, ys, lengths_m, doubts_m = steps.x, steps.y, steps.length_m, steps.doubt_m
+        onward_m, thirds_m, bursts_m = steps.onward_m, steps.third_m, steps.burst_m
+        summed_m, anchor, still_at, moved = self.summed_m, self._anchor, self._still_at, 0
+        sums_m, anchors, deadband_m = [summed_m], [anchor], noise.deadband_m
+        for at in range(begin, end):
+            if lengths_m[at]:
+                if doubts_m[at] > deadband_m:
+                    end = at
+                    break
+                place = (xs[at], ys[at])
+                away_m = dist(place, still_at)
+                if away_m > _STILL_M and away_m > deadband_m:
+                    still_at, moved = place, at
+                clear = onward_m[at] > 10 * deadband_m and noise.settled
+                if not (clear and (sample + at) % _GLANCE_EVERY):
+                    noise.take(thirds_m[at], bursts_m[at])
+                    deadband_m = noise.deadband_m
+                chord_m = dist(place, anchor)
+                if chord_m > deadband_m:
+                    if chord_m > COARSE_M:
+                        self._note_cut(anchor, place, chord_m)
+                    summed_m, anchor = summed_m + chord_m, place
+            sums_m.append(summed_m)
+            anchors.append(anchor)
+        if end > begin:
+            self.summed_m, self._anchor, self._still_at = summed_m, anchor, still_at
+            times_s = self._keep(steps, begin, end)
+            self.moved_at_s = times_s[moved - begin] if moved else self.moved_at_s
+        return Readings(sums_m, anchors)
+
+    def _keep(self, steps: Steps, begin: int, end: int) -> list[float]:
+        """Note these poses as the latest, and return their times."""
+        times_s = list(accumulate(steps.seconds[begin:end], initial=self._last_s))[1:]
+        block, speeds_m_s = steps.block, steps.speed_m_s[begin:end]
+        self.samples += end - begin
+        self._last, self._last_s, self._refused = block.pose(end - 1), times_s[-1], 0
+        self._steps = steps.last_moves(end) or self._steps
+        self.has_twist = self.has_twist or any(speeds_m_s)
+        self._repeated = not steps.length_m[end - 1]
+        rows = (times_s, steps.x[begin:end], steps.y[begin:end], speeds_m_s)
+        self._history.extend(zip(*(column[-_HISTORY:] for column in rows), strict=True))
+        self.log.extend(np.array(times_s), *(column[begin:end] for column in block[1:5]))
+        return times_s
+
     def _step_to(self, pose: Pose, time_s: float) -> None:
         last = self._last or pose
         dx, dy = pose.x - last.x, pose.y - last.y
@@ -142,7 +211,7 @@ class Odometer:
         if last and after:
             out, back = (pose.x - last.x, pose.y - last.y), (after.x - pose.x, after.y - pose.y)
             usual_m = hypot(*self._steps[1] or (0.0, 0.0))
-            on_track = dist(last[1:3], after[1:3]) <= 2.5 * usual_m + _STRAY_M
+            on_track = dist(last[1:3], after[1:3]) <= 2.5 * usual_m + STRAY_M
             far = max(hypot(*out), hypot(*back)) > 1.2 * usual_m
             if on_track and far and out[0] * back[0] + out[1] * back[1] < 0:
                 by = ((out[0] - back[0]) / 2, (out[1] - back[1]) / 2)
@@ -190,7 +259,7 @@ class Odometer:
     def forget_source(self) -> None:
         """The next pose comes from elsewhere, with other noise and perhaps no twist."""
         self.forget_place()
-        self.noise, self._has_twist, self._fix_period_s = Noise(), False, 0.0
+        self.noise, self.has_twist, self._fix_period_s = Noise(), False, 0.0
 
     def belies(self, pose: Pose, step_s: float) -> bool:
         """Whether the robot is driving, yet has gone nowhere near as far as `step_s` implies."""
@@ -204,7 +273,7 @@ class Odometer:
             return not period_s  # a driver restarted: slow enough to be motion, but it lands on 0
         speed = max(self._max_speed, 2 * min(before.speed_m_s, pose.speed_m_s))
         seconds = max(step_s, period_s, self._fix_period_s)
-        return step_m <= speed * seconds + self.noise.deadband_m + _JUMP_SLACK_M
+        return step_m <= speed * seconds + self.noise.deadband_m + JUMP_SLACK_M
 
     def restart(self, pose: Pose, time_s: float) -> None:
         """Go on from this pose, without the way to it."""
@@ -214,20 +283,20 @@ class Odometer:
         self.anchored_at_m = self.summed_m
         self.log.restart(time_s, pose)
         self._history.clear()
-        self._history.append((time_s, pose))
+        self._history.append((time_s, pose.x, pose.y, pose.speed_m_s))
 
     def _extend(self, x: float, y: float) -> None:
-        anchor_x, anchor_y = self._anchor
-        step_m = hypot(x - anchor_x, y - anchor_y)
-        if step_m > self.noise.deadband_m:
-            self.summed_m += step_m
-            self._anchor = (x, y)
-            if step_m > COARSE_M:
-                heading = complex(x - anchor_x, y - anchor_y) / step_m
-                self._cut_m += (
-                    self.noise.deadband_m * abs(heading - (self._heading or heading)) ** 2 / 4
-                )
-                self._heading = heading
+        chord_m = dist(place := (x, y), self._anchor)
+        if chord_m > self.noise.deadband_m:
+            if chord_m > COARSE_M:
+                self._note_cut(self._anchor, place, chord_m)
+            self.summed_m += chord_m
+            self._anchor = place
+
+    def _note_cut(self, anchor: Point, place: Point, chord_m: float) -> None:
+        heading = (complex(*place) - complex(*anchor)) / chord_m
+        self._cut_m += self.noise.deadband_m * abs(heading - (self._heading or heading)) ** 2 / 4
+        self._heading = heading
 
     def _warm_up(self, x: float, y: float) -> None:
         """The first poses wait until there is an estimate of their noise."""
@@ -259,7 +328,7 @@ class Odometer:
         )
 
     def is_moving(self, now_s: float, within_s: float) -> bool:
-        stopped = self._has_twist and self._last is not None and not self._last.speed_m_s
+        stopped = self.has_twist and self._last is not None and not self._last.speed_m_s
         return not stopped and now_s - self.moved_at_s < within_s + self._fix_period_s
 
     def length_m(self) -> float:
@@ -282,16 +351,16 @@ class Odometer:
         history = list(self._history)
         if not history or now_s - self._last_s > SILENCE_S:
             return None
-        first = min(sum(t < now_s - _BEFORE_HIT_S for t, _ in history), len(history) - 1)
-        if self._has_twist:
-            return max(pose.speed_m_s for _, pose in history[first:])
+        first = min(sum(t < now_s - _BEFORE_HIT_S for t, *_ in history), len(history) - 1)
+        if self.has_twist:
+            return max(speed_m_s for *_, speed_m_s in history[first:])
         # Over a span long enough that noise does not pass for speed.
         span_s = _SPEED_SPAN_S if self.noise.deadband_m < 0.005 else _BEFORE_HIT_S
         speeds = []
         for index in range(first, len(history)):
-            time_s, pose = history[index]
+            time_s, x, y, _ = history[index]
             earlier = next((h for h in reversed(history[:index]) if time_s - h[0] >= span_s), None)
             if earlier:
-                step_m = hypot(pose.x - earlier[1].x, pose.y - earlier[1].y)
+                step_m = hypot(x - earlier[1], y - earlier[2])
                 speeds.append(step_m / (time_s - earlier[0]))
         return max(speeds, default=None)

@@ -19,10 +19,15 @@ class PoseLog:
     """Collects poses, and now and then calls `on_batch`, which takes what it needs of them."""
 
     def __init__(self) -> None:
-        self.on_batch: Callable[[], None] = lambda: self.forget_before(self._due_s)
+        self.on_batch: Callable[[], object] = lambda: self.forget_before(self._due_s)
         self.on_jump: Callable[[float, Floats, Pose], None] = lambda *_: None
         self._numbers = array("d")
         self._due_s = _BATCH_S
+
+    @property
+    def due_s(self) -> float:
+        """The first pose from this time on ends the batch."""
+        return self._due_s
 
     def add(self, time_s: float, pose: Pose) -> None:
         self._numbers.extend((time_s, pose[1], pose[2], pose[3], pose[4], 0.0))

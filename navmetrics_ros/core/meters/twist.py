@@ -3,7 +3,8 @@
 from math import dist
 from typing import NamedTuple
 
-from navmetrics_ros.core.meters.odometer import Odometer
+from navmetrics_ros.core.meters.odometer import Odometer, Readings
+from navmetrics_ros.core.meters.steps import Steps
 from navmetrics_ros.core.observations import Pose
 from navmetrics_ros.core.run import Point
 
@@ -71,6 +72,31 @@ class TwistMeter:
         elif self.ahead_m or self.leeway_m:
             self._end_hold(dist(pose[1:3], last[1:3]), step_m)
 
+    @property
+    def is_trusted(self) -> bool:
+        """False just after a jump, or before the first pose."""
+        return self._distrust_s <= 0 and self._last is not None
+
+    def feed_many(self, steps: Steps, begin: int, readings: Readings, last: Pose) -> None:
+        """`feed` the usual steps that the odometer has just taken, while the twist is trusted."""
+        seconds, speeds_m_s, lengths_m = steps.seconds, steps.mean_speed_m_s, steps.length_m
+        window_s, window_m = self._window_s, self._window_m
+        for at in range(begin, begin + len(readings.summed_m) - 1):
+            if window_s >= _WINDOW_S:
+                self._window_s, self._window_m = window_s, window_m
+                here = (steps.x[at - 1], steps.y[at - 1])
+                self._close(readings.length_m(at - begin, here), here, edge=False)
+                window_s = window_m = 0.0
+            step_s = seconds[at]
+            step_m = speeds_m_s[at] * step_s
+            window_s += step_s
+            window_m += step_m
+            if not lengths_m[at]:
+                self.ahead_m += step_m if speeds_m_s[at] > _CREEP_M_S else 0.0
+            elif self.ahead_m or self.leeway_m:
+                self._end_hold(lengths_m[at], step_m)
+        self._last, self._window_s, self._window_m = last, window_s, window_m
+
     def _end_hold(self, pose_m: float, step_m: float) -> None:
         totals, ahead_m, self.ahead_m = self.totals, self.ahead_m, 0.0
         self.leeway_m = 1.5 * (ahead_m + step_m) if ahead_m > _HOLD_M else 0.0
@@ -99,28 +125,33 @@ class TwistMeter:
 
     def mark(self, *, edge: bool = True) -> None:
         """Close the half second, and at a run's `edge` the chord too."""
-        path_m, totals = self._odometer.length_m(), self.totals
+        self._close(self._odometer.length_m(), self._odometer.position, edge=edge)
+
+    def _close(self, path_m: float, here: Point | None, *, edge: bool) -> None:
+        totals = self.totals
         pose_m, twist_m = path_m - self._path_m, self._window_m
         self._heard = self._heard or twist_m > _CREEP_M_S * self._window_s
         if not (self._heard and self._whole):
             twist_m = pose_m
         at_rest = self._heard and twist_m <= _CREEP_M_S * self._window_s
-        before, self._place = self._place, self._odometer.position
-        hop_m = min(pose_m, dist(before, self._place)) if before and self._place else pose_m
+        before, self._place = self._place, here
+        hop_m = min(pose_m, dist(before, here)) if before and here else pose_m
         ratio = min(3.0, pose_m / twist_m) if twist_m > 0 else 1.0
-        self.totals = totals._replace(
+        self.totals = TwistTotals(
             hops_m=totals.hops_m + (0.0 if at_rest else hop_m),
             squares_m=totals.squares_m + (0.0 if at_rest else ratio * ratio * twist_m),
             driven_m=totals.driven_m + (min(twist_m, max(0.0, pose_m)) if at_rest else twist_m),
             poses_m=path_m,
             mismatch_m=totals.mismatch_m + abs(pose_m - twist_m),
             at_rest_m=totals.at_rest_m + (max(0.0, pose_m - twist_m) if at_rest else 0.0),
-            chords_m=totals.chords_m + self._chord_m(0.0 if at_rest else twist_m, edge),
+            chords_m=totals.chords_m + self._chord_m(here, 0.0 if at_rest else twist_m, edge),
+            held_m=totals.held_m,
+            frozen_m=totals.frozen_m,
         )
         self._path_m, self._window_s, self._window_m, self._whole = path_m, 0.0, 0.0, True
 
-    def _chord_m(self, twist_m: float, edge: bool) -> float:
-        if (here := self._odometer.position) is None:
+    def _chord_m(self, here: Point | None, twist_m: float, edge: bool) -> float:
+        if here is None:
             return 0.0
         begin, seconds, driven_m = self._chord or (here, 0.0, 0.0)
         self._chord = (begin, seconds + self._window_s, driven_m + twist_m)

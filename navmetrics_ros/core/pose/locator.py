@@ -40,6 +40,11 @@ class Locator:
         fits = self._map and frame and (self._map.is_file or frame == self.map_frame)
         return self._map if fits else None
 
+    @property
+    def awaits_pose(self) -> bool:
+        """Whether the next pose may be the twin of a transform that has come."""
+        return self._new_base is not None
+
     def place(self, pose: Pose) -> None:
         self.pose = pose
         if link := self._new_base:

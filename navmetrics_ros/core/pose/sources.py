@@ -7,6 +7,7 @@ from typing import Protocol
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.meters.clock import SILENCE_S
 from navmetrics_ros.core.meters.motion import Motion
+from navmetrics_ros.core.meters.steps import Steps
 from navmetrics_ros.core.pose.geodesy import LOCAL_FRAME, TangentPlane, is_on_earth
 from navmetrics_ros.core.pose.locator import Locator
 from navmetrics_ros.core.pose.rigid import UP, Rigid, Vector
@@ -37,6 +38,8 @@ class PoseSink(Protocol):
     """Where the poses go."""
 
     def feed(self, pose: obs.Pose) -> None: ...
+
+    def feed_many(self, steps: Steps, begin: int, end: int) -> int: ...
 
     def change_source(self, since: tuple[obs.Pose, float] | None = None) -> None: ...
 
@@ -92,6 +95,23 @@ class PoseSources:
                 return
             self._switch(to_tf=False)
         self._sink.feed(self._levelled(pose) if self._shape else pose)
+
+    def on_poses(self, steps: Steps, begin: int, end: int) -> int:
+        """`on_pose` for as many as need nothing but passing on. Returns the index of the next."""
+        heard, tf, then = self._heard, self._tf, self._tf_then
+        if self._on_tf or self._mount or heard is None or heard[0] != steps.stamp_s[begin - 1]:
+            return begin
+        if self._shape and (self._shape, heard.frame, heard.child_frame) != self._frames:
+            return begin
+        if tf and not (then and then[0] is tf):  # tf has moved on, and is yet to be compared
+            return begin
+        if (end := self._sink.feed_many(steps, begin, end)) > begin:
+            self._heard, self._heard_s = self._locator.pose, self._motion.node_s
+            if tf:
+                repeats = steps.repeats(begin, end)
+                self._repeats = repeats + (self._repeats if repeats == end - begin else 0)
+                self._tf_then = (tf, self._motion.clock.sample_s - steps.seconds[end - 1])
+        return end
 
     def _compare(self, pose: obs.Pose, tf: obs.Pose) -> None:
         heard, then = self._heard, self._tf_then

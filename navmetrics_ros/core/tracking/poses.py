@@ -1,10 +1,12 @@
 """What each pose means for the clock, the path and the runs under way."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.meters.clock import SILENCE_S, StampSteps
 from navmetrics_ros.core.meters.motion import Motion
+from navmetrics_ros.core.meters.steps import Steps
 from navmetrics_ros.core.pose.locator import Locator
 from navmetrics_ros.core.run import Kind, Outcome
 from navmetrics_ros.core.settings.sections import RunSettings
@@ -17,6 +19,7 @@ _FOLLOW_M = 0.8
 _QUIET_S = 0.5
 _SUDDEN_S = 5.0
 _MAX_SPEED_M_S = 200.0
+_ROUNDING_S = 1e-3
 
 
 class PoseFollower:
@@ -76,18 +79,59 @@ class PoseFollower:
             self._on_new_anchor(path.anchored)
         self._locator.place(pose)
         if path.summed_m >= self._runs.follow_at_m:
-            for run in self._runs.open:
-                run.follow(driven_m)
-            # No sparser than a via pose can be noticed from, or than the track is kept.
-            spacings = [_FOLLOW_M, *(run.course.spacing_m for run in self._runs.open)]
-            # Until a run sets off, the localiser may yet correct its start.
-            if all(path.summed_m - run.begin.path_m >= SET_OFF_M for run in self._runs.open):
-                self._runs.follow_at_m = path.summed_m + min(spacings) / 2
+            self._follow(driven_m, path.summed_m)
         if self._meters:
             for measure in self._meters:
                 measure(pose)
         if self._rules.stop_at_rest:
             self._stop_if_resting()
+
+    def feed_many(self, steps: Steps, begin: int, end: int) -> int:
+        """`feed` poses for as long as they are usual. Returns the index of the first not taken."""
+        motion, runs, stamps_s = self._motion, self._runs, steps.stamp_s
+        clock, path = motion.clock, motion.odometer
+        # The pose that ends the log's batch goes alone, so that its readers see that very instant.
+        due_s = stamps_s[begin - 1] + path.log.due_s - clock.sample_s - _ROUNDING_S
+        end = bisect_left(stamps_s, due_s, begin, min(end, steps.usual_until(begin)))
+        if end <= begin or not self._goes_on_from(steps, begin - 1):
+            return begin
+        readings = path.feed_many(steps, begin, end)
+        sums_m, at = readings.summed_m, 0
+        if (end := begin + len(sums_m) - 1) == begin:
+            return begin
+        last = steps.block.pose(end - 1)
+        motion.node_s = self._heard_s = steps.node_s.item(end - 1)
+        self._steps.skip_to(stamps_s[end - 2], stamps_s[end - 1], motion.node_s)
+        clock.advance_many(steps.seconds[begin:end], motion.node_s)
+        motion.twist.feed_many(steps, begin, readings, last)
+        while (at := bisect_left(sums_m, runs.follow_at_m, at + 1)) < len(sums_m):
+            self._locator.place(steps.block.pose(begin + at - 1))
+            self._follow(sums_m[at - 1], sums_m[at])
+        self._locator.place(last)
+        return end
+
+    def _goes_on_from(self, steps: Steps, index: int) -> bool:
+        """Whether this pose was the last, and left nothing that needs the next ones singly."""
+        motion = self._motion
+        return (
+            self._heard_s == steps.node_s.item(index)
+            and self._steps.is_at(steps.stamp_s[index])
+            and motion.clock.runs_freely
+            and motion.twist.is_trusted
+            and motion.odometer.is_at(steps, index)
+            and not (self._meters or self._locator.awaits_pose or self._may_stop())
+        )
+
+    def _follow(self, before_m: float, summed_m: float) -> None:
+        """Note the place in each run's course. The odometer read these before and at this pose."""
+        # No sparser than a via pose can be noticed from, or than the track is kept.
+        spacing_m, set_off = _FOLLOW_M, True
+        for run in self._runs.open:
+            run.follow(before_m)
+            spacing_m = min(spacing_m, run.course.spacing_m)
+            set_off = set_off and summed_m - run.begin.path_m >= SET_OFF_M
+        if set_off:  # until then, the localiser may yet correct a run's start
+            self._runs.follow_at_m = summed_m + spacing_m / 2
 
     def _after_a_break(self, pose: obs.Pose, step_s: float, *, reset: bool) -> float:
         """Deal with a silence or a leap in the stamps, and return the time that really passed."""
@@ -124,6 +168,9 @@ class PoseFollower:
             else:
                 run.jumped |= not run.course.on_map
                 run.course.follow(jumped=True)
+
+    def _may_stop(self) -> bool:
+        return self._rules.stop_at_rest and any(run.kind is Kind.START for run in self._runs.open)
 
     def _stop_if_resting(self) -> None:
         rules, motion = self._rules, self._motion
