@@ -19,6 +19,7 @@ from navmetrics_ros.core.record import (
 )
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import RecordError
+from navmetrics_ros.exchange.cause_fields import CAUSE_FIELDS, holds_field
 from navmetrics_ros.exchange.columns import NO_OUTCOME, ColumnMap
 from navmetrics_ros.exchange.imported import COST_LINES, field_name, is_numeric, run_from_row
 from navmetrics_ros.exchange.table import OtherHeader, Row, TableError, read_table
@@ -26,9 +27,10 @@ from navmetrics_ros.exchange.totals import without_totals
 from navmetrics_ros.exchange.verdicts import FLAG_WORDS
 
 # The lines of the plots are left out: they outgrow a spreadsheet's cell.
+# Columns keep their places from release to release, so newer fields come last.
 COLUMNS = tuple(
     column
-    for name in RUN_FIELDS
+    for name in (*(name for name in RUN_FIELDS if name not in CAUSE_FIELDS), *CAUSE_FIELDS)
     if name not in PLOT_FIELDS
     for column in ([f"cost.{line}" for line in COST_LINES] if name == "cost" else [name])
 )
@@ -49,6 +51,8 @@ def write_csv(runs: Iterable[Run], file: TextIO) -> None:
     for run in runs:
         record = run_to_dict(run)
         record |= {f"cost.{line}": value for line, value in record["cost"].items()}
+        if run.events == ():  # an empty cell is unknown
+            record["events"] = "[]"
         writer.writerow(_cell(record[column]) for column in COLUMNS)
 
 
@@ -90,9 +94,20 @@ def _other(row: Row, column: str) -> Any:
     return _json(row, column) if start and re.match(start, text) else text
 
 
+def _field_or_text(name: str, row: Row, column: str) -> Any:
+    """A cell that holds no value of this field is kept as it is typed."""
+    try:
+        value = row.number(column) if is_numeric(name) else json_from_text(_text(row, column))
+    except (RecordError, TableError):
+        return _text(row, column)
+    return value if value is None or holds_field(name, value) else _text(row, column)
+
+
 @lru_cache(maxsize=1024)
 def _reader(name: str) -> Callable[[Row, str], Any]:
     rule = RUN_CHECKS.get(name)
+    if name in CAUSE_FIELDS and rule is not check.text:
+        return partial(_field_or_text, name)
     if name in _JSON.split() or name in PLOT_FIELDS:
         return _json
     if rule is check.flag or name in ("spoiled", "assisted"):

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
@@ -15,6 +15,7 @@ from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.values import decoded
 from navmetrics_ros.errors import RecordError, StoreError
 from navmetrics_ros.exchange.barn import BARN_START, barn_rows
+from navmetrics_ros.exchange.cause_fields import CAUSE_FIELDS, has_cause_fields, holds_field
 from navmetrics_ros.exchange.columns import ColumnMap
 from navmetrics_ros.exchange.csv_runs import read_csv, write_csv
 from navmetrics_ros.exchange.imported import run_from_record
@@ -65,11 +66,17 @@ def _runs(
             if "outcomes" in row and "outcome" not in row:
                 raise RecordError("this is a summary, not runs; navmetrics export writes runs")
             cells = flattened(row, columns)
-            names = tuple(name for name in cells if plots or name not in PLOT_FIELDS)
+            names = tuple(name for name in cells if plots or not _is_plot(name, cells))
             values, own = columns.renamed(names, partial(cell, cells))
             yield run_from_record(values, own, f"{origin}:{place}")
         except RecordError as error:
             raise StoreError(f"{path}, {place}: {error}") from error
+
+
+def _is_plot(name: str, row: Mapping[str, Any]) -> bool:
+    if name in CAUSE_FIELDS and name in PLOT_FIELDS:  # it may be a user's own
+        return has_cause_fields(row) or holds_field(name, row[name])
+    return name in PLOT_FIELDS
 
 
 def _lines(file: TextIO) -> Iterator[str]:

@@ -58,7 +58,7 @@ ALL_RUNS = RunFilter()
 
 
 class ListedRun(NamedTuple):
-    """A run that was read without its track and optimal path, and whether it has either."""
+    """A run that was read without its track, optimal path and timeline, and whether it has any."""
 
     run: Run
     has_plots: bool
@@ -102,7 +102,7 @@ class History:
             yield from self.drawn(page) if plots else (run for run, _ in page)
 
     def drawn(self, runs: Sequence[ListedRun]) -> Iterator[Run]:
-        """These runs with their tracks and optimal paths."""
+        """These runs with their tracks, optimal paths and timelines."""
         found = self._plots([run.id for run, has_plots in runs if has_plots])
         for run, _ in runs:
             try:
@@ -134,6 +134,12 @@ class History:
         wanted = set(ids)
         return (listed for listed in self._candidates(False) if listed.run.id in wanted)
 
+    def named(self, prefix: str) -> Iterator[Run]:
+        """The runs whose id starts so, the one with just that id first."""
+        prefix = prefix.encode(errors="backslashreplace").decode()  # as for labels
+        yield from (run for run, _ in self._passing(self.find([prefix])))
+        yield from (run for run, _ in self._passing(self._named(prefix)) if run.id != prefix)
+
     def ends_s(self, ids: Sequence[str]) -> dict[str, float]:
         """By id, when these runs ended by a database's clock, which may differ from the robot's."""
         return {}
@@ -158,7 +164,11 @@ class History:
     def _candidates(self, by_start: bool) -> Iterable[ListedRun]:
         """At least the runs that pass the filter, and those that have no date."""
         runs = sorted(self._runs, key=start_s) if by_start else self._runs
-        return (ListedRun(run, bool(run.track or run.optimal_path)) for run in runs)
+        return (ListedRun(run, bool(run.track or run.optimal_path or run.timeline)) for run in runs)
+
+    def _named(self, prefix: str) -> Iterable[ListedRun]:
+        """The runs whose id starts so, whatever the filter."""
+        return (listed for listed in self._candidates(False) if listed.run.id.startswith(prefix))
 
     def _plots(self, ids: Sequence[str]) -> Mapping[str, Any]:
         """By id, what `with_plots` takes."""

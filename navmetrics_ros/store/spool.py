@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from navmetrics_ros.core.jobs import JobKey, settle_job, start_s
+from navmetrics_ros.core.record import PLOT_FIELDS
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.scoring import score
 from navmetrics_ros.errors import StoreError
@@ -62,10 +63,10 @@ class Spool(History):
             self._put(source.listed(), self._added)
             return
         for run in source:
-            if has_plots := bool(run.track or run.optimal_path):
-                plots = pickle.dumps((run.track, run.optimal_path))
+            if has_plots := bool(run.track or run.optimal_path or run.timeline):
+                plots = pickle.dumps({name: getattr(run, name) for name in PLOT_FIELDS})
                 self._rows("INSERT OR REPLACE INTO plots VALUES (?, ?)", run.id, plots)
-                run = replace(run, track=(), optimal_path=())
+                run = replace(run, track=(), optimal_path=(), timeline={})
             self._put([ListedRun(run, has_plots)], self._added)
 
     def _put(self, runs: Iterable[ListedRun], source: int) -> None:
@@ -105,6 +106,9 @@ class Spool(History):
     def find(self, ids: Sequence[str]) -> Iterable[ListedRun]:
         return self._listed(f"WHERE id IN ({marks(ids)})", *ids)
 
+    def _named(self, prefix: str) -> Iterable[ListedRun]:
+        return self._listed("WHERE substr(id, 1, ?) = ?", len(prefix), prefix)
+
     def _listed(self, clauses: str, *values: object) -> Iterator[ListedRun]:
         rows = self._rows(f"SELECT run, has_plots FROM runs {clauses}", *values)
         return (ListedRun(pickle.loads(run), bool(has_plots)) for run, has_plots in rows)
@@ -125,8 +129,7 @@ class Spool(History):
             by_source[self._source_of(listed.run.id)].append(listed)
         for run, _ in by_source.pop(None, ()):
             ((plots,),) = self._rows("SELECT plots FROM plots WHERE id = ?", run.id)
-            track, optimal_path = pickle.loads(plots)
-            found[run.id] = replace(run, track=track, optimal_path=optimal_path)
+            found[run.id] = replace(run, **pickle.loads(plots))
         for source, part in by_source.items():
             found |= {run.id: run for run in source.drawn(part)} if source else {}
         return (found.get(run.id, run) for run, _ in runs)

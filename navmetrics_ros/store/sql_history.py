@@ -100,6 +100,11 @@ class SqlHistory(History, ABC):
         unsaved = [listed for listed in self._unsaved() if listed.run.id in ids]
         return [*self._readable(self._keys(sql, ids)), *unsaved]
 
+    def _named(self, prefix: str) -> Iterator[ListedRun]:
+        sql = f"SELECT {self._key} FROM {self._runs_table} WHERE substr(id, 1, ?) = ?"
+        yield from self._readable(self._keys(sql, [len(prefix), prefix]))
+        yield from (listed for listed in self._unsaved() if listed.run.id.startswith(prefix))
+
     def ends_s(self, ids: Sequence[str]) -> dict[str, float]:
         sql = f"SELECT id, ended_s FROM {self._runs_table} WHERE ended_s NOTNULL AND id IN "
         return dict(row for page in pages(ids) for row in self._rows(f"{sql}({marks(page)})", page))

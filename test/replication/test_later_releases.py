@@ -14,9 +14,10 @@ from navmetrics_ros.replication.inbox import next_request, receive_page, request
 from navmetrics_ros.replication.outbox import answer_monitor
 from navmetrics_ros.store.sources import load
 from navmetrics_ros.store.sqlite import Store
+from support.explained import event, explained_run
 from support.fleet import fill, history
 from support.later_release import later_record, plant
-from support.runs import room
+from support.runs import make_run, room
 
 
 def relay(robot_path, monitor_path, robot="r1"):
@@ -56,7 +57,7 @@ def test_an_exclusion_keeps_what_it_does_not_know(cli, db, central, tmp_path):
     cli("exclude", central(), record["id"], "--reason", "a test")
     (found,) = exported(cli, central(), tmp_path)
     assert (found["excluded"], found["scored"]) == ("a test", False)
-    for name in ("kind", "settings", "time_split_s", "impacts", "timeline"):
+    for name in ("kind", "settings", "time_split_s", "floors", "impacts", "costmap"):
         assert found[name] == record[name]
     assert (found["cost"]["upkeep"], found["cost"]["total"]) == (0.5, record["cost"]["total"])
 
@@ -122,3 +123,18 @@ def test_a_field_that_is_nested_too_deep_is_refused(depth):
     text = f'{{"schema": 1, "id": "a", "outcome": "arrived", "new": {"[" * depth}{"]" * depth}}}'
     with pytest.raises(RecordError):
         run_from_json(text)
+
+
+def test_events_and_timelines_arrive_by_every_route_and_only_timelines_are_pruned(
+    cli, db, url, tmp_path
+):
+    runs = [explained_run(event("stop", lost_s=4.0)), explained_run(), make_run()]
+    relay(fill(db, runs), monitor := tmp_path / "fleet.db")
+    cli("sync", monitor, url, "--once")
+    cli("export", url, "-o", lines := tmp_path / "runs.jsonl")
+    cli("export", lines, "-o", imported := tmp_path / "imported.db")
+    for source in (db, monitor, url, imported):
+        assert load([source]) == runs
+        alone = ["--standalone"] * (source is imported)
+        assert cli.json("prune", source, "--tracks-before", "0s", *alone)["tracks"] == 2
+        assert load([source]) == [replace(run, timeline={}) for run in runs]

@@ -5,7 +5,7 @@ import json
 from navmetrics_ros.core.record import run_from_dict, run_to_dict
 from navmetrics_ros.store.sqlite import Store
 
-_PLOTS = ("track", "optimal_path", "timeline")
+_PLOTS = ("track", "optimal_path", "timeline", "costmap")
 
 
 def later_record(run):
@@ -13,10 +13,11 @@ def later_record(run):
     record = run_to_dict(run) | {
         "kind": "dock_robot",
         "settings": {"cost.fee": 3.49, "cost.life_hours": 2e4, "reference.sources": ["lidar"]},
-        "time_split_s": {"ideal": 20.0, "stopped": 10.0},
+        "time_split_s": {"ideal": 20.0, "stopped": 8.0, "in_a_lift": 2.0},
+        "floors": [1, 2],
         "track": [[0.0, 0.0], [1.0, 1.0]],
-        "timeline": [[0.0, 0.3], [1.0, 0.4]],
-        "events": None,
+        "costmap": [[0.0, 0.3], [1.0, 0.4]],
+        "mood": None,
     }
     cost = record["cost"]
     cost |= {"upkeep": 0.5, "total": cost["total"] + 0.5}
