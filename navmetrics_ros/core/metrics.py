@@ -8,17 +8,19 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from navmetrics_ros.core.cost import models
-from navmetrics_ros.core.run import Run
+from navmetrics_ros.core.run import EventKind, Run
 from navmetrics_ros.core.scoring import settings_with
 from navmetrics_ros.core.tally import Tally, Term, term_of_kind
+from navmetrics_ros.core.time_split import PARTS, UNEXPLAINED
 
 HIGHER, LOWER = 1, -1
 SHARE, AMOUNT = (0.0, 1.0), (0.0, math.inf)
 _SHORTEST_TIMED_S = 1.0  # over less, a few millimetres of noise would read as speed
+_ROUNDING_S = 1e-5  # the parts of a split are stored to the microsecond
 
 
 class Unit(Enum):
@@ -29,7 +31,10 @@ class Unit(Enum):
     PERCENT = "%", "_ratio"
     MONEY = "money", ""
     SECONDS = "s", "_seconds"
+    METRES = "m", "_meters"
+    RADIANS = "rad", "_radians"
     SPEED = "m/s", "_meters_per_second"
+    JERK = "m/s³", "_meters_per_second_cubed"
     WATT_HOURS = "Wh", "_wh"
 
     def __init__(self, symbol: str, series: str) -> None:
@@ -89,6 +94,8 @@ class Metric(Figure):
     minor: bool = False
     # Whether it can fail the gate `worse`. Those that follow from other metrics do not.
     gated: bool = True
+    # It tells why the scores are what they are, and no cost model reads it.
+    diagnostic: bool = False
 
     @cached_property
     def parts(self) -> tuple[Part, ...]:
@@ -142,6 +149,54 @@ def _barn_score(run: Run) -> float | None:
     optimal_s = run.optimal_length_m / top_speed_m_s
     return 1 / min(max(run.duration_s / optimal_s, 2), 8) if optimal_s else 0.5
 
+
+def seconds_in(part: str, run: Run) -> float | None:
+    """A part of a run's time split. Whatever the parts known here leave over is unexplained."""
+    if not run.time_split_s or run.duration_s is None:
+        return None
+    if part != UNEXPLAINED:
+        return run.time_split_s.get(part)
+    left_s = run.duration_s - sum(filter(None, map(run.time_split_s.get, PARTS)))
+    return left_s if left_s > _ROUNDING_S else 0.0
+
+
+def _timed_arrival(run: Run) -> bool | None:
+    """None for a run from before the measure: it is left out, and not estimated."""
+    return None if run.time_efficiency is None and not run.time_split_s else run.arrived
+
+
+def _near_misses(run: Run) -> int | None:
+    if run.events is None:
+        return None
+    count = sum(event.kind == EventKind.NEAR_MISS for event in run.events)
+    return None if run.min_clearance_m is None and not count else count
+
+
+# None is gated: `worse` would fail a change that arrives sooner by turning more.
+_diagnostic = partial(Metric, limits=AMOUNT, minor=True, gated=False, diagnostic=True)
+
+
+def _time_part(part: str, title: str, meaning: str) -> tuple[str, Metric]:
+    value = partial(seconds_in, part)
+    return part, _diagnostic(
+        f"{part}_s", title, meaning, Unit.SECONDS, f"{part}_time", f"{part}_seconds",
+        better=LOWER, value=value,
+    )  # fmt: skip
+
+
+# By their names in a run's `time_split_s`, in the order in which they are shown.
+TIME_PARTS = dict(
+    _time_part(*row)
+    for row in (
+        ("ideal", "Ideal time", "The mean time that a run's progress takes at cruise speed."),
+        ("detour", "Time on detours", "The mean time spent on distance that gained nothing."),
+        ("slow", "Time lost to slowness", "The mean time lost by driving below cruise speed."),
+        ("turning", "Time turning", "The mean time spent turning on the spot."),
+        ("stopped", "Time stopped", "The mean time spent standing still."),
+        ("recovery", "Time in recoveries", "The mean time spent in recovery behaviours."),
+        (UNEXPLAINED, "Time unexplained", "The mean time in parts that could not be known."),
+    )
+)
 
 # A run's own bill. The cost model `measured` adds up the same terms.
 _BILL = (
@@ -198,6 +253,31 @@ _TABLE = (
            Unit.NONE, "wh_per_km", minor=True,
            better=LOWER, limits=AMOUNT, aggregate=Aggregate.PER_KM,
            value=lambda run: run.energy_wh),
+    _diagnostic("time_efficiency", "Time efficiency", "Success weighted by time.",
+                Unit.SCORE, "time_efficiency", better=HIGHER, limits=SHARE,
+                value=(Part("time_efficiency", lambda run: run.time_efficiency, _timed_arrival),)),
+    _diagnostic("events_per_run", "Events per run", "The mean number of events in a run.",
+                Unit.NONE, "events", "events_per_run",
+                better=LOWER, value=lambda run: None if run.events is None else len(run.events)),
+    _diagnostic("near_misses_per_run", "Near misses per run",
+                "The mean number of near misses in a run.",
+                Unit.NONE, "near_misses", "near_misses_per_run", better=LOWER, value=_near_misses),
+    _diagnostic("min_clearance_m", "Least clearance", "The mean of each run's least clearance.",
+                Unit.METRES, "clearance", "min_clearance_meters",
+                better=HIGHER, value=lambda run: run.min_clearance_m),
+    _diagnostic("heading_change_rad", "Heading change", "The mean of all the turning in a run.",
+                Unit.RADIANS, "heading_change",
+                better=LOWER, value=lambda run: run.heading_change_rad),
+    _diagnostic("jerk_m_s3", "Jerk", "The mean of each run's filtered jerk.",
+                Unit.JERK, "jerk", better=LOWER, value=lambda run: run.jerk_m_s3),
+    _diagnostic("localisation_jump_m", "Localisation jump",
+                "The mean of each run's largest localisation jump.",
+                Unit.METRES, "localisation_jump",
+                better=LOWER, value=lambda run: run.localisation_jump_m),
+    _diagnostic("scan_fit", "Scan fit", "The mean of how well each run's scans fit the map.",
+                Unit.SCORE, "scan_fit",
+                better=HIGHER, limits=SHARE, value=lambda run: run.scan_fit),
+    *TIME_PARTS.values(),
 )
 # fmt: on
 METRICS = {metric.name: metric for metric in _TABLE}

@@ -19,6 +19,8 @@ MEASUREMENTS = (
 )
 _TIME_RULES = frozenset({"run.timeout_s", "run.deadline_s", "run.deadline_s_per_m"})
 _MOST_COLUMNS = 200
+# Each of these is 0 in some runs and not in others. Packing them would make a shape of every mix.
+_UNPACKED = frozenset(name for name, metric in METRICS.items() if metric.diagnostic)
 
 
 def terms_version() -> int:
@@ -85,6 +87,8 @@ _shared_shape = lru_cache(maxsize=4096)(Shape)
 
 def packed_terms(run: Run) -> tuple[Shape, Sequence[float]]:
     """A run's shape and values."""
-    terms, row = terms_of(run), {0.0: 0, 1.0: 1}
-    slots = tuple([row.setdefault(value, len(row)) for value in terms.values()])
-    return _shared_shape(tuple(terms), slots), [float(value) for value in row][2:]
+    terms = terms_of(run)
+    row: dict[float | str, int] = {0.0: 0, 1.0: 1}
+    slots = [row.setdefault(n if n in _UNPACKED else value, len(row)) for n, value in terms.items()]
+    values = [float(terms[key] if isinstance(key, str) else key) for key in row]
+    return _shared_shape(tuple(terms), tuple(slots)), values[2:]

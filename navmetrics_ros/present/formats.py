@@ -1,6 +1,7 @@
 """One way to write each kind of number, for the terminal, the pages and RViz alike."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -68,6 +69,11 @@ def heading(of: Figure, currency: str) -> str:
 
 def counted(count: int, noun: str = "run") -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def short_id(run_id: str) -> str:
+    """The start of a random id tells it from others. Any other id needs all of itself."""
+    return run_id[:8] if re.fullmatch(r"[0-9a-f-]{32,}", run_id) else run_id
 
 
 def printable(text: str) -> str:

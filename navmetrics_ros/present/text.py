@@ -4,15 +4,19 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from navmetrics_ros.analysis.summary.figures import NORMALISED, Summary
-from navmetrics_ros.core.metrics import METRICS, Unit, summed
+from navmetrics_ros.core.metrics import METRICS, TIME_PARTS, Unit, seconds_in, summed
 from navmetrics_ros.core.run import Run
+from navmetrics_ros.core.time_split import UNEXPLAINED
 from navmetrics_ros.present.formats import (
     INCOMPLETE,
     between,
+    counted,
     figure,
     money,
+    percent,
     printable,
     run_columns,
+    short_id,
     shown,
 )
 
@@ -56,7 +60,35 @@ def runs_text(runs: Sequence[Run]) -> str:
     for warning, numbers in noted.items():
         where = "every run" if len(numbers) == len(runs) > 1 else f"run {', '.join(numbers)}"
         lines.append(f"{where}: {printable(warning)}")
-    return "\n".join(lines)
+    return "\n\n".join(filter(None, ["\n".join(lines), _splits_text(runs)]))
+
+
+def _splits_text(runs: Sequence[Run]) -> str:
+    """Each run's split, with the id that `explain` takes."""
+    if not any(run.time_split_s for run in runs):
+        return ""
+    gaps = any(seconds_in(UNEXPLAINED, run) for run in runs)
+    parts = [part for part in TIME_PARTS if gaps or part != UNEXPLAINED]
+    rows = [
+        [
+            *(str(number), short_id(run.id), figure(run.duration_s, ".1f")),
+            *(figure(seconds_in(part, run), ".1f") for part in parts),
+            figure(None if run.events is None else len(run.events), ".0f"),
+        ]
+        for number, run in enumerate(runs, 1)
+    ]
+    return table([["Run", "Id", "Time, s", *map(str.capitalize, parts), "Events"], *rows], left=2)
+
+
+def split_text(title: str, split: Mapping[str, float | None]) -> str:
+    """The parts of some time, in seconds and as shares, and what they add up to."""
+    whole_s = sum(filter(None, split.values()))
+    parts = {name: s for name, s in split.items() if s or name != UNEXPLAINED}
+    rows = [
+        [name.capitalize(), figure(s, ",.1f"), percent(s / whole_s) if s and whole_s else ""]
+        for name, s in (parts | {"duration": whole_s}).items()
+    ]
+    return table([[title, "s", "share"], *rows])
 
 
 def summary_text(summary: Summary, intervals: _Intervals = None) -> str:
@@ -64,6 +96,9 @@ def summary_text(summary: Summary, intervals: _Intervals = None) -> str:
     blocks = [
         f"Runs: {summary.runs}, scored: {summary.scored}" + (outcomes and f" ({outcomes})"),
         _metrics_text(summary, intervals),
+        split_text(f"Time, mean of {counted(summary.time_split_runs)}", summary.time_split_s)
+        if summary.time_split_s
+        else "",
         _costs_text(summary) if summary.scored else "",
         "\n".join(f"Note: {printable(warning)}" for warning in summary.warnings),
     ]
@@ -76,6 +111,8 @@ def _metrics_text(summary: Summary, intervals: _Intervals) -> str:
     for metric in summed():
         value = summary.metrics[metric.name]
         if value is None and (metric.minor or not summary.scored):
+            continue
+        if metric in TIME_PARTS.values():  # they have a table of their own
             continue
         text = shown(metric, value, unit=True)
         if metric.unit is Unit.MONEY and value is not None:

@@ -10,12 +10,14 @@ from typing import Any
 from navmetrics_ros.core.cost import models
 from navmetrics_ros.core.cost.bill import CostSummary, ItemisedSummary
 from navmetrics_ros.core.cost.itemised import HARDWARE
-from navmetrics_ros.core.metrics import summed
+from navmetrics_ros.core.metrics import METRICS, TIME_PARTS, summed
 from navmetrics_ros.core.run import Run, Source
 from navmetrics_ros.core.settings.cost import CostSettings
 from navmetrics_ros.core.tally import Tally
 from navmetrics_ros.core.terms import MEASUREMENTS, tally_of
+from navmetrics_ros.core.time_split import UNEXPLAINED
 from navmetrics_ros.errors import NavmetricsError
+from navmetrics_ros.exchange.cause_fields import CAUSE_FIELDS
 from navmetrics_ros.exchange.imported import field_name
 from navmetrics_ros.exchange.usual_names import likely_field
 
@@ -50,6 +52,10 @@ class Summary:
     delivery: CostSummary | None
     warnings: tuple[str, ...]
     metrics: Mapping[str, float | None] = dataclasses.field(default_factory=dict)
+    # The mean split of the scored runs that have one, how many do, and their mean duration.
+    time_split_s: Mapping[str, float | None] | None = None
+    time_split_runs: int = 0
+    time_split_duration_s: float | None = None
 
     @property
     def headline(self) -> CostSummary:
@@ -75,6 +81,8 @@ def summary_of(
     tally = Tally(tally.sums, model)
     outcomes, ratio = tally.counts("outcome"), tally.mean("spl/1")
     metrics = {metric.name: metric.of(tally) for metric in summed()}
+    split_runs = TIME_PARTS[UNEXPLAINED].runs(tally)
+    split = _mean_split(tally, split_runs) if split_runs else None
     return Summary(
         runs=sum(outcomes.values()),
         scored=tally.count("success_rate"),
@@ -95,7 +103,19 @@ def summary_of(
         delivery=models.delivery(tally),
         warnings=(*_score_warnings(tally), *_cost_warnings(tally, model), *notes),
         metrics=metrics,
+        time_split_s=split,
+        time_split_runs=split_runs,
+        time_split_duration_s=sum(filter(None, split.values())) if split else None,
     )
+
+
+def _mean_split(tally: Tally, runs: int) -> dict[str, float | None]:
+    """Every part is over the same runs, so that they add up. A run's unknown parts lie in its
+    unexplained time, and a part is None only if no run knows it."""
+    return {
+        part: max(0.0, tally.total(metric.name)) / runs if metric.runs(tally) else None
+        for part, metric in TIME_PARTS.items()
+    }
 
 
 def _spl_stderr(tally: Tally) -> float | None:
@@ -135,6 +155,11 @@ def column_hints(tally: Tally) -> list[str]:
     hints = []
     for column in sorted(tally.counts("column"))[:200]:
         typed = field_name(column)
+        if typed in CAUSE_FIELDS and typed in METRICS and METRICS[typed].runs(tally):
+            hints.append(
+                f"only some cells under {column} are in range for {typed}, and only those are "
+                f"scored; if it means something else, add --column {typed}="
+            )
         likely = likely_field(typed)
         names = [likely] if likely else difflib.get_close_matches(typed, absent, n=1, cutoff=0.7)
         factor = "*0.001" if typed.endswith("_ms") else ""
@@ -166,6 +191,10 @@ def _score_warnings(tally: Tally) -> Iterable[str]:
         yield f"{untimed} of the arrivals have no duration_s, so no time limit applies to them"
     if blind := scored - tally.count("collision_rate"):
         yield f"collisions are unknown for {blind} of {scored} scored runs"
+    split_runs = TIME_PARTS[UNEXPLAINED].runs(tally)
+    known = {part: metric.runs(tally) for part, metric in TIME_PARTS.items()}
+    if gaps := [f"{part} in {split_runs - n}" for part, n in known.items() if 0 < n < split_runs]:
+        yield f"parts of the time split are unknown in some of {split_runs} runs: {', '.join(gaps)}"
 
 
 def _cost_warnings(tally: Tally, model: str) -> Iterable[str]:

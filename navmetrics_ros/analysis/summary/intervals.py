@@ -91,6 +91,13 @@ def _estimate(groups: Iterable[_Rows], notes: Iterable[str] = ()) -> Estimate:
     if summary.spl is not None:
         worth = 1.0 if summary.path_length_ratio is None else summary.path_length_ratio
         found["spl"] = _allowing_for(found["success_rate"], worth, summary.spl, found["spl"])
+    if (efficiency := summary.metrics["time_efficiency"]) is not None:
+        worth = tally.mean("time_efficiency/1") or 0.0
+        timed = wilson(tally.count("time_efficiency/1"), tally.known("time_efficiency"))
+        if wider := _allowing_for(timed, worth, efficiency, found["time_efficiency"]):
+            found["time_efficiency"] = Interval(
+                efficiency, max(0.0, wider.low), min(1.0, wider.high)
+            )
     money, fee = summary.headline, tally.mean("fee") or 0.0
     if profit := found["profit_per_run"]:
         # No run earns less than nothing or more than its fee, however few the runs are.
@@ -139,13 +146,16 @@ class _Blocks:
                     self.terms[name][:, 0] += sums[1]
                     self.terms[name][:, 1] += sums[slot]
 
-    def resamples(self, names: list[str], cost_model: str) -> Iterator[Tally]:
-        """Tallies of these terms, each over as many blocks as have one, drawn again at random."""
+    def resampled(self, names: list[str]) -> Floats:
+        """These terms' counts and sums, each time over as many blocks as have one, at random."""
         table = np.hstack([self.terms[name] for name in names])
         table = table[table[:, ::2].any(axis=1)]
         if self.single:  # so that sorting a file does not move its intervals
             table = table[np.lexsort(table.T)]
-        for row in (_picks(len(table)) @ table).reshape(_RESAMPLES, -1, 2).tolist():
+        return (_picks(len(table)) @ table).reshape(_RESAMPLES, -1, 2)
+
+    def resamples(self, names: list[str], cost_model: str) -> Iterator[Tally]:
+        for row in self.resampled(names).tolist():
             yield Tally(dict(zip(names, row, strict=True)), cost_model)
 
 
@@ -164,16 +174,19 @@ def _interval(metric: Metric, table: _Blocks, summary: Summary) -> Interval | No
     if value is None or runs < 2:
         return None
     if metric.model:  # of the terms of scored runs, any may go into a model
-        unscored = {m.name for m in summed() if m.aggregate is Aggregate.PER_KM}
+        unread = {m.name for m in summed() if m.aggregate is Aggregate.PER_KM or m.diagnostic}
         own = {name.partition("/")[0] for name in table.terms} - {
             "simulated",
             "excluded",
             "later",
-            *unscored,
+            *unread,
         }
     else:
         own = {part.name for part in metric.parts}
     names = sorted(name for name in table.terms if name.partition("/")[0] in own)
+    if names == [metric.name] and not metric.model:  # a plain mean needs no tallies
+        counts, sums = table.resampled(names)[:, 0].T
+        return _percentiles(value, np.clip(sums / counts, *metric.limits), runs, metric.limits)
     resamples = table.resamples(names, summary.cost_model)
     if metric.unit is Unit.MONEY:
         # A resample that lost a whole cost line estimates something else.

@@ -8,6 +8,7 @@ from navmetrics_ros.analysis.compare.columns import RunTable
 from navmetrics_ros.analysis.compare.comparison import Verdict
 from navmetrics_ros.analysis.compare.transfer import mmrv, srcc
 from navmetrics_ros.analysis.summary.figures import summarise
+from navmetrics_ros.core.metrics import METRICS
 from support.mixed_runs import mixed_runs
 from support.runs import make_run
 
@@ -24,7 +25,12 @@ def course(n=10, ending="arrived", **fields):
 
 
 def verdicts(found):
-    return {key: change.verdict for key, change in found.measures.items()}
+    return {key: change.verdict for key, change in scores(found).items()}
+
+
+def scores(found):
+    """Without the measures that explain a run, which these runs lack."""
+    return {key: change for key, change in found.measures.items() if not METRICS[key].diagnostic}
 
 
 def test_srcc_and_mmrv_match_simpler_env():
@@ -85,7 +91,7 @@ def test_giving_up_early_is_neither_fast_nor_simply_cheap():
 def test_a_side_against_itself_shows_no_difference_in_any_order():
     runs = course(7, path_length_m=11.0) + course(3, "aborted") + course(9, impulse=3.0)
     runs = [replace(run, recoveries=1, settings={"cost.top_speed_m_s": 1}) for run in runs]
-    for change in compare(runs, runs[::-1]).measures.values():
+    for change in scores(compare(runs, runs[::-1])).values():
         assert (change.verdict, change.difference) == (Verdict.UNCLEAR, 0)
         assert not change.most_different
 

@@ -7,6 +7,7 @@ from scipy import stats
 
 from navmetrics_ros.analysis.summary.figures import summarise
 from navmetrics_ros.analysis.summary.intervals import estimates, wilson
+from navmetrics_ros.core.metrics import METRICS
 from navmetrics_ros.store.history import History
 from support.mixed_runs import mixed_runs
 from support.runs import make_run
@@ -63,6 +64,9 @@ def test_intervals_surround_the_summarys_own_figures(model):
     runs = mixed_runs(200, **{"cost.model": model, "cost.top_speed_m_s": 0.5})
     summary = summarise(runs)
     for name, found in intervals(runs).items():
+        if METRICS[name].diagnostic:  # these runs have none
+            assert found is summary.metrics[name] is None
+            continue
         assert found.value == approx(summary.metrics[name])
         assert found.low < found.value < found.high
 
