@@ -20,6 +20,7 @@ COMMANDS = {
     "score": "score recorded bags",
     "doctor": "check a live graph or a bag, and suggest settings",
     "summary": "summarise runs",
+    "explain": "say why and where runs lost their time",
     "export": "write runs to CSV, JSON Lines or a store",
     "report": "write an HTML report",
     "compare": "compare two sets of runs",

@@ -7,6 +7,8 @@ from contextlib import AbstractContextManager
 from datetime import datetime, timedelta, timezone
 
 from navmetrics_ros.config import chosen_settings, default_store, load_settings
+from navmetrics_ros.core.observations import is_position
+from navmetrics_ros.core.run import Point
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import NavmetricsError, SettingsError
 from navmetrics_ros.exchange.dates import moment_from_text, seconds_from_text
@@ -43,6 +45,24 @@ def chosen_from(args: argparse.Namespace) -> dict[str, object]:
 
 def settings_from(args: argparse.Namespace) -> Settings:
     return load_settings(overrides=chosen_from(args))
+
+
+def add_bag_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--map", metavar="MAP.yaml", help="the map, if the bag holds none")
+    parser.add_argument(
+        "--goal",
+        nargs=2,
+        type=float,
+        metavar=("X", "Y"),
+        help="the goal, if the bag holds none; with NavSatFix, also latitude and longitude",
+    )
+
+
+def goal_from(args: argparse.Namespace) -> Point | None:
+    goal = (args.goal[0], args.goal[1]) if args.goal else None
+    if goal and not is_position(*goal):
+        raise NavmetricsError(f"--goal {goal[0]} {goal[1]} is not a position")
+    return goal
 
 
 def add_baseline_options(parser: argparse.ArgumentParser) -> None:

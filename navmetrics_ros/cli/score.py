@@ -10,24 +10,15 @@ from tqdm import tqdm
 from navmetrics_ros.bags.replay import Scored, replay
 from navmetrics_ros.cli import options
 from navmetrics_ros.cli.summary import print_runs
-from navmetrics_ros.core.observations import is_position
 from navmetrics_ros.core.run import Point, Run
 from navmetrics_ros.core.settings import Settings
-from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.store.sqlite import Store
 from navmetrics_ros.store.twins import as_stored
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("bags", metavar="BAG", nargs="+", help="a bag's folder, or a bare file")
-    parser.add_argument("--map", metavar="MAP.yaml", help="the map, if the bag holds none")
-    parser.add_argument(
-        "--goal",
-        nargs=2,
-        type=float,
-        metavar=("X", "Y"),
-        help="the goal, if the bag holds none; with NavSatFix, also latitude and longitude",
-    )
+    options.add_bag_options(parser)
     parser.add_argument("--label", help="the label of these runs")
     parser.add_argument("--store", metavar="FILE", help="add the runs to this store")
     options.add_settings_options(parser)
@@ -37,14 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     flags = {"reference.map_file": args.map, "label": args.label}
     settings = options.settings_from(args).updated({k: v for k, v in flags.items() if v})
-    goal = (args.goal[0], args.goal[1]) if args.goal else None
-    if goal and not is_position(*goal):
-        raise NavmetricsError(f"--goal {goal[0]} {goal[1]} is not a position")
+    goal = options.goal_from(args)
     runs: dict[str, Run] = {}
     with ExitStack() as stack:
         store = stack.enter_context(Store(args.store, create=True)) if args.store else None
         for path in args.bags:
-            scored = _score(path, settings, goal)
+            scored = scored_bag(path, settings, goal)
             if store and scored.recorded_by:
                 scored = replace(scored, runs=as_stored(scored.runs, store, scored.recorded_by))
             runs |= {run.id: run for run in scored.runs}
@@ -54,7 +43,8 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _score(path: str, settings: Settings, goal: Point | None) -> Scored:
+def scored_bag(path: str, settings: Settings, goal: Point | None) -> Scored:
+    """With a progress bar on a terminal."""
     with tqdm(
         desc=Path(path).name, unit=" messages", unit_scale=True, leave=False, disable=None
     ) as bar:

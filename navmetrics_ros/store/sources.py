@@ -47,7 +47,7 @@ def is_store(source: Source) -> bool:
 
 @contextmanager
 def open_history(
-    sources: Iterable[Source],
+    sources: Iterable[Source | History],
     where: RunFilter = ALL_RUNS,
     settings: Settings | None = None,
     *,
@@ -77,7 +77,11 @@ def open_history(
             _log.warning("%s", note)
 
 
-def _opened(source: Source, where: RunFilter, stack: ExitStack) -> Sequence[History | Path]:
+def _opened(
+    source: Source | History, where: RunFilter, stack: ExitStack
+) -> Sequence[History | Path]:
+    if isinstance(source, History):
+        return [source]
     if is_postgres(source):
         from navmetrics_ros.store.postgres.history import postgres_history
 

@@ -39,6 +39,14 @@ def is_open(path: Path) -> bool:
     return _open[path.resolve()] > 0
 
 
+def is_ours(path: Path) -> bool:
+    """Whether a file is a store, and not another program's SQLite file, such as a bag."""
+    if is_open(path):
+        return True
+    with path.open("rb") as file:
+        return file.read(72)[68:] == _APPLICATION_ID.to_bytes(4, "big")
+
+
 class SqliteFile:
     """An open store. It keeps SQLite's rollback journal, so a copy of the one file is whole.
 

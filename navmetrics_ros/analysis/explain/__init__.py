@@ -1,0 +1,1 @@
+"""Why and where runs lost their time."""
