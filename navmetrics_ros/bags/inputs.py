@@ -7,6 +7,7 @@ from navmetrics_ros.errors import BagError
 from navmetrics_ros.inputs.contacts import CONTACT_TYPES
 from navmetrics_ros.inputs.decoder import Decoder
 from navmetrics_ros.inputs.selection import Selection, pick_namespace, resolve, select_inputs
+from navmetrics_ros.inputs.specs import INPUTS
 
 
 def select(bag: Bag, settings: Settings) -> tuple[str, Selection]:
@@ -17,12 +18,13 @@ def select(bag: Bag, settings: Settings) -> tuple[str, Selection]:
     readable = {n: t for n, t in bag.topics.items() if t.encoding in ("cdr", "ros1")}
     heard = [name for name, topic in bag.topics.items() if topic.count]
     namespace = pick_namespace(heard, settings, str(bag.path))
-    # A bumper that never spoke was still listened to. Any other empty topic is as good as absent.
-    bumpers = {resolve(name, namespace) for name in settings.topics.contact}
+    # A bumper or a behaviour that never spoke was still listened to. Other empty topics are absent.
+    watched = (*settings.topics.contact, *(spec.usual for spec in INPUTS if spec.behaviour))
+    listened = {resolve(name, namespace) for name in watched}
     topics = {
         name: topic.type
         for name, topic in readable.items()
-        if topic.count or topic.type in CONTACT_TYPES or name in bumpers
+        if topic.count or topic.type in CONTACT_TYPES or name in listened
     }
     selection = select_inputs(topics, settings, namespace)
     selection.inputs = [source for source in selection.inputs if source.topic in topics]

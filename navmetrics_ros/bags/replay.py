@@ -110,6 +110,9 @@ class _Replay:
         total = sum(self._bag.topics[topic].count for topic in self._decoders)
         for source in self._selection.of(CONTACT):
             engine.feed(obs.ContactWatch(source.topic, source.trusted))
+        for source in self._selection.inputs:
+            if source.spec.behaviour:
+                engine.feed(obs.Behaviour(source.spec.behaviour))
         if self._maps.current:
             engine.feed(self._maps.current)
         for batch in batches(itertools.chain(self._head, self._messages)):

@@ -12,6 +12,8 @@ from navmetrics_ros.inputs.decoder import MessageError
 _HEADER = "std_msgs/Header header; "
 # Humble's db3 bags hold no definitions. Trailing fields matter: a decoder checks the length.
 LAYOUTS = (
+    "nav2_msgs/msg/CollisionMonitorState: uint8 action_type; string polygon_name",
+    f"nav2_msgs/msg/SpeedLimit: {_HEADER}bool percentage; float64 speed_limit",
     "neato2_interfaces/msg/Bump: uint8 left_front; uint8 left_side; uint8 right_front; "
     "uint8 right_side",
     "kobuki_ros_interfaces/msg/BumperEvent: uint8 bumper; uint8 state",

@@ -45,7 +45,7 @@ class Engine:
         self.origin = origin
         self.motion = Motion(settings.robot.max_speed_m_s)
         self.locator = Locator(settings.frames.map)
-        self._meters = [meter(settings, self.motion) for meter in meters]
+        self._meters = [meter(settings, self.motion, self.locator) for meter in meters]
         self.runs = RunTracker(settings, origin, self.motion, self._meters, self.locator, sources)
         silence = SilenceWatch(self.motion, self.runs)
         self.inference = Inference(settings.run.success_radius_m, self.motion, self.runs)

@@ -157,6 +157,55 @@ class Feedback(NamedTuple):
     kind: Kind = Kind.TO_POSE
 
 
+class Scan(NamedTuple):
+    """One sweep of a planar lidar. `ranges` is a numpy array."""
+
+    stamp_s: float
+    frame: str
+    angle_min: float
+    angle_step: float
+    range_min: float
+    range_max: float
+    ranges: Any
+
+
+class Command(NamedTuple):
+    """A velocity that was sent to the base."""
+
+    speed_m_s: float
+    turn_rad_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class Behaviour:
+    """The status list of a recovery behaviour's action. With no list: it is being listened to."""
+
+    name: str
+    goals: tuple[GoalStatus, ...] | None = None
+
+
+class TreeLog(NamedTuple):
+    """Changes in a behaviour tree: each a node's name, its status before, and its status now."""
+
+    changes: tuple[tuple[str, str, str], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class SafetyState:
+    """What Nav2's collision monitor is doing, and for which of its polygons."""
+
+    action: int
+    zone: str
+
+
+@dataclass(frozen=True, slots=True)
+class SpeedLimit:
+    """In metres a second, or as a percentage. Zero is none."""
+
+    value: float
+    percentage: bool
+
+
 @dataclass(frozen=True, slots=True)
 class Plan:
     """A path that the navigator published."""

@@ -59,6 +59,11 @@ class Warn(Enum):
     )
     CONTEXT_IGNORED = "navmetrics/context was ignored: {}"
     CONTEXT_KEY_IGNORED = "navmetrics/context: {}"
+    MISLOCALISED = (
+        "the scan did not fit the map at the end, so the robot was not where it believed: "
+        "its distance from the goal is unknown"
+    )
+    EVENTS_LEFT_OUT = "{} of its {} events are left out, those that lost the least time"
     # Its path.
     NO_ODOMETRY = "path length unknown: no odometry during the run"
     ODOMETRY_LATE = "path length unknown: odometry began after the run did"

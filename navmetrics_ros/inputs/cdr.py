@@ -9,17 +9,21 @@ from functools import lru_cache
 from math import hypot
 from struct import Struct
 
+import numpy as np
+
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.pose.rigid import yaw_of
 from navmetrics_ros.core.run import Kind
 from navmetrics_ros.inputs.contacts import Touch
-from navmetrics_ros.inputs.fields import frame_name
+from navmetrics_ros.inputs.fields import frame_name, scan_of
 
 LITTLE_ENDIAN = b"\x00\x01"
 _U32 = Struct("<I").unpack_from
 _TIME = Struct("<iI").unpack_from
 _POSE = Struct("<7d").unpack_from
 _VECTOR = Struct("<3d").unpack_from
+_TWIST = Struct("<2d24xd").unpack_from
+_SWEEP = Struct("<f4xf8x2fI").unpack_from
 _PROGRESS = Struct("<iI8xh").unpack_from
 
 
@@ -103,6 +107,37 @@ def read_feedback(raw: bytes, kind: Kind) -> obs.Feedback:
     yaw, tilted = yaw_of(qx, qy, qz, qw), (qx, qy, qz, qw) if qx or qy else None
     pose = obs.Pose(_seconds(*_TIME(raw, 20)), x, y, yaw, 0.0, _frame(frame), "", z, tilted)
     return obs.Feedback(raw[4:20].hex(), recoveries, _seconds(sec, nanosec), pose, kind)
+
+
+def read_scan(raw: bytes) -> obs.Scan:
+    frame, at = _string(raw, 12)
+    at += -at % 4
+    *layout, count = _SWEEP(raw, at)
+    ranges = np.frombuffer(raw, "<f4", count, at + 32)
+    return scan_of(_seconds(*_TIME(raw, 4)), _frame(frame), tuple(layout), ranges)
+
+
+def read_command(raw: bytes, *, stamped: bool) -> obs.Command:
+    x, y, turn_rad_s = _TWIST(raw, _align8(_string(raw, 12)[1]) if stamped else 4)
+    return obs.Command(hypot(x, y), turn_rad_s)
+
+
+def read_tree_log(raw: bytes) -> obs.TreeLog:
+    count, at = _count(raw, 12)
+    changes = []
+    for _ in range(count):
+        name, at = _string(raw, at + 8)
+        # From Jazzy on a uid follows. Without one, a status's length and first letter do.
+        after = at + -at % 4
+        if not (0 < _U32(raw, after)[0] < 10 and raw[after + 4 : after + 5].isupper()):
+            at += at % 2 + 2
+        before, at = _string(raw, at)
+        now, at = _string(raw, at)
+        changes.append((name.decode(), before.decode(), now.decode()))
+        at += -at % 4
+    if at > len(raw) + 3:
+        raise ValueError("it is cut short")
+    return obs.TreeLog(tuple(changes))
 
 
 def _doubles(raw: bytes, at: int, size: int) -> tuple[range, int]:

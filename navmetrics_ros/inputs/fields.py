@@ -3,11 +3,14 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.pose.rigid import yaw_of
 from navmetrics_ros.core.run import Kind, Point
 from navmetrics_ros.reference.grid import MapError, OccupancyMap, map_from_grid
 
+MAX_BEAMS = 20_000
 _CHARGING = {1: True, 2: False}  # sensor_msgs/BatteryState.power_supply_status
 _STATES = {state.value: state for state in obs.GoalState if state is not obs.GoalState.PREEMPTED}
 # actionlib_msgs/GoalStatus. 2 and 8 stand for a cancel too, and only their text tells.
@@ -100,8 +103,39 @@ def battery_from_ros(message: Any) -> obs.Battery:
     )
 
 
+def scan_of(stamp_s: float, frame: str, layout: tuple[float, ...], ranges: Any) -> obs.Scan:
+    """`layout` is angle_min, angle_increment, range_min and range_max."""
+    angle_min, step, range_min, range_max = map(float, layout)
+    if not (abs(angle_min) < 100 and abs(step) < 7 and range_min < 1e6):
+        raise ValueError("its angles or its range_min are no numbers")
+    if len(ranges) > MAX_BEAMS:
+        raise ValueError(f"it has over {MAX_BEAMS:,} beams")
+    return obs.Scan(stamp_s, frame, angle_min, step, range_min, max(0.0, range_max), ranges)
+
+
+def scan_from_ros(message: Any) -> obs.Scan:
+    layout = (message.angle_min, message.angle_increment, message.range_min, message.range_max)
+    ranges, header = np.asarray(message.ranges, np.float32), message.header
+    return scan_of(stamp_s(header.stamp), frame_name(header.frame_id), layout, ranges)
+
+
+def command_from_ros(message: Any) -> obs.Command:
+    """Twist or TwistStamped."""
+    twist = getattr(message, "twist", message)
+    return obs.Command(math.hypot(twist.linear.x, twist.linear.y), twist.angular.z)
+
+
+def tree_log_from_ros(message: Any) -> obs.TreeLog:
+    changes = message.event_log
+    return obs.TreeLog(tuple((c.node_name, c.previous_status, c.current_status) for c in changes))
+
+
 def statuses_from_ros(message: Any, kind: Kind) -> obs.Statuses:
-    goals = tuple(
+    return obs.Statuses(kind, goals_from_ros(message))
+
+
+def goals_from_ros(message: Any) -> tuple[obs.GoalStatus, ...]:
+    return tuple(
         obs.GoalStatus(
             bytes(item.goal_info.goal_id.uuid).hex(),
             _STATES.get(item.status, obs.GoalState.UNKNOWN),
@@ -109,7 +143,6 @@ def statuses_from_ros(message: Any, kind: Kind) -> obs.Statuses:
         )
         for item in message.status_list
     )
-    return obs.Statuses(kind, goals)
 
 
 def statuses_from_ros1(message: Any) -> obs.Statuses:

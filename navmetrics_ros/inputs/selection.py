@@ -98,6 +98,8 @@ def select_inputs(topics: Mapping[str, str], settings: Settings, namespace: str)
                 picker.named(spec, name, () if spec is CONTACT and own_types else spec.types)
         elif spec is CONTACT:
             picker.find_contacts()
+        elif spec.loose:
+            picker.find_by_name(spec)
         elif spec.usual:
             picker.find_one(spec)
     return picker.selection
@@ -110,8 +112,9 @@ def record_command(
     fixed = select_inputs({}, Settings(), namespace).inputs
     if ros1:
         fixed = [source for source in fixed if source.spec.shared]
-        specs = [spec for spec in INPUTS if spec.find is Find.IF_THERE]
-        fixed += [Input(spec, resolve(spec.usual, namespace), spec.types[0]) for spec in specs]
+    specs = [spec for spec in INPUTS if spec.ros1 == ros1 and spec.find is Find.IF_THERE]
+    specs += [s for s in INPUTS if s.optional and s.find is Find.ONE and not selection.of(s)]
+    fixed += [Input(spec, resolve(spec.usual, namespace), spec.types[0]) for spec in specs]
     topics = [source.topic for source in (*selection.inputs, *fixed)]
     names = dict.fromkeys([*topics, *(["/clock"] if simulated else [])])
     if ros1:
@@ -195,6 +198,18 @@ class _Picker:
         elif spec.absent:
             hint = f" (perhaps {', '.join(others[:8])})" if others else ""
             self.selection.absent[spec.role] = spec.absent + hint
+
+    def find_by_name(self, spec: InputSpec) -> None:
+        """The usual name, else the only one that ends so, as a ros2_control controller's does."""
+        found = self._candidates(spec.types.__contains__)
+        alike = [
+            name for name in found if name.endswith((f"/{spec.usual}", f"/{spec.usual}_unstamped"))
+        ]
+        exact = resolve(spec.usual, self._namespace)
+        if exact in alike or len(alike) == 1:
+            self._add(spec, exact if exact in alike else alike[0])
+        elif alike:
+            self.selection.faults[spec.role] = Warn.TOPIC_AMBIGUOUS(", ".join(alike), spec.setting)
 
     def find_contacts(self) -> None:
         """Every topic whose type or name says that it is a bumper."""

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.context import context_from_json
 from navmetrics_ros.core.goals.actions import ACTIONS, Nav2Goals
+from navmetrics_ros.core.meters.navigator import BEHAVIOURS
 from navmetrics_ros.core.run import Kind
 from navmetrics_ros.core.settings import SPECS, Settings
 from navmetrics_ros.inputs import cdr, contacts, fields
@@ -18,6 +19,7 @@ ODOMETRY = "nav_msgs/msg/Odometry"
 FIX = "sensor_msgs/msg/NavSatFix"
 _POSE = "geometry_msgs/msg/PoseStamped"
 _PATH = "nav_msgs/msg/Path"
+_STATUSES = "action_msgs/msg/GoalStatusArray"
 _FLOATS = ("std_msgs/msg/Float32", "std_msgs/msg/Float64")
 
 
@@ -27,7 +29,7 @@ class Find(Enum):
     BY_NAME = auto()  # one name, which is listened to even before anyone publishes it
     ONE = auto()  # the one that its setting names, else the best of its types
     ALL = auto()  # those that its setting names, else all that are recognised
-    IF_THERE = auto()  # one name, which only a ROS 1 bag has
+    IF_THERE = auto()  # one name, which is used only once someone publishes it
 
 
 class Readers(NamedTuple):
@@ -55,6 +57,10 @@ class InputSpec:
     depth: int = 500
     max_bytes: int = 4 << 20
     absent: str = ""  # what to say if none is found
+    optional: bool = False  # it only tells causes, and nothing waits for it
+    loose: bool = False  # other things have its type too, so its name must end as usual
+    ros1: bool = False  # only a ROS 1 bag has it
+    behaviour: str = ""  # the one whose status it is
     required: bool = False  # nothing is measured without it
     opens_runs: bool = False
     action: Kind | None = None  # the one whose status it is
@@ -122,7 +128,7 @@ def _nav2() -> Iterator[InputSpec]:
     for kind in Nav2Goals.kinds:
         yield spec(
             "status",
-            "action_msgs/msg/GoalStatusArray",
+            _STATUSES,
             Readers(partial(fields.statuses_from_ros, kind=kind)),
             f"{kind}/_action/status",
             latched=True,
@@ -142,7 +148,9 @@ def _nav2() -> Iterator[InputSpec]:
 
 
 def _move_base() -> Iterator[InputSpec]:
-    spec = partial(_goals, "move_base", used=lambda s: s.run.follow_nav2, find=Find.IF_THERE)
+    spec = partial(
+        _goals, "move_base", used=lambda s: s.run.follow_nav2, find=Find.IF_THERE, ros1=True
+    )
     statuses = Readers(fields.statuses_from_ros1)
     yield spec("actionlib_msgs/msg/GoalStatusArray", statuses, "move_base/status", opens_runs=True)
     goal = Readers(lambda message: _GOAL_POSE.message(message.goal.target_pose))
@@ -151,6 +159,43 @@ def _move_base() -> Iterator[InputSpec]:
         yield spec(_POSE, _GOAL_POSE, name)
     for planner in ("NavfnROS", "GlobalPlanner"):
         yield spec(_PATH, _PLAN, f"move_base/{planner}/plan")
+
+
+def _command_readers(source: Input, _: Settings) -> Readers:
+    stamped = source.type.endswith("Stamped")
+    return Readers(fields.command_from_ros, partial(cdr.read_command, stamped=stamped))
+
+
+def _behaviour(name: str, message: Any) -> obs.Behaviour:
+    return obs.Behaviour(name, fields.goals_from_ros(message))
+
+
+def _causes() -> Iterator[InputSpec]:
+    spec = partial(InputSpec, part="causes", find=Find.IF_THERE, optional=True)
+    yield spec(
+        "cmd_vel",
+        types=("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"),
+        readers=_command_readers,
+        usual="cmd_vel",
+        find=Find.ONE,
+        loose=True,
+        reliable=False,
+    )
+    for name in BEHAVIOURS:
+        readers, usual = Readers(partial(_behaviour, name)), f"{name}/_action/status"
+        yield spec("behaviour", types=(_STATUSES,), readers=readers, usual=usual, behaviour=name)
+    safety = Readers(lambda message: obs.SafetyState(message.action_type, message.polygon_name))
+    limit = Readers(lambda message: obs.SpeedLimit(message.speed_limit, bool(message.percentage)))
+    for name, kind, readers in (
+        (
+            "behavior_tree_log",
+            "BehaviorTreeLog",
+            Readers(fields.tree_log_from_ros, cdr.read_tree_log),
+        ),
+        ("collision_monitor_state", "CollisionMonitorState", safety),
+        ("speed_limit", "SpeedLimit", limit),
+    ):
+        yield spec(name, types=(f"nav2_msgs/msg/{kind}",), readers=readers, usual=name)
 
 
 ODOM = InputSpec(
@@ -199,6 +244,18 @@ MAP = InputSpec(
     depth=1,
     max_bytes=64 << 20,
 )
+SCAN = InputSpec(
+    "scan",
+    "scan",
+    ("sensor_msgs/msg/LaserScan",),
+    Readers(fields.scan_from_ros, cdr.read_scan),
+    "scan",
+    Find.ONE,
+    reliable=False,
+    depth=100,
+    optional=True,
+    silence_s=lambda _: 2.0,
+)
 TF = _tf("tf", static=False, depth=2000)
 CONTEXT = _goals(
     "context",
@@ -227,4 +284,6 @@ INPUTS = (
     CONTEXT,
     *_nav2(),
     *_move_base(),
+    SCAN,
+    *_causes(),
 )

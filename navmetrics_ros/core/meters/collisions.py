@@ -9,6 +9,7 @@ from navmetrics_ros.core.meters.impact import ContactSensors, Hit
 from navmetrics_ros.core.meters.meter import Measured, MeasuredRun, Meter, Span, Values
 from navmetrics_ros.core.meters.motion import Moment, Motion
 from navmetrics_ros.core.observations import Contact, ContactWatch
+from navmetrics_ros.core.pose.locator import Locator
 from navmetrics_ros.core.run import Impact
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.warnings import RunWarning, Warn
@@ -20,8 +21,8 @@ _FORCE_OVER_MOMENTUM = (0.05, 3.0)  # beyond a graze and a full rebound
 class CollisionMeter(Meter):
     """Tells the open runs of each hit that the contact sensors find."""
 
-    def __init__(self, settings: Settings, motion: Motion) -> None:
-        super().__init__(settings, motion)
+    def __init__(self, settings: Settings, motion: Motion, locator: Locator) -> None:
+        super().__init__(settings, motion, locator)
         self.sensors = ContactSensors(settings.contact)
 
     def takes(self) -> dict[type, Any]:

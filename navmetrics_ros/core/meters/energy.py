@@ -7,6 +7,7 @@ from navmetrics_ros.core.meters.clock import StampSteps
 from navmetrics_ros.core.meters.meter import Measured, MeasuredRun, Meter, Span, Values
 from navmetrics_ros.core.meters.motion import Moment, Motion
 from navmetrics_ros.core.observations import Battery, Voltage
+from navmetrics_ros.core.pose.locator import Locator
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.warnings import RunWarning, Warn
 
@@ -39,8 +40,8 @@ def _is_voltage(volts: float) -> bool:
 class EnergyMeter(Meter):
     """∫ V·I dt while discharging, and beside it the drop in charge."""
 
-    def __init__(self, settings: Settings, motion: Motion) -> None:
-        super().__init__(settings, motion)
+    def __init__(self, settings: Settings, motion: Motion, locator: Locator) -> None:
+        super().__init__(settings, motion, locator)
         self._heard = False
         self._settings = settings.energy
         self._totals = _Totals()

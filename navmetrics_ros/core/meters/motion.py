@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from navmetrics_ros.core.meters.clock import SILENCE_S, RunClock
 from navmetrics_ros.core.meters.odometer import Odometer
+from navmetrics_ros.core.meters.series import Claims
 from navmetrics_ros.core.meters.twist import TwistMeter, TwistTotals
 
 _MOVING_S = 0.5
@@ -38,6 +39,7 @@ class Motion:
         self.clock = RunClock()
         self.odometer = Odometer(max_speed_m_s)
         self.twist = TwistMeter(self.odometer)
+        self.claims = Claims()
         self.stalled_s = self.overdue_s = 0.0
 
     @property

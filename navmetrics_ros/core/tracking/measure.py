@@ -7,6 +7,8 @@ from datetime import datetime, timezone
 from typing import Any
 
 from navmetrics_ros.core import geometry
+from navmetrics_ros.core.causes.account import Account
+from navmetrics_ros.core.causes.findings import explained
 from navmetrics_ros.core.meters.motion import Moment
 from navmetrics_ros.core.pose.geodesy import WGS84
 from navmetrics_ros.core.pose.sources import TF, Origin
@@ -21,7 +23,7 @@ from navmetrics_ros.core.warnings import RunWarning, Warn, as_fields
 
 
 def measure(run: OpenRun, end: Moment, settings: Settings, origin: Origin, *, plots: bool) -> Run:
-    """The scored record up to `end`. Without `plots` it has no track and names no map."""
+    """The scored record up to `end`. Without `plots` it has no map, track or events."""
     course, context, simulated = run.course, run.context, settings.robot.simulated
     placed = end.odometry_fresh or run.seen_to_the_end
     values: dict[str, Any] = {
@@ -67,12 +69,17 @@ def measure(run: OpenRun, end: Moment, settings: Settings, origin: Origin, *, pl
     if not plots:
         return record
     grid = run.map.grid() if run.map else None
-    return replace(
+    record = replace(
         record,
         map_id=grid.id if grid else None,
         track=geometry.thinned([*course.track, *filter(None, [course.position])], MAX_TRACK),
         optimal_path=geometry.thinned(_optimal_path(run, record.optimal_source), MAX_TRACK // 2),
     )
+    stalled = Warn.NODE_STALLED.is_on(record)
+    account = Account(record, settings, run.begin.time_s, end.time_s, grid, course.on_map, stalled)
+    for span in run.spans.values():
+        span.describe(account)
+    return score(explained(account))
 
 
 def _goal_warnings(run: OpenRun) -> Iterator[RunWarning]:

@@ -1,0 +1,160 @@
+"""Time lost under way: crawling and weaving."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from navmetrics_ros.core.causes.account import Account
+from navmetrics_ros.core.causes.budget import Budget
+from navmetrics_ros.core.filters import Signal, smoothed, stretches, turning_points, unwrapped
+from navmetrics_ros.core.run import Event, EventKind
+
+_SLOW_SHARE = 0.72  # of the cruise speed
+_SLOW_S, _LOST_S = 2.0, 1.5
+_LONG_LOST_S = 5.0  # no robot needs more to speed up, or to close in on its goal
+_GAP_S = 0.5
+_APPROACH_M, _APPROACH_S = 1.0, 2.0
+_SWING_RAD, _SWING_S, _SWINGS = 0.3, 3.0, 3
+_SWING_M = 2.0
+
+
+def slowness(account: Account, budget: Budget) -> Iterator[Event]:
+    trace, cruise_m_s = budget.trace, account.cruise_m_s
+    if not cruise_m_s:
+        return
+    speed = smoothed(trace.speed_m_s, 2)
+    found: list[tuple[int, int]] = []
+    for first, end in stretches(budget.driving & (speed < _SLOW_SHARE * cruise_m_s)):
+        if found and trace.edges_s[first] - trace.edges_s[found[-1][1]] < _GAP_S:
+            first = found.pop()[0]
+        found.append((first, end))
+    ordinary = None
+    for first, end in found:
+        start_s, end_s = trace.edges_s[first], trace.edges_s[end]
+        if end_s - start_s < _SLOW_S or (lost_s := budget.slow_s[first:end].sum()) < _LOST_S:
+            continue
+        ordinary = _closing_in(account, budget, cruise_m_s) if ordinary is None else ordinary
+        steady = ~ordinary[first:end] & ~_ramps(speed[first:end], cruise_m_s)
+        if lost_s >= _LONG_LOST_S or budget.slow_s[first:end][steady].sum() >= _LOST_S:
+            mean_m_s = (trace.driven_m[end] - trace.driven_m[first]) / (end_s - start_s)
+            detail = f"drove at {mean_m_s:.2f} m/s, against {cruise_m_s:.2f}"
+            detail += _why_slow(account, start_s, end_s, mean_m_s)
+            lost_s = budget.take(budget.slow_s, start_s, end_s)
+            yield account.event(EventKind.SLOW, start_s, end_s, lost_s, detail)
+
+
+def _closing_in(account: Account, budget: Budget, cruise_m_s: float) -> Signal:
+    """The steps in which a controller slows for its goal."""
+    trace, record = budget.trace, account.record
+    within_m = max(_APPROACH_M, _APPROACH_S * cruise_m_s)
+    if record.goal and trace.placed:
+        near: Signal = np.abs(trace.place[1:] - complex(*record.goal)) < within_m
+        return near
+    last: Signal = trace.driven_m[1:] > trace.driven_m[-1] - within_m
+    return last
+
+
+def _ramps(speed: Signal, cruise_m_s: float) -> Signal:
+    """The steps of speeding up and of braking, by 5 % of the cruise speed a second or more."""
+    change = np.gradient(smoothed(speed, 3)) if len(speed) > 1 else speed * 0
+    ramps = np.abs(change) > 0.005 * cruise_m_s
+    # Only at its ends: a speed that hunts up and down is slow all along.
+    inner: Signal = np.logical_or.accumulate(~ramps) & np.logical_or.accumulate(~ramps[::-1])[::-1]
+    return ~inner
+
+
+def _why_slow(account: Account, start_s: float, end_s: float, speed_m_s: float) -> str:
+    limits = [(spell.overlap_s(start_s, end_s), spell.name) for spell in account.limits]
+    if sum(seconds for seconds, _ in limits) >= (end_s - start_s) / 2:
+        return f", under {max(limits)[1]}"
+    if account.commands is None:
+        return ""
+    times_s, told_m_s, _ = account.commands.T
+    if not len(told_m_s := told_m_s[(times_s >= start_s) & (times_s <= end_s)]):
+        return ""
+    if told_m_s.mean() > 1.3 * speed_m_s + 0.02:
+        return f", though {told_m_s.mean():.2f} was commanded"
+    return ", as commanded"
+
+
+def weaves(account: Account, budget: Budget, detours: Sequence[Event]) -> Iterator[Event]:
+    """Quick swings from side to side. A holonomic robot's show in its course, not its yaw."""
+    trace, done = budget.trace, np.zeros(len(budget.driving), bool)
+    for by_yaw in (True, False):
+        heading = trace.yaw if by_yaw else trace.course
+        usable = budget.driving & ~done & ~np.isnan(heading[1:])
+        for first, end in stretches(usable):
+            if end - first < 10:
+                continue
+            angles = heading[first + 1 : end + 1]
+            angles = angles if by_yaw else smoothed(unwrapped(2 * angles) / 2, 2)  # it may reverse
+            for points in _swings(angles, trace.edges_s[first + 1 :], trace.driven_m[first + 1 :]):
+                edges = [first + 1 + point for point in points]
+                if event := _weave(account, budget, edges, angles[points], detours):
+                    done[max(0, edges[0] - 1) : edges[-1]] = True
+                    yield event
+
+
+def _swings(angles: Signal, times_s: Signal, driven_m: Signal) -> Iterator[list[int]]:
+    """Each series of quick swings: where its first begins, and where each ends."""
+    if np.ptp(angles) < _SWING_RAD:
+        return
+    points, rate = turning_points(angles, _SWING_RAD / 2), np.diff(smoothed(angles, 2))
+    series: list[list[tuple[int, int]]] = [[]]
+    for before, after in pairwise(points):
+        # A straight may lead into it or out of it. The swing is the part where the heading moves.
+        piece = rate[before:after] * np.sign(angles[after] - angles[before])
+        peak = int(piece.argmax())
+        start, end = next(
+            (
+                (before + a, before + b)
+                for a, b in stretches(piece > 0.15 * piece[peak])
+                if b > peak
+            ),
+            (before, before),
+        )
+        quick = times_s[end] - times_s[start] <= _SWING_S
+        quick = quick and driven_m[end] - driven_m[start] <= _SWING_M
+        wide = abs(angles[end] - angles[start]) >= _SWING_RAD / 2
+        paused = series[-1] and times_s[start] - times_s[series[-1][-1][1]] > _SWING_S / 3
+        if paused or not (quick and wide):
+            series.append([])
+        if quick and wide:
+            series[-1].append((start, end))
+    for swings in series:
+        if sum(abs(angles[b] - angles[a]) >= _SWING_RAD for a, b in swings) >= _SWINGS:
+            yield [swings[0][0], *(end for _, end in swings)]
+
+
+def _weave(
+    account: Account, budget: Budget, edges: list[int], angles: Signal, detours: Sequence[Event]
+) -> Event | None:
+    trace, swings_rad = budget.trace, np.abs(np.diff(angles))
+    places = trace.place[edges]
+    if _path_winds(account, places, float(swings_rad.sum())):
+        return None
+    start_s, end_s = trace.edges_s[edges[0]], trace.edges_s[edges[-1]]
+    lost_s = budget.take(budget.slow_s, start_s, end_s)
+    in_detour = any(d.start_s < end_s and start_s < d.start_s + d.duration_s for d in detours)
+    if account.cruise_m_s and not in_detour:
+        straight_m = np.abs(np.diff(np.append(places[::2], places[-1]))).sum()
+        wound_m = account.driven_m[edges[-1]] - account.driven_m[edges[0]]
+        lost_s += max(0.0, wound_m - straight_m) / account.cruise_m_s
+    detail = f"{len(swings_rad)} swings from side to side, "
+    detail += f"of up to {math.degrees(swings_rad.max()):.0f}°"
+    return account.event(EventKind.WEAVE, start_s, end_s, lost_s, detail)
+
+
+def _path_winds(account: Account, places: Signal, swung_rad: float) -> bool:
+    """Whether the optimal path winds there too, as through a slalom."""
+    path = np.array([complex(*point) for point in account.record.optimal_path])
+    if len(path) < 3:
+        return False
+    first, last = (int(np.abs(path - place).argmin()) for place in places[[0, -1]])
+    legs = np.diff(path[max(0, first - 1) : last + 2])
+    legs = legs[np.abs(legs) > 1e-3]
+    turns = np.angle(legs[1:] / legs[:-1])
+    both_ways_rad = 2 * min(turns[turns > 0].sum(), -turns[turns < 0].sum())
+    return bool(account.record.optimal_source != "plan" and both_ways_rad > 0.3 * swung_rad)

@@ -1,0 +1,137 @@
+"""The way that was driven against the shortest one: detours, and what stood in the way."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from navmetrics_ros.core.causes.account import Account, Trace, as_point
+from navmetrics_ros.core.filters import Signal, stretches
+from navmetrics_ros.core.run import Event, EventKind, Point, Source
+from navmetrics_ros.core.time_split import progress_m
+
+_SPACING_M, _MOST_POINTS = 0.1, 500
+_ON_IT_M, _OFF_IT_M = 0.1, 0.5
+_FAR_M = 1.0  # a planner that keeps clear of walls stays nearer than this to the shortest way
+_LONGER_M, _LONGER_SHARE = 1.0, 0.15
+_AHEAD_M, _SAME_THING_M = 6.0, 0.5
+_SEEN_S, _SIGHTINGS = 2.0, 3
+
+
+def lidar_note(obstacle: Point | None) -> str:
+    if obstacle is None:
+        return ""
+    return f"; the lidar saw something at ({obstacle[0]:.1f}, {obstacle[1]:.1f}) that the map lacks"
+
+
+def _evenly(along_m: Signal) -> Signal:
+    count = min(_MOST_POINTS, 2 + int(along_m[-1] / _SPACING_M))
+    return np.linspace(0.0, along_m[-1], count)
+
+
+class Way:
+    """Samples of the trace, each with how far it is along the optimal path, and how far off it."""
+
+    def __init__(self, account: Account, trace: Trace, optimal: tuple[Point, ...]) -> None:
+        self._account, self._trace = account, trace
+        corners = np.array([complex(*point) for point in optimal])
+        corners_m = np.append(0.0, np.cumsum(np.abs(np.diff(corners))))
+        self._path_m = _evenly(corners_m)
+        self._path = np.interp(self._path_m, corners_m, corners)
+        at = np.searchsorted(trace.driven_m, _evenly(trace.driven_m), side="right") - 1
+        self._at = np.unique(np.append(0, at))
+        away_m = np.abs(trace.place[self._at, None] - self._path)
+        nearest = self._in_order(away_m) if account.record.via else away_m.argmin(axis=1)
+        self._along_m = self._path_m[nearest]
+        half_m = self._path_m[1] / 2  # the samples of a long path lie far apart
+        self._off_m = np.sqrt(
+            np.maximum(0.0, away_m[np.arange(len(nearest)), nearest] ** 2 - half_m**2)
+        )
+        self._slack_m = 2 * half_m
+
+    def _in_order(self, away_m: Signal) -> Signal:
+        """A route may pass a place twice, and then the pass that is due is meant."""
+        nearest, due_m = [], 0.0
+        steps_m = np.diff(self._trace.driven_m[self._at], append=0.0)
+        for distances_m, step_m in zip(away_m, steps_m, strict=True):
+            leaps_m = np.abs(self._path_m - due_m) + 4 * (self._path_m < due_m - 2 * step_m)
+            nearest.append(int((distances_m + 0.1 * np.minimum(leaps_m, 6.0)).argmin()))
+            due_m = self._path_m[nearest[-1]] + step_m
+        return np.array(nearest)
+
+    def detours(self) -> Iterator[Event]:
+        """Where it left the optimal path, or went back along it, and the way grew much longer."""
+        account, along_m, off_m = self._account, self._along_m, self._off_m
+        back_m = np.maximum.accumulate(along_m) - along_m - self._slack_m
+        astray = (off_m > _OFF_IT_M) | (back_m > _OFF_IT_M)
+        driven_m, done = account.driven_m[self._at], 0
+        for out, home in stretches(astray):
+            first, last = out, min(home, len(off_m) - 1)
+            while first > done and (
+                back_m[first] > 0 or _ON_IT_M < off_m[first] > off_m[first - 1]
+            ):
+                first -= 1
+            while last < len(off_m) - 1 and (
+                back_m[last] > 0 or _ON_IT_M < off_m[last] > off_m[last + 1]
+            ):
+                last += 1
+            if out < done:
+                continue
+            done, gained_m = last, self._gained_m(first, last)
+            extra_m = driven_m[last] - driven_m[first] - gained_m
+            start_s, end_s = self._trace.edges_s[self._at[[first, last]]]
+            if extra_m < _LONGER_M:
+                continue
+            obstacle = self._obstacle(
+                along_m[first], along_m[first : last + 1].max(), start_s, end_s
+            )
+            far = off_m[out:home].max() >= _FAR_M or back_m[out:home].max() > _OFF_IT_M
+            if obstacle or (far and extra_m >= _LONGER_SHARE * gained_m):
+                yield detour(account, start_s, end_s, extra_m, obstacle)
+
+    def _gained_m(self, first: int, last: int) -> float:
+        """How much nearer the goal it came. Only the way left tells that of an end off the path."""
+        record, along_m = self._account.record, self._along_m
+        ends_off_it = self._off_m[last] > _OFF_IT_M and last == len(along_m) - 1
+        known_m = progress_m(record, record.optimal_length_m) if ends_off_it else None
+        return float((along_m[last] if known_m is None else known_m) - along_m[first])
+
+    def obstacle_ahead(self, start_s: float, end_s: float) -> Point | None:
+        sample = int(np.searchsorted(self._at, self._trace.index(start_s)))
+        from_m = self._along_m[min(sample, len(self._at) - 1)]
+        return self._obstacle(from_m, from_m + _AHEAD_M, start_s, end_s)
+
+    def _obstacle(self, from_m: float, to_m: float, start_s: float, end_s: float) -> Point | None:
+        """The first thing that the lidar kept seeing on this piece of the optimal path."""
+        rows = self._account.unmapped
+        rows = rows[(rows[:, 0] > start_s - _SEEN_S) & (rows[:, 0] <= end_s)][:2000]
+        path = self._path[(self._path_m >= from_m) & (self._path_m <= to_m)]
+        if not (len(rows) and len(path)):
+            return None
+        places = rows[:, 1] + 1j * rows[:, 2]
+        away_m = np.abs(places[:, None] - path)
+        in_the_way = away_m.min(axis=1) < self._account.settings.robot.radius_m + self._slack_m
+        order = np.flatnonzero(in_the_way)[np.argsort(away_m.argmin(axis=1)[in_the_way])]
+        for place in places[order[:: 1 + len(order) // 20]]:
+            same = in_the_way & (np.abs(places - place) < _SAME_THING_M)
+            if len(np.unique(rows[same, 0])) >= _SIGHTINGS:
+                return as_point(complex(places[same].mean()))
+        return None
+
+
+def detour(
+    account: Account, start_s: float, end_s: float, extra_m: float, obstacle: Point | None = None
+) -> Event:
+    own_plan = account.record.optimal_source == Source.PLAN
+    detail = f"took another way than {'its first plan' if own_plan else 'the shortest'}"
+    detail += f", {extra_m:.1f} m longer{lidar_note(obstacle)}"
+    lost_s = extra_m / account.cruise_m_s if account.cruise_m_s else None
+    return account.event(EventKind.DETOUR, start_s, end_s, lost_s, detail, obstacle)
+
+
+def detour_by_length(account: Account) -> Iterator[Event]:
+    """Where only the optimal length is known, nothing tells where the way left it."""
+    record = account.record
+    if (gained_m := progress_m(record, record.optimal_length_m)) is not None:
+        extra_m = account.driven_m[-1] - gained_m
+        if extra_m >= max(1.5 * _LONGER_M, 2 * _LONGER_SHARE * gained_m):
+            yield detour(account, 0.0, account.duration_s, extra_m)

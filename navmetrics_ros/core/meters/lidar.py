@@ -1,0 +1,172 @@
+"""Clearance from the robot's edge, and the scan's fit to the map."""
+
+import cmath
+import math
+from collections import deque
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from navmetrics_ros.core import walls
+from navmetrics_ros.core.causes.account import Account
+from navmetrics_ros.core.filters import Signal
+from navmetrics_ros.core.geometry import compose, moved
+from navmetrics_ros.core.meters import pose_log
+from navmetrics_ros.core.meters.beams import NOTHING_M, Beams, Body
+from navmetrics_ros.core.meters.meter import LoggedSpan, MeasuredRun, Meter, Span
+from navmetrics_ros.core.meters.motion import Motion
+from navmetrics_ros.core.meters.scan_fit import MOST_RANGE_M, ScanFitter
+from navmetrics_ros.core.meters.series import Series, least_of_each
+from navmetrics_ros.core.observations import Pose, Scan
+from navmetrics_ros.core.pose.locator import Locator
+from navmetrics_ros.core.pose.rigid import Rigid
+from navmetrics_ros.core.settings import Settings
+
+_FRESH_S = 1.0
+_FIT_EVERY_S = 0.23
+_MOST_LAG_S = 0.5
+_FASTEST_TURN_RAD_S = 0.7  # a sweep is bent by more
+_SAME_SURFACE_M, _SAME_SPECK_M = 0.06, 0.12
+_MOST_WAITING = 300
+
+
+class LidarMeter(Meter):
+    """Takes the scans of one planar lidar, mounted anywhere and any way up.
+
+    `unplaced` is the frame of scans that no transform links to the base.
+    """
+
+    def __init__(self, settings: Settings, motion: Motion, locator: Locator) -> None:
+        super().__init__(settings, motion, locator)
+        self.unplaced: str | None = None
+        self._ranges = Series(2, motion.claims, least_of_each)
+        self._fits, self._unmapped = Series(3, motion.claims), Series(3, motion.claims)
+        self._body, self._fitter = Body(), ScanFitter()
+        self._layout: object = None
+        self._beams: Beams | None = None
+        self._beyond_m: Signal = np.empty(0)
+        self._waiting: deque[tuple[float, Scan, Beams]] = deque(maxlen=_MOST_WAITING)
+        self._speck = complex(math.inf)
+        self._latest: tuple[float, float | None] = (-math.inf, None)
+        self._fit_due_s = -math.inf
+        self._lost = False
+
+    def takes(self) -> dict[type, Any]:
+        return {Scan: self._on_scan}
+
+    def open(self, run: MeasuredRun) -> Span:
+        return LoggedSpan(self.motion, run, self._describe)
+
+    def live(self) -> Mapping[str, float | None]:
+        heard_s, clearance_m = self._latest
+        if self.motion.node_s - heard_s < _FRESH_S:
+            return {"clearance_m": clearance_m}
+        locator = self.locator
+        grid, pose = self._grid(), locator.pose
+        if not (grid and pose and (by := locator.correction())) or self._lost:
+            return {"clearance_m": None}
+        away_m = float(walls.distances_m(grid, np.array([complex(*moved(by, pose[1:3]))]))[0])
+        edge_m = max(0.0, away_m - self.settings.robot.radius_m)
+        return {"clearance_m": None if math.isnan(away_m) else edge_m}
+
+    def _grid(self) -> Any:
+        found = self.locator.map_in(self.locator.map_frame)
+        return found.grid() if found else None
+
+    def _on_scan(self, scan: Scan) -> None:
+        motion, pose = self.motion, self.locator.pose
+        if pose is None or motion.overdue_s or len(scan.ranges) < 3:
+            return
+        layout = (scan[1:6], len(scan.ranges), pose.child_frame, self.locator.tree.shape)
+        changed = layout != self._layout
+        if changed:
+            mount = self._mount(scan.frame, pose)
+            self._layout, self.unplaced = layout, None if mount else scan.frame
+            self._beams = mount and Beams(scan, mount, self.settings.robot.radius_m)
+        if (beams := self._beams) is None:
+            return
+        now_s = motion.now_s
+        with np.errstate(invalid="ignore"):  # ranges may be NaN
+            if self._body.look(scan, beams, motion.odometer.summed_m, pose.yaw) or changed:
+                self._beyond_m = self._beyond(beams)
+                self._catch_up()
+            ends = beams.ends(scan.ranges, self._beyond_m)
+        if self._body.unsure:
+            if motion.moving or not self._waiting or now_s - self._waiting[-1][0] > _FRESH_S / 2:
+                self._waiting.append((now_s, scan, beams))
+            self._latest = (motion.node_s, None)
+        else:
+            self._latest = (motion.node_s, self._note_clearance(now_s, ends))
+        if motion.node_s >= self._fit_due_s:
+            self._fit_due_s = motion.node_s + _FIT_EVERY_S
+            self._note_fit(now_s, scan, pose, beams.origin, ends)
+
+    def _mount(self, frame: str, pose: Pose) -> Rigid | None:
+        bases = (self.settings.frames.base, pose.child_frame, "base_link", "base_footprint")
+        found = (self.locator.tree.lookup(base, frame) for base in bases if base)
+        return next(filter(None, found), None)
+
+    def _beyond(self, beams: Beams) -> Signal:
+        beyond_m: Signal = np.maximum(beams.nearest_m, self._body.ranges_m[beams.sectors])
+        return beyond_m
+
+    def _catch_up(self) -> None:
+        """Scans wait until it is known which near things are the robot's own."""
+        while self._waiting and not self._body.unsure:
+            time_s, scan, beams = self._waiting.popleft()
+            self._note_clearance(time_s, beams.ends(scan.ranges, self._beyond(beams)))
+
+    def _note_clearance(self, time_s: float, ends: Signal) -> float | None:
+        """A lone return is a speck of noise, unless the last scan had it too."""
+        away_m = np.abs(ends)
+        pairs_m = np.maximum(away_m[:-1], away_m[1:])
+        pair, lone = int(pairs_m.argmin()), int(away_m.argmin())
+        # The least of many noisy ranges is too small, so its neighbours have their say.
+        surface_m = sorted(away_m[max(0, pair - 2) : pair + 4].tolist())
+        paired_m = float(pairs_m[pair])
+        surface_m = [m for m in surface_m if abs(m - paired_m) < _SAME_SURFACE_M]
+        nearest_m = surface_m[(len(surface_m) - 1) // 2]
+        speck, self._speck = self._speck, complex(ends[lone])
+        if abs(speck - self._speck) < _SAME_SPECK_M and abs(speck) < nearest_m - _SAME_SURFACE_M:
+            nearest_m = abs(self._speck)
+        seen = nearest_m < NOTHING_M / 2
+        clearance_m = max(0.0, nearest_m - self.settings.robot.radius_m) if seen else math.inf
+        self._ranges.add((time_s, clearance_m))
+        return clearance_m if seen else None
+
+    def _note_fit(self, now_s: float, scan: Scan, pose: Pose, lidar: complex, ends: Signal) -> None:
+        if not ((grid := self._grid()) and (by := self.locator.correction())):
+            return
+        if (then := self._pose_at(scan, pose)) is None:
+            return
+        x, y, yaw = compose(by, then)
+        place, turn = complex(x, y), cmath.rect(1, yaw)
+        ends = place + turn * ends[np.abs(ends) < MOST_RANGE_M]
+        if fit := self._fitter.fit(grid, place + turn * lidar, ends, now_s):
+            self._lost = fit.mislocalised
+            self._fits.add((now_s, fit.share, fit.mislocalised))
+            for point in fit.unmapped.tolist():
+                self._unmapped.add((now_s, point.real, point.imag))
+
+    def _pose_at(self, scan: Scan, pose: Pose) -> tuple[float, float, float] | None:
+        """The pose at the scan's stamp. None while it is stale, or turns too fast to be of use."""
+        motion = self.motion
+        lag_s = pose.stamp_s - scan.stamp_s
+        lag_s = lag_s if abs(lag_s) < _MOST_LAG_S else 0.0  # else they are on different clocks
+        count = 2 + int((max(0.0, lag_s) + 0.1) / max(motion.clock.period_s, 0.002))
+        rows = motion.odometer.log.latest(count)
+        if not len(rows) or motion.clock.silent_s(motion.node_s) > _MOST_LAG_S:
+            return None
+        seconds, dx, dy, turn = (rows[-1] - rows[0])[: pose_log.YAW + 1].tolist()
+        turn, seconds = math.remainder(turn, math.tau), max(seconds, 0.01)
+        if abs(turn) > _FASTEST_TURN_RAD_S * seconds or rows[1:, pose_log.JUMPED].any():
+            return None
+        back = lag_s / seconds
+        return pose.x - back * dx, pose.y - back * dy, pose.yaw - back * turn
+
+    def _describe(self, account: Account) -> None:
+        account.ranges, account.fits, account.unmapped = (
+            series.since(account.begin_s, account.end_s)
+            for series in (self._ranges, self._fits, self._unmapped)
+        )
