@@ -1,6 +1,6 @@
 """The fields that explain a run. Users' tables had columns of these names before a run did."""
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from typing import Any
 
 from navmetrics_ros.core.record import RUN_CHECKS, checked
@@ -29,3 +29,14 @@ def holds_field(name: str, value: Any) -> bool:
     if name == "time_split_s" and value:
         return not {*PARTS, UNEXPLAINED}.isdisjoint(value)
     return "time_s" in value if name == "timeline" and value else True
+
+
+def with_users_keys_in_extra(record: Mapping[str, Any]) -> Mapping[str, Any]:
+    """An older record, to which a user may have added a key that has since become a field."""
+    if "schema" not in record or has_cause_fields(record):
+        return record
+    given = {name: record[name] for name in CAUSE_FIELDS if record.get(name) is not None}
+    users = {name: value for name, value in given.items() if not holds_field(name, value)}
+    if not users or not isinstance(extra := record.get("extra") or {}, dict):
+        return record
+    return {name: record[name] for name in record if name not in users} | {"extra": extra | users}

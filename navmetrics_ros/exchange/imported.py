@@ -14,7 +14,12 @@ from navmetrics_ros.core.record import RUN_CHECKS, checked, run_from_dict, unkno
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.scoring import score
 from navmetrics_ros.errors import RecordError
-from navmetrics_ros.exchange.cause_fields import CAUSE_FIELDS, has_cause_fields, holds_field
+from navmetrics_ros.exchange.cause_fields import (
+    CAUSE_FIELDS,
+    has_cause_fields,
+    holds_field,
+    with_users_keys_in_extra,
+)
 from navmetrics_ros.exchange.dates import moment_from_text
 
 _COST_AMOUNTS = ("energy", "maintenance", "total", "revenue", "profit")
@@ -55,8 +60,7 @@ def run_from_row(row: Mapping[str, Any], own: Mapping[str, Any], place: str) -> 
 
 def run_from_record(record: Mapping[str, Any], own: Mapping[str, Any], place: str) -> Run:
     """The run of a JSON object, which keeps any field that a later release gave it."""
-    if "schema" in record and not has_cause_fields(record):
-        record = _with_users_fields_in_extra(record)
+    record = with_users_keys_in_extra(record)
     unknown = {name: record[name] for name in record if name not in RUN_CHECKS}
     if "schema" not in record or not unknown:
         return run_from_row(record, own, place)
@@ -67,15 +71,6 @@ def run_from_record(record: Mapping[str, Any], own: Mapping[str, Any], place: st
     run = run_from_row(record, own, place)
     kept = unknown_fields({name: value for name, value in unknown.items() if not is_input(name)})
     return replace(run, later={**run.later, **kept}, on_time=None if run.job else run.on_time)
-
-
-def _with_users_fields_in_extra(record: Mapping[str, Any]) -> Mapping[str, Any]:
-    """An older export, to which a user may have added a key that has since become a field."""
-    given = {name: record[name] for name in CAUSE_FIELDS if record.get(name) is not None}
-    users = {name: value for name, value in given.items() if not holds_field(name, value)}
-    if not users or not isinstance(extra := record.get("extra") or {}, dict):
-        return record
-    return {name: record[name] for name in record if name not in users} | {"extra": extra | users}
 
 
 def is_input(column: str) -> bool:

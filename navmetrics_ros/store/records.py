@@ -19,6 +19,7 @@ from navmetrics_ros.core.record import (
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.terms import Shape, packed_terms, terms_version
 from navmetrics_ros.errors import RecordError
+from navmetrics_ros.exchange.cause_fields import with_users_keys_in_extra
 
 
 class Indexed(NamedTuple):
@@ -59,7 +60,10 @@ def record_and_plots(run: Run) -> tuple[str, str | None]:
 def parsed(record: str | bytes, plots: str | bytes | None = None) -> Run | RecordError:
     """A stored run, or why it cannot be read."""
     try:
-        run = run_from_dict(json_from_text(record, MAX_STORED_BYTES))
+        fields = json_from_text(record, MAX_STORED_BYTES)
+        run = run_from_dict(
+            with_users_keys_in_extra(fields) if isinstance(fields, dict) else fields
+        )
         return with_plots(run, plots) if plots else run
     except RecordError as error:
         return error

@@ -10,7 +10,9 @@ from navmetrics_ros.exchange.cause_fields import CAUSE_FIELDS
 from navmetrics_ros.exchange.csv_runs import COLUMNS
 from navmetrics_ros.exchange.files import write_runs
 from navmetrics_ros.store.sources import load
+from navmetrics_ros.store.sqlite import Store
 from support.explained import event, explained_run
+from support.fleet import fill
 from support.runs import make_run
 
 RELEASED = """
@@ -86,3 +88,11 @@ def test_a_bad_value_in_an_export_that_has_them_is_refused(cli, tmp_path, name):
     write_runs([explained_run(min_clearance_m=0.4321)], path := tmp_path / name)
     path.write_text(path.read_text().replace("0.4321", "-1"))
     assert "min_clearance_m" in cli.error("summary", path)
+
+
+def test_a_users_key_that_an_earlier_release_stored_leaves_the_run_readable(db):
+    run = make_run()
+    record = {k: v for k, v in run_to_dict(run).items() if k not in CAUSE_FIELDS}
+    with Store(fill(db, [run])) as store:
+        store.query("UPDATE runs SET record = ?", json.dumps(record | {"events": "door"}))
+    assert load([db]) == [replace(run, extra={"events": "door"})]
