@@ -8,7 +8,7 @@ from navmetrics_ros.analysis.explain.losses import TIME_LINES, Total
 from navmetrics_ros.analysis.explain.overview import Overview, first_of_each
 from navmetrics_ros.analysis.explain.places import TroublePlace, Venue
 from navmetrics_ros.core.metrics import TIME_PARTS, seconds_in
-from navmetrics_ros.core.run import EventKind, Point, Run
+from navmetrics_ros.core.run import Event, EventKind, Point, Run
 from navmetrics_ros.core.scoring import settings_with
 from navmetrics_ros.present.formats import counted, figure, money, printable, short_id
 from navmetrics_ros.present.text import split_text, table
@@ -89,10 +89,8 @@ def _finding(finding: Finding) -> str:
     losing, alone = _WORDS.get(kind, (f"to {kind}", f"An event of the kind {kind}"))
     lost_s = _lost_s(finding, kind)
     text = f"Lost {lost_s:.1f} s {losing}" if lost_s >= 0.05 else alone
-    if finding.position:
-        round_it = kind == EventKind.DETOUR and own[0].event.obstacle
-        text += f" {'round something at' if round_it else 'at'} {_point(finding.position)}"
     details = finding.details
+    text += _where(own[0].event, details)
     more = ["..."] * (len(details) > _MOST_DETAILS)
     text += f": {'; '.join(details[:_MOST_DETAILS] + more)}" * bool(details)
     asides = [f"{finding.start_s:.1f} s in"]
@@ -103,6 +101,15 @@ def _finding(finding: Finding) -> str:
     if kind == EventKind.RECOVERY and (blocked_s := _lost_s(finding, EventKind.BLOCKED)) >= 0.05:
         asides.append(f"{blocked_s:.1f} s more lost while blocked")
     return f"{text} ({'; '.join(asides)})."
+
+
+def _where(event: Event, details: Sequence[str]) -> str:
+    if event.kind != EventKind.DETOUR:
+        return f" at {_point(event.position)}" if event.position else ""
+    text = f" from {_point(event.position)}" if event.position else ""
+    if event.obstacle and not any("lidar" in detail for detail in details):
+        text += f" round something at {_point(event.obstacle)}"
+    return text
 
 
 def _split(run: Run) -> Iterator[str]:
@@ -212,3 +219,5 @@ def _notes(overview: Overview) -> Iterator[str]:
         lines = ", ".join(TIME_LINES)
         yield f"Cost is the {lines} of the lost seconds, and the wear of collisions.{star}"
     yield from (f"Note: {printable(warning)}" for warning in overview.warnings)
+    if overview.runs:
+        yield "Add a run's id to see what happened in it, and what would tell more."

@@ -1,5 +1,7 @@
 """`navmetrics explain`, as a user types it."""
 
+import json
+
 import pytest
 from pytest import approx
 
@@ -116,6 +118,25 @@ def test_a_run_with_very_many_events_still_takes_a_few_lines(cli, db):
     fill(db, [explained_run(*stops, id="a", stopped=300.0)])
     assert len(cli("explain", db, "a").splitlines()) < 20
     assert "288 more events (stop) lost 288.0 s" in cli.out
+
+
+def test_a_bag_of_real_nav2_is_explained_without_a_store(cli, public_data):
+    bag = public_data / "bags" / "nav2_causes"
+    goals = json.loads((bag / "truth.json").read_text())["goals"]
+    found = cli.json("explain", bag)
+    assert found["duration_s"] == approx(sum(goal["duration_s"] for goal in goals), abs=0.5)
+    door = found["places"][0]
+    blocked = {goal["uuid"] for goal in goals if goal["cause"].startswith("blocked")}
+    assert (door["kind"], set(door["run_ids"])) == ("recovery", blocked)
+    assert {"near_miss", "localisation_jump"} <= {place["kind"] for place in found["places"]}
+    (held,) = (goal for goal in goals if goal["cause"] == "held")
+    assert "motion was commanded" in cli("explain", bag / "causes_0.mcap", held["uuid"][:8])
+    assert cli.json("explain", bag, "--label", "other")["runs"] == 0
+
+
+def test_a_folder_that_is_no_bag_and_a_map_with_no_bag(cli, db, tmp_path):
+    assert "is not a bag" in cli.error("explain", tmp_path)
+    assert "for a bag" in cli.error("explain", fill(db), "--map", "site.yaml")
 
 
 def test_no_runs(cli, db):

@@ -12,6 +12,7 @@ from navmetrics_ros.core.run import EventKind, Point, Run
 _AFTER = ", after "  # between a recovery's behaviour and its cause
 _RECOVERING = (EventKind.RECOVERY, EventKind.BLOCKED)
 _LOOKED_BACK = 20
+_MOST_CLAUSES = 50
 
 
 @dataclass
@@ -52,7 +53,9 @@ class Finding:
             event.detail.partition(_AFTER)[2] if event.kind == EventKind.RECOVERY else event.detail
             for event, *_ in self.losses
         )
-        return list(dict.fromkeys(filter(None, details)))
+        clauses = list(dict.fromkeys(part for text in details for part in text.split("; ") if part))
+        clauses = clauses[:_MOST_CLAUSES]
+        return [c for c in clauses if not any(c != other and c in other for other in clauses)]
 
     def takes(self, loss: Loss) -> bool:
         last = self.losses[-1]
@@ -125,8 +128,9 @@ def _why_no_ideal(run: Run) -> str:
         return "they need a cruise speed; set robot.cruise_speed_m_s"
     if run.goal is None and run.optimal_length_m is None:
         return "they need a goal"
+    hint = "" if run.map_id else ", which a map would give"
     if run.optimal_length_m is None:
-        return "they need the optimal length, which a map would give"
+        return f"they need the optimal length{hint}"
     if run.remaining_m is None:
-        return "they need the shortest length that was left at the end, which a map would give"
+        return f"they need the shortest length that was left at the end{hint}"
     return "the optimal length does not fit the length that was driven"

@@ -152,9 +152,10 @@ class _RunningTotals:
                 f"{runs - split_runs:,} of {runs:,} runs have no time split: they had no odometry, "
                 "or come from an earlier release or another tool"
             )
-        for part in TIME_PARTS:
-            if (known := self._known[part]) < split_runs:
-                yield f"the part {part} is unknown in {split_runs - known:,} of {split_runs:,} runs"
+        gaps = {part: split_runs - self._known[part] for part in TIME_PARTS}
+        for count in dict.fromkeys(filter(None, gaps.values())):
+            parts = ", ".join(part for part in gaps if gaps[part] == count)
+            yield f"unknown in {count:,} of {split_runs:,} runs: {parts}"
         if self._looked_at < runs:
             yield (
                 f"events are unknown in {runs - self._looked_at:,} of {runs:,} runs, so only their "

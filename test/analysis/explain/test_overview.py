@@ -26,7 +26,7 @@ def test_totals_add_up_with_unknown_parts_unexplained_and_excluded_runs_left_out
         dict(ideal=20, detour=4, slow=2, turning=2, stopped=8, recovery=0, unexplained=24)  # noqa: C408
     )
     assert (found.runs, found.time_split_runs, found.duration_s) == (3, 2, 60)
-    assert "the part ideal is unknown in 1 of 2 runs" in found.warnings
+    assert "unknown in 1 of 2 runs: ideal, detour" in found.warnings
     assert set(overview_of([make_run()]).time_split_s.values()) == {None}
 
 
