@@ -13,8 +13,10 @@ from navmetrics_ros.cli import options
 from navmetrics_ros.cli.main import main
 from navmetrics_ros.cli.summary import print_runs
 from navmetrics_ros.config import shipped
+from navmetrics_ros.core.run import EventKind, Run
 from navmetrics_ros.errors import NavmetricsError
-from navmetrics_ros.present.formats import figure, money
+from navmetrics_ros.present.explain_text import run_text
+from navmetrics_ros.present.formats import figure, money, short_id
 from navmetrics_ros.ros.demo.robot import DemoRobot
 from navmetrics_ros.ros.demo.session import run_demo
 from navmetrics_ros.ros.demo.world import room
@@ -82,10 +84,21 @@ def run(args: argparse.Namespace) -> int:
 
         write_report(runs, args.report, title="navmetrics demo", grid=room())
         with redirect_stdout(sys.stderr if args.json else sys.stdout):
+            _explain(runs)
             print(f"\nReport: {args.report.resolve().as_uri()}")
             if args.robots > 1:
                 _show_fleet(store, serve=sys.stdin.isatty() and not args.json)
     return 0
+
+
+def _explain(runs: Sequence[Run]) -> None:
+    """The first run with a stop and the first with a detour."""
+    firsts = (
+        next((run for run in runs if any(event.kind == kind for event in run.events or ())), None)
+        for kind in (EventKind.STOP, EventKind.DETOUR)
+    )
+    for run_id, found in {run.id: run for run in firsts if run}.items():
+        print(f"\n$ navmetrics explain {short_id(run_id)}\n{run_text(found)}")
 
 
 def _show_fleet(store: Path, *, serve: bool) -> None:

@@ -21,7 +21,7 @@ def demo(graph, *arguments):
     )
 
 
-def test_the_demo_has_a_detour_and_a_collision_and_ends_in_a_report(graph, cli):
+def test_the_demo_explains_a_stop_and_a_detour_has_a_collision_and_ends_in_a_report(graph, cli):
     result = demo(graph, "--json", "--store", graph.store)
     document = json.loads(result.stdout)
     runs = document["runs"]
@@ -31,6 +31,12 @@ def test_the_demo_has_a_detour_and_a_collision_and_ends_in_a_report(graph, cli):
     assert runs[3]["impulse_n_s"] == approx(12 * 0.6)
     assert runs[4]["path_length_m"] == approx(2 * (0.3**2 + 2**2) ** 0.5, rel=0.01)
     assert cli.json("summary", graph.store)["spl"] == approx(document["summary"]["spl"])
+    (stop,), (detour,) = runs[1]["events"], runs[2]["events"]
+    assert (stop["kind"], stop["lost_s"]) == ("stop", approx(4.0, abs=0.3))
+    assert stop["position"] == approx([6.25, 3.35], abs=0.3)
+    assert (detour["kind"], detour["obstacle"]) == ("detour", approx([5.6, 2.1], abs=0.3))
+    assert runs[0]["events"] == runs[4]["events"] == []
+    assert "motion was commanded" in result.stderr and "that the map lacks" in result.stderr
     assert "SPL 0." in result.stderr
     assert "<html" in (graph.folder / "navmetrics-demo.html").read_text(encoding="utf-8")
 

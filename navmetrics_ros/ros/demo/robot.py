@@ -8,9 +8,9 @@ from functools import partial
 from typing import Any
 
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseStamped, Twist
 from nav_msgs.msg import OccupancyGrid, Odometry
-from sensor_msgs.msg import BatteryState
+from sensor_msgs.msg import BatteryState, LaserScan
 from std_msgs.msg import Bool, Empty, Float64, String
 
 from navmetrics_ros.core.record import run_from_json
@@ -22,7 +22,11 @@ _VOLTS = 24.0
 
 
 class DemoRobot:
-    """A simulated robot's topics. Its odometry is in the map's frame, so it needs no tf."""
+    """A simulated robot's topics.
+
+    Its odometry is in the map's frame and its scans in its own, so it needs no tf. ROS's wheels
+    come without tf2_msgs.
+    """
 
     def __init__(self, node: Any, namespace: str, *, lost: bool) -> None:
         self.runs: dict[str, Run] = {}
@@ -36,6 +40,8 @@ class DemoRobot:
                 ("odom", Odometry, 100),
                 ("battery_state", BatteryState, 100),
                 ("bumper", Bool, 100),
+                ("cmd_vel", Twist, 100),
+                ("scan", LaserScan, 100),
                 ("map", OccupancyGrid, latched()),
                 ("navmetrics/context", String, latched()),
                 ("navmetrics/start", PoseStamped, 10),
@@ -104,7 +110,20 @@ class DemoRobot:
         odometry.twist.twist.linear.x = state.speed_m_s
         self._publishers["odom"].publish(odometry)
         self._publishers["bumper"].publish(Bool(data=state.bumped))
+        if self._steps % 2 == 0:
+            command = Twist()
+            command.linear.x = state.commanded_m_s
+            self._publishers["cmd_vel"].publish(command)
         if self._steps % 4 == 0:
+            self._publish_scan(state, odometry.header.stamp)
             battery = BatteryState(voltage=_VOLTS, current=-state.power_w / _VOLTS)
             battery.header.stamp = odometry.header.stamp
             self._publishers["battery_state"].publish(battery)
+
+    def _publish_scan(self, state: world.RobotState, stamp: Any) -> None:
+        step_rad = math.tau / world.BEAMS
+        scan = LaserScan(angle_max=math.tau - step_rad, angle_increment=step_rad)
+        scan.header.stamp, scan.header.frame_id = stamp, "base_link"
+        scan.range_min, scan.range_max = 0.1, world.RANGE_M
+        scan.ranges = array.array("f", self._driver.scan_m(state).tobytes())
+        self._publishers["scan"].publish(scan)
