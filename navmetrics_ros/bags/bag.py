@@ -12,13 +12,15 @@ import zstandard
 
 from navmetrics_ros.bags import mcap
 from navmetrics_ros.bags.db3 import Db3File
-from navmetrics_ros.bags.storage import Message, Storage, Topic
+from navmetrics_ros.bags.storage import Batch, Message, Storage, Topic
 from navmetrics_ros.errors import BagError
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _PART = re.compile(r"(.*?)(?:_(\d+))?\.(?:mcap|db3|bag)(?:\.zstd?)?", re.IGNORECASE)
 _FINGERPRINT_BYTES = 4 << 20
 _MAX_MESSAGE_BYTES = 128 << 20
+_BATCH_BYTES = 2 << 20
+_OVERHEAD_BYTES = 100  # of a message in memory
 
 
 def _parts(path: Path) -> list[Path]:
@@ -125,17 +127,37 @@ class Bag:
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
         """These topics' messages in order of receipt, up to any damage."""
+        for batch in self.batches(topics):
+            yield from zip(*batch, strict=True)
+
+    def batches(self, topics: Collection[str]) -> Iterator[Batch]:
+        """The same, about two megabytes at a time."""
         for file in self._files:
             names = {
                 stored: name
                 for stored, topic in file.topics.items()
                 if (name := _absolute(stored)) in topics and topic.type == self.topics[name].type
             }
-            for time_ns, stored, raw in file.messages(names):
-                # rosbag2 can pack each message; CDR starts with 0
-                yield time_ns, names[stored], _unpacked_message(raw) if raw[:4] == _ZSTD else raw
+            yield from _batches(file.messages(names), names)
             if file.damaged:
                 return
+
+
+def _batches(messages: Iterator[Message], names: dict[str, str]) -> Iterator[Batch]:
+    while True:
+        times_ns, topics, raws = batch = Batch([], [], [])
+        room = _BATCH_BYTES
+        for time_ns, stored, raw in messages:
+            if raw and raw[0] and raw[:4] == _ZSTD:  # rosbag2 can pack each; CDR starts with 0
+                raw = _unpacked_message(raw)
+            times_ns.append(time_ns)
+            topics.append(names[stored])
+            raws.append(raw)
+            if (room := room - len(raw) - _OVERHEAD_BYTES) < 0:
+                break
+        if not raws:
+            return
+        yield batch
 
 
 def _absolute(topic: str) -> str:

@@ -23,6 +23,7 @@ MAX_RECORD_BYTES = 512 << 20
 _FOOTER, _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _STATISTICS = 0x02, 0x03, 0x04, 0x05, 0x06, 0x0B
 _RECORD = struct.Struct("<BQ")
 _MESSAGE_HEAD = struct.Struct("<H4xQ")  # channel, time of receipt
+_BOTH_HEADS = struct.Struct("<BQH4xQ")  # of a record and of its message
 _CHUNK_HEAD = struct.Struct("<Q8xQ4xI")  # first time, unpacked size, length of the codec's name
 _LOOSE_BYTES = 1 << 20
 _BROKEN = (struct.error, ValueError, RuntimeError, zstandard.ZstdError)
@@ -137,7 +138,7 @@ class McapFile:
             return data
         _, size, name_size = _CHUNK_HEAD.unpack_from(data)
         codec = data[_CHUNK_HEAD.size : _CHUNK_HEAD.size + name_size]
-        packed = data[_CHUNK_HEAD.size + name_size + 8 :]
+        packed = memoryview(data)[_CHUNK_HEAD.size + name_size + 8 :]
         records = b""
         try:
             if size > MAX_RECORD_BYTES:
@@ -147,7 +148,7 @@ class McapFile:
             elif codec == b"lz4":
                 records = lz4.frame.LZ4FrameDecompressor().decompress(packed, max_length=size)
             elif not codec:
-                records = packed[:size]
+                records = bytes(packed[:size])
         except _BROKEN:
             pass
         self.damaged |= len(records) != size
@@ -178,17 +179,17 @@ class McapFile:
         data = self._unpack(block)
         whole, self.damaged = not self.damaged, damaged
         at, end = 0, len(data)
-        record, head = _RECORD.unpack_from, _MESSAGE_HEAD.unpack_from
+        heads = _BOTH_HEADS.unpack_from
         try:
             while at < end:
-                opcode, size = record(data, at)
-                body, at = at + 9, at + 9 + size
-                if opcode == _MESSAGE and at <= end:
-                    channel, time_ns = head(data, body)
-                    if channel in wanted:
-                        into.append((time_ns, wanted[channel], data[body + 22 : at]))
+                opcode, size, channel, time_ns = heads(data, at)
+                payload, at = at + 31, at + 9 + size
+                if opcode == _MESSAGE:
+                    if channel in wanted and at <= end:
+                        into.append((time_ns, wanted[channel], data[payload:at]))
                 elif not opcode:  # zeros, where the disk never wrote
                     return False
-        except struct.error:
-            return False
+        except struct.error:  # too short for a message: cut off, or a writer's own kind of record
+            size = int.from_bytes(data[at + 1 : at + 9], "little")
+            at += 9 + size if data[at] else 0
         return whole and at == end

@@ -4,14 +4,13 @@ import itertools
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from operator import itemgetter
 from pathlib import Path
 
 from navmetrics_ros.bags.bag import Bag
-from navmetrics_ros.bags.batches import MIN_STREAK, Streak, batches, odometry_in
 from navmetrics_ros.bags.inputs import decoders_for, select
 from navmetrics_ros.bags.recorder import recorder_of
-from navmetrics_ros.bags.storage import Message
+from navmetrics_ros.bags.storage import Batch
+from navmetrics_ros.bags.streaks import MIN_STREAK, Streak, odometry_in
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.engine import Engine
 from navmetrics_ros.core.goals import GOAL_SOURCES
@@ -39,7 +38,6 @@ _INFERRING_POLL_NS = 200_000_000  # an inferred run's end is only as exact as th
 _SAME_CLOCK_S = 6 * 3600.0
 _LAST_DATE_NS = 4 * 10**18
 _WITH_THE_FIRST_S = 0.5
-_time_of = itemgetter(0)
 Progress = Callable[[int, int], None]  # messages read, of how many
 
 
@@ -78,9 +76,9 @@ class _Replay:
         self._maps = LatestMap(settings)
         self._source = MapSource(settings)
         self._planned_on: OccupancyMap | None = None
-        self._messages = bag.messages(self._decoders)
-        self._head = list(itertools.islice(self._messages, 1))
-        self._start_ns = self._head[0][0] if self._head else 0
+        self._batches = bag.batches(self._decoders)
+        self._head = list(itertools.islice(self._batches, 1))
+        self._start_ns = self._head[0].times_ns[0] if self._head else 0
         origin = Origin(
             robot=settings.robot.name or self._namespace[1:] or "robot",
             pose_source=self._odometry.topic if self._odometry else None,
@@ -101,7 +99,8 @@ class _Replay:
             self._engine.poses.use_topic(self._odometry.topic, guessed=True)
         self._runs: dict[str, Run] = {}
         self._run_maps: dict[str, OccupancyMap] = {}
-        self._stretch: OpenRun | None = None
+        self._placed = False  # there has been a pose
+        self._stretch: OpenRun | None = None  # the whole bag, until it shows a goal
         self._poll_at_ns = 0
         self._max_speed_m_s = settings.robot.max_speed_m_s
 
@@ -115,61 +114,67 @@ class _Replay:
                 engine.feed(obs.Behaviour(source.spec.behaviour))
         if self._maps.current:
             engine.feed(self._maps.current)
-        for batch in batches(itertools.chain(self._head, self._messages)):
+        for batch in itertools.chain(self._head, self._batches):
             progress(done, total)
             self._play(batch)
-            done += len(batch)
+            done += len(batch.raws)
         progress(total, total)
         return self._conclude()
 
-    def _play(self, batch: list[Message]) -> None:
+    def _play(self, batch: Batch) -> None:
         source, odometry, done = self._odometry, None, 0
-        if source and source.type == ODOMETRY and not self._bag.is_ros1:
-            odometry = odometry_in(batch, source.topic, range(_LAST_DATE_NS))
+        sane = 0 <= self._start_ns < _LAST_DATE_NS
+        if sane and source and source.type == ODOMETRY and not self._bag.is_ros1:
+            odometry = odometry_in(batch, source.topic, _LAST_DATE_NS)
         if odometry:
-            node_s = (odometry.times_ns - self._start_ns) * 1e-9
+            node_s = (odometry.times_ns - self._start_ns).astype(float) * 1e-9
             steps = Steps(odometry.block, node_s, self._max_speed_m_s)
             for streak in odometry.streaks:
-                self._play_singly(batch[done : streak.begin])
+                self._play_singly(batch, done, streak.begin)
                 done = self._play_streak(batch, streak, steps)
-        self._play_singly(batch[done:])
+        self._play_singly(batch, done, len(batch.raws))
 
-    def _play_streak(self, batch: list[Message], streak: Streak, steps: Steps) -> int:
+    def _play_streak(self, batch: Batch, streak: Streak, steps: Steps) -> int:
         """Returns the index of the next message: the last few poses may be left."""
-        engine, (at, end, others) = self._engine, streak
+        engine, times_ns, (at, end, others) = self._engine, batch.times_ns, streak
         while end - at >= MIN_STREAK:
             polled = end
             if engine.goals.seen:
-                polled = bisect_left(batch, self._poll_at_ns, at, end - 1, key=_time_of) + 1
+                polled = bisect_left(times_ns, self._poll_at_ns, at, end - 1) + 1
             begin, at = at, engine.feed_poses(steps, at - others, polled - others) + others
             if at > begin:
-                time_ns = batch[at - 1][0]
+                time_ns = times_ns[at - 1]
                 engine.advance((time_ns - self._start_ns) * 1e-9, time_ns * 1e-9)
                 while time_ns >= self._poll_at_ns:
-                    begin = bisect_left(batch, self._poll_at_ns, begin, at, key=_time_of)
-                    self._tick(batch[begin][0])
+                    begin = bisect_left(times_ns, self._poll_at_ns, begin, at)
+                    self._tick(times_ns[begin])
             if at < polled:
-                self._play_singly(batch[at : at + 1])
+                self._play_singly(batch, at, at + 1)
                 at += 1
         return at
 
-    def _play_singly(self, messages: list[Message]) -> None:
+    def _play_singly(self, batch: Batch, begin: int, end: int) -> None:
         engine, decoders, start_ns = self._engine, self._decoders, self._start_ns
-        for time_ns, topic, raw in messages:
+        times_ns, topics, raws = batch
+        for at in range(begin, end):
+            time_ns, decoder = times_ns[at], decoders[topics[at]]
             if not 0 <= time_ns < _LAST_DATE_NS:
                 continue
             engine.advance((time_ns - start_ns) * 1e-9, time_ns * 1e-9)
-            decoded = decoders[topic](raw)
-            if type(decoded) is obs.Pose and self._stretch:
+            decoded = decoder(raws[at])
+            if type(decoded) is obs.Pose and self._placed:
                 engine.poses.on_pose(decoded)
             elif decoded is not None:
-                self._feed(decoded, first=decoders[topic].count == 1)
+                self._feed(decoded, first=decoder.count == 1)
             if time_ns >= self._poll_at_ns:
                 self._tick(time_ns)
 
     def _tick(self, time_ns: int) -> None:
         self._poll_at_ns = time_ns + self._poll_ns
         if self._engine.goals.seen:
+            if self._stretch:
+                self._engine.runs.discard(self._stretch)
+                self._stretch = None
             self._poll()
 
     def _feed(self, decoded: object, *, first: bool) -> None:
@@ -180,9 +185,9 @@ class _Replay:
             before = self._was_sent_before(decoded)
             decoded = first_statuses(decoded, sent_before=before, waited_s=engine.motion.node_s)
         engine.feed(decoded)
-        # Whether the bag has goals shows only at its end, so the whole of it is measured anyway.
-        if self._stretch is None and engine.locator.pose:
-            self._stretch = engine.goals.begin_stretch()
+        # That a bag has no goals shows only at its end, so the whole of it is measured meanwhile.
+        if not self._placed and engine.locator.pose:
+            self._placed, self._stretch = True, engine.goals.begin_stretch()
 
     def _was_sent_before(self, statuses: obs.Statuses) -> bool:
         """There as soon as the recorder was, and about goals from before that."""
@@ -218,7 +223,7 @@ class _Replay:
 
     def _conclude(self) -> Scored:
         engine, stretch = self._engine, self._stretch
-        if stretch is None:
+        if not self._placed:
             raise self._no_odometry()
         engine.inference.tick()
         engine.inference.conclude(Outcome.INTERRUPTED)
@@ -226,12 +231,12 @@ class _Replay:
         notes = [decoder.problem for decoder in self._decoders.values() if decoder.problem]
         notes += [Warn.BAG_DAMAGED()] if self._bag.damaged else []
         notes += self._selection.faults.values()
-        if engine.goals.seen and self._goal:
-            notes.append(Warn.GIVEN_GOAL_UNUSED())
+        if engine.goals.seen or stretch is None:
+            notes += [Warn.GIVEN_GOAL_UNUSED()] if self._goal else []
         elif self._goal:
             stretch.kind, stretch.sent_goal = Kind.START, Target((self._goal,), "")
             engine.runs.end(stretch, Outcome.ARRIVED)
-        elif not engine.goals.seen:
+        else:
             command = record_command(
                 self._selection, self._namespace, engine.origin.simulated, ros1=self._bag.is_ros1
             )

@@ -2,9 +2,17 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 Message = tuple[int, str, bytes]  # time of receipt in ns, topic, serialised message
+
+
+class Batch(NamedTuple):
+    """Messages in a row, as columns."""
+
+    times_ns: list[int]
+    topics: list[str]
+    raws: list[bytes]
 
 
 @dataclass

@@ -6,7 +6,7 @@ from collections import deque
 
 import pytest
 
-from navmetrics_ros.bags import batches, replay
+from navmetrics_ros.bags import bag, replay
 from navmetrics_ros.core.engine import Engine
 from navmetrics_ros.core.record import run_to_dict
 from navmetrics_ros.core.settings import Settings
@@ -102,7 +102,7 @@ def scored(path, monkeypatch):
 def test_blocks_agree_with_single_poses(seed, tmp_path, monkeypatch):
     rng = random.Random(seed)
     path = patrol.write(tmp_path / "bag", recording(rng))
-    monkeypatch.setattr(batches, "_BATCH_BYTES", rng.choice((150_000, 2 << 20)))
+    monkeypatch.setattr(bag, "_BATCH_BYTES", rng.choice((150_000, 2 << 20)))
     in_blocks, taken = scored(path, monkeypatch)
     monkeypatch.setattr(replay, "odometry_in", lambda *_: None)
     singly, none = scored(path, monkeypatch)

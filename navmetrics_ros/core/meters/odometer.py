@@ -189,15 +189,17 @@ class Odometer:
     def _keep(self, steps: Steps, begin: int, end: int) -> list[float]:
         """Note these poses as the latest, and return their times."""
         times_s = list(accumulate(steps.seconds[begin:end], initial=self._last_s))[1:]
-        block, speeds_m_s = steps.block, steps.speed_m_s[begin:end]
+        block = steps.block
         self.samples += end - begin
         self._last, self._last_s, self._refused = block.pose(end - 1), times_s[-1], 0
         self._steps = steps.last_moves(end) or self._steps
-        self.has_twist = self.has_twist or any(speeds_m_s)
+        self.has_twist = self.has_twist or any(steps.speed_m_s[begin:end])
         self._repeated = not steps.length_m[end - 1]
-        rows = (times_s, steps.x[begin:end], steps.y[begin:end], speeds_m_s)
-        self._history.extend(zip(*(column[-_HISTORY:] for column in rows), strict=True))
-        self.log.extend(np.array(times_s), *(column[begin:end] for column in block[1:5]))
+        kept, new = slice(max(begin, end - _HISTORY), end), slice(begin, end)
+        recent = (times_s[-_HISTORY:], steps.x[kept], steps.y[kept], steps.speed_m_s[kept])
+        self._history.extend(zip(*recent, strict=True))
+        place = (block.x[new], block.y[new], block.yaw[new])
+        self.log.extend(np.array(times_s), *place, block.speed_m_s[new])
         return times_s
 
     def _step_to(self, pose: Pose, time_s: float) -> None:

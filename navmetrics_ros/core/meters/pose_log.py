@@ -36,7 +36,7 @@ class PoseLog:
 
     def extend(self, time_s: Floats, x: Floats, y: Floats, yaw: Floats, speed_m_s: Floats) -> None:
         """Add a block of poses, each driven to from the one before."""
-        rows = np.column_stack((time_s, x, y, yaw, speed_m_s, np.zeros(len(x))))
+        rows = np.array((time_s, x, y, yaw, speed_m_s, np.zeros(len(x)))).T
         self._numbers.frombytes(rows.tobytes())
         if time_s[-1] >= self._due_s:
             self._hand_over(float(time_s[-1]))

@@ -6,6 +6,7 @@ from navmetrics_ros.core.observations import Transform, is_position
 from navmetrics_ros.core.pose.rigid import Rigid
 
 _MAX_FRAMES = 20_000
+_MAX_FOUND = 100
 _MAX_DEPTH = 32  # a bound, because a broken tree can hold a loop
 
 
@@ -16,6 +17,7 @@ class FrameTree:
         self.shape = 0
         self._links: dict[str, Transform] = {}
         self._static: set[str] = set()
+        self._found: dict[tuple[str, str], Rigid | None] = {}  # since a link last changed
 
     def add(self, link: Transform, *, static: bool) -> None:
         known = self._links.get(link.child)
@@ -26,10 +28,12 @@ class FrameTree:
         if known is None or known.parent != link.parent or (static and known[:7] != link[:7]):
             self.shape += 1
         self._links[link.child] = link
+        self._found.clear()
 
     def clear(self) -> None:
         """Forget what a reset of time makes untrue. Static transforms are not sent again."""
         self._links = {child: self._links[child] for child in self._static}
+        self._found.clear()
         self.shape += 1
 
     def __contains__(self, frame: str) -> bool:
@@ -61,13 +65,20 @@ class FrameTree:
 
     def lookup(self, target: str, source: str) -> Rigid | None:
         """What takes `source`'s coordinates to `target`'s."""
+        if (key := (target, source)) not in self._found:
+            if len(self._found) >= _MAX_FOUND:
+                self._found.clear()
+            self._found[key] = self._chain(target, source)
+        return self._found[key]
+
+    def _chain(self, target: str, source: str) -> Rigid | None:
         up, down = list(self._above(source)), list(self._above(target))
         if (up[-1].parent if up else source) != (down[-1].parent if down else target):
             return None
         while up and down and up[-1] is down[-1]:
             del up[-1], down[-1]
-        result = Rigid()
-        for link in up:
+        result = Rigid.of(up[0]) if up else Rigid()
+        for link in up[1:]:
             result = Rigid.of(link) @ result
         for link in reversed(down):
             result = Rigid.of(link).inverse() @ result
