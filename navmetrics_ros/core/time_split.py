@@ -8,6 +8,7 @@ from navmetrics_ros.core.settings import Settings
 MEASURED = ("recovery", "stopped", "turning")
 PARTS = (*MEASURED, "ideal", "detour", "slow")
 UNEXPLAINED = "unexplained"  # the duration less the parts that are known
+_NOWHERE_M = 0.02
 
 
 def progress_m(run: Run, optimal_m: float | None) -> float | None:
@@ -29,8 +30,8 @@ def time_figures(
         gained_m = optimal_m
     ideal_s = gained_m / speed_m_s if speed_m_s and gained_m is not None else None
     efficiency = None if arrived is None or arrived else 0.0
-    if arrived and ideal_s is not None:
-        efficiency = ideal_s / max(run.duration_s, ideal_s) if run.duration_s else 1.0
+    if arrived and ideal_s and (gained_m or 0.0) > _NOWHERE_M:  # else it began at its goal
+        efficiency = ideal_s / max(run.duration_s, ideal_s)
     split = _split(run, run.duration_s, gained_m, speed_m_s) if run.time_split_s else None
     return {"cruise_speed_m_s": speed_m_s, "time_efficiency": efficiency, "time_split_s": split}
 
@@ -44,10 +45,13 @@ def _split(
     needed_s = None  # for the way that was driven
     if run.path_length_m is not None:
         driven_m = max(0.0, run.path_length_m - (run.recovery_length_m or 0.0))
-        needed_s = driven_m / speed_m_s if speed_m_s else 0.0  # with none, it has never driven
-        if gained_m is not None or not needed_s:
-            ideal_s = min(needed_s, (gained_m or 0.0) / speed_m_s) if speed_m_s else 0.0
-            wanted |= {"ideal": ideal_s, "detour": needed_s - ideal_s}
+        if driven_m < _NOWHERE_M and (gained_m is None or not speed_m_s):
+            needed_s, wanted["ideal"], wanted["detour"] = 0.0, 0.0, 0.0
+        elif speed_m_s:
+            needed_s = driven_m / speed_m_s
+            if gained_m is not None:
+                ideal_s = min(needed_s, gained_m / speed_m_s)
+                wanted |= {"ideal": ideal_s, "detour": needed_s - ideal_s}
     if needed_s is not None and wanted["stopped"] is not None:
         wanted["slow"] = max(0.0, duration_s - needed_s - sum(wanted[n] or 0.0 for n in MEASURED))
     split: dict[str, float | None] = {}

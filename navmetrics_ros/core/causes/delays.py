@@ -86,7 +86,7 @@ def stops(account: Account, budget: Budget, blockages: list[list[Spell]]) -> Ite
     for first, end in _joined(trace, stretches(budget.stopped_s > 0.49 * trace.steps_s)):
         start_s, end_s = budget.times_of(budget.stopped_s, first, end)
         at_an_edge = start_s < 0.3 or end_s > account.duration_s - 0.3
-        if end_s - start_s < (edge_s if at_an_edge else _STOP_S):
+        if budget.stopped_s[first:end].sum() < (edge_s if at_an_edge else _STOP_S):
             continue
         if not any(failed_s - _STOP_S <= start_s < until_s for failed_s, until_s in times):
             lost_s = budget.take(budget.stopped_s, start_s, end_s)
@@ -137,7 +137,8 @@ def turns(account: Account, budget: Budget) -> Iterator[Event]:
     for first, end in _joined(trace, stretches(budget.turning_s > 0.49 * trace.steps_s)):
         start_s, end_s = budget.times_of(budget.turning_s, first, end)
         turned_rad = float(trace.turn_rad_s[first:end] @ trace.steps_s[first:end])
-        if turned_rad >= (_LEAST_TURN_RAD if end_s - start_s >= _TURN_S else _TURN_RAD):
+        long = budget.turning_s[first:end].sum() >= _TURN_S
+        if turned_rad >= (_LEAST_TURN_RAD if long else _TURN_RAD):
             to_and_fro = abs(trace.yaw[end] - trace.yaw[first]) < turned_rad / 2
             detail = f"turned {turned_rad:.1f} rad ({math.degrees(turned_rad):.0f}°) on the spot"
             detail += ", to and fro" * bool(to_and_fro) + _counted(account, start_s, end_s)

@@ -18,6 +18,7 @@ _GAP_S = 0.5
 _APPROACH_M, _APPROACH_S = 1.0, 2.0
 _SWING_RAD, _SWING_S, _SWINGS = 0.3, 3.0, 3
 _SWING_M = 2.0
+_S_BEND_S = 5.0  # three swings that take longer are a bend in the plan
 
 
 def slowness(account: Account, budget: Budget) -> Iterator[Event]:
@@ -124,7 +125,9 @@ def _swings(angles: Signal, times_s: Signal, driven_m: Signal) -> Iterator[list[
         if quick and wide:
             series[-1].append((start, end))
     for swings in series:
-        if sum(abs(angles[b] - angles[a]) >= _SWING_RAD for a, b in swings) >= _SWINGS:
+        if sum(abs(angles[b] - angles[a]) >= _SWING_RAD for a, b in swings) < _SWINGS:
+            continue
+        if len(swings) > _SWINGS or times_s[swings[-1][1]] - times_s[swings[0][0]] < _S_BEND_S:
             yield [swings[0][0], *(end for _, end in swings)]
 
 

@@ -101,7 +101,8 @@ def _with_warnings(run: Run, lost: list[Event], events: int) -> Run:
     warnings = paired(run.warnings, run.warning_codes)
     if events > MAX_EVENTS:
         warnings.append(Warn.EVENTS_LEFT_OUT(events - MAX_EVENTS, events))
-    if lost and lost[-1].start_s + lost[-1].duration_s > (run.duration_s or 0.0) - 0.02:
+    to_the_end = lost and lost[-1].start_s + lost[-1].duration_s > (run.duration_s or 0.0) - 0.02
+    if to_the_end and not Warn.LOCALISER_JUMPED.is_on(run):
         warnings.append(Warn.MISLOCALISED())
         # A miss by the localiser's own account stays one.
         near = (run.goal_distance_m or 0.0) <= settings_with(run.settings).run.success_radius_m

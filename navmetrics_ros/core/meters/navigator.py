@@ -54,6 +54,13 @@ def _within(spells: Iterable[Spell], account: Account) -> list[Spell]:
     ]
 
 
+def _start_of_goal(changes: tuple[tuple[str, str, str], ...]) -> int:
+    """A goal's first message begins with what was left of those before, up to the root's reset."""
+    starts = [n for n, change in enumerate(changes) if change[1:] == ("IDLE", "RUNNING")]
+    again = [n for n in starts if n and changes[n - 1][::2] == (changes[n][0], "IDLE")]
+    return again[-1] if again else starts[0] if starts else 0
+
+
 class NavigatorMeter(Meter):
     """Notes what Nav2's servers say of themselves. Each topic is optional."""
 
@@ -102,9 +109,7 @@ class NavigatorMeter(Meter):
         if self._watched_s > now_s:
             self._watched_s = now_s
         if self._new_goal and changes:
-            # The last goal's final changes come with this one's first, which starts the root.
-            starts = [n for n, it in enumerate(changes) if it[1:] == ("IDLE", "RUNNING")]
-            changes, self._new_goal = changes[starts[0] if starts else 0 :], False
+            changes, self._new_goal = changes[_start_of_goal(changes) :], False
         for node, _, status in changes:
             if name := _BY_NODE.get(node.lower()):
                 self._behaviours[name].set(name if status == "RUNNING" else None, now_s)

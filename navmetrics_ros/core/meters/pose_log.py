@@ -44,6 +44,7 @@ class PoseLog:
     def restart(self, time_s: float, pose: Pose) -> None:
         """Add a pose that the robot did not drive to."""
         if self._numbers:
+            time_s = max(time_s, self._numbers[-_WIDTH])  # a new source may begin in the past
             self.on_jump(time_s, self.latest(1)[0], pose)
         self._numbers.extend((time_s, pose[1], pose[2], pose[3], pose[4], 1.0))
         if time_s >= self._due_s:

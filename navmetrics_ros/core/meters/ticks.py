@@ -46,6 +46,7 @@ class _Sampled(NamedTuple):
 
     values: Signal
     noise: float
+    period_s: float
 
 
 class _Rate(NamedTuple):
@@ -100,16 +101,19 @@ def _rows(poses: Floats) -> Floats:
     fresh[:1] = True
     fresh[-1] |= fresh.sum() < 2
 
-    heading = _sampled(times_s[fresh], yaw[fresh], edges_s)
-    position = _sampled(times_s[fresh], place[fresh], edges_s)
+    heading = _sampled(*_with_rests(times_s[fresh], yaw[fresh]), edges_s)
+    position = _sampled(*_with_rests(times_s[fresh], place[fresh]), edges_s)
     motion, rotation = _rate(position, STILL_M_S), _rate(heading, STILL_RAD_S)
     told = _sampled(times_s[distinct], twist[distinct], edges_s) if twist.any() else None
+    if told and not _bears_out(np.abs(motion.rate) * ~motion.still, told.values):
+        told = None
     speed, still, jerk, faithful = _drive(position, motion, told)
     yaw_rate = np.abs(rotation.rate)
     pivots = (yaw_rate > 4 * STILL_RAD_S) & (speed < _ON_THE_SPOT_M * yaw_rate)
     turning = (still & ~rotation.still) | pivots
     level, turn = _heading(heading)
-    unseen = _unseen(times_s[fresh], place[fresh], edges_s) & (faithful or told is None)
+    heard = distinct if told else fresh
+    unseen = _unseen(times_s[heard], place[heard], edges_s)
 
     means = np.column_stack((speed * ~still, still & ~turning, turning, turn, jerk, unseen))
     at = np.maximum(0, np.searchsorted(times_s, edges_s[2::2], side="right") - 1)
@@ -137,8 +141,31 @@ def _held(times_s: Signal, place: Signal, yaw: Signal, twist: Signal) -> Mask:
     caught_up = (told_m > 0.02) & (np.abs(place[ends] - place[starts]) > 0.3 * told_m)
     # After a real stop, the robot set off within the last period.
     setting_off = (times_s > times_s[ends][own] - period_s + 1e-3) & (own < len(fixes) - 1)
-    held: Mask = ~changed & ((caught_up | (waited_s <= 1.5 * period_s))[own] | setting_off)
+    driving = caught_up[own] & (twist > STILL_M_S)
+    held: Mask = ~changed & (driving | (waited_s <= 1.5 * period_s)[own] | setting_off)
     return held
+
+
+def _with_rests(times_s: Signal, values: Signal) -> tuple[Signal, Signal]:
+    """Between slow poses, add when it set off and stopped, if its acceleration was steady."""
+    steps, steps_s = np.abs(np.diff(values)), np.diff(times_s)
+    if len(steps) < 3 or median(steps_s) < 1.5 * _TICK_S:
+        return times_s, values
+    at, added_s, added = [], [], []
+    for first, end in stretches(steps > 1e-5):
+        for step, inner, rest, moving in (
+            (first, first + 1, first, 1),
+            (end - 1, end - 2, end, -1),
+        ):
+            if end - first > 1 and 0 < rest < len(steps) and steps[inner] > 3.3 * steps[step]:
+                ratio = steps[inner] / steps[step]
+                standing = 1 - (1 + math.sqrt(1 + ratio)) / ratio  # of that step's time
+                at.append(step + 1)
+                added_s.append(times_s[rest] + moving * standing * steps_s[step])
+                added.append(values[rest])
+    return (
+        (np.insert(times_s, at, added_s), np.insert(values, at, added)) if at else (times_s, values)
+    )
 
 
 def _sampled(times_s: Signal, values: Signal, edges_s: Signal) -> _Sampled:
@@ -152,7 +179,7 @@ def _sampled(times_s: Signal, values: Signal, edges_s: Signal) -> _Sampled:
     times_s = np.concatenate(([times_s[0] - ROW_S], times_s, [times_s[-1] + beyond_s]))
     values = np.concatenate((values[:1], values, [values[-1] + rate * beyond_s]))
     if period_s > _TICK_S / 2 or not noise:
-        return _Sampled(np.interp(edges_s, times_s, values), noise)
+        return _Sampled(np.interp(edges_s, times_s, values), noise, period_s)
     area = np.append(0, np.cumsum((values[1:] + values[:-1]) / 2 * np.diff(times_s)))
     bounds_s = np.append(edges_s, edges_s[-1] + _TICK_S) - _TICK_S / 2
     # Whole poses are averaged, and the means placed at their own times.
@@ -161,7 +188,7 @@ def _sampled(times_s: Signal, values: Signal, edges_s: Signal) -> _Sampled:
     middles_s = np.concatenate(
         (times_s[:1], (times_s[at][1:] + times_s[at][:-1]) / 2, times_s[-1:])
     )
-    return _Sampled(np.interp(edges_s, middles_s, means), noise)
+    return _Sampled(np.interp(edges_s, middles_s, means), noise, period_s)
 
 
 def _rate(signal: _Sampled, limit: float) -> _Rate:
@@ -174,6 +201,8 @@ def _rate(signal: _Sampled, limit: float) -> _Rate:
     still = np.abs(rate) < max(limit, 3 * noise)
     if count > 2:
         _widen(still, smooth, signal, count)
+    if count > 1:
+        still |= signal.values[1:] == signal.values[:-1]
     return _Rate(smooth, rate, noise, still, count == 1)
 
 
@@ -207,18 +236,20 @@ def _drive(
 ) -> tuple[Signal, Mask, Signal, bool]:
     """Speed, standstill and jerk from the better witness, and whether the poses follow the robot.
 
-    The twist serves where the poses are noisy or wander, as long as they bear out its distance.
+    The twist serves where the poses are noisy, seldom or wander.
     """
     speed, still, faithful = np.abs(motion.rate), motion.still, True
     along = (np.diff(position.values) * motion.rate.conj()).real / np.maximum(speed, 1e-9)
     raw, jerk_noise = along / _TICK_S * ~still, position.noise * _JERK_PER_POSE_NOISE
-    if twist and _bears_out(speed * ~still, told := (twist.values[1:] + twist.values[:-1]) / 2):
+    if twist:
+        told = (twist.values[1:] + twist.values[:-1]) / 2
         driving = told > 0.05
         faithful = median(np.abs(speed - told)[driving]) < 0.02 + 0.05 * median(told[driving])
-        noisy = twist.noise > STILL_M_S / 4
-        if not (faithful and (motion.exact or (noisy and motion.noise < STILL_M_S / 2))):
-            speed = smoothed(told, 4 if noisy else 1)
-            stands = speed < max(STILL_M_S, 2.5 * twist.noise)
+        noisy = twist.noise > STILL_M_S / 4 and twist.values.min() > 1e-6  # even at rest
+        fine = motion.exact or (noisy and twist.noise > 1.5 * STILL_M_S > 3 * motion.noise)
+        if not (faithful and fine and position.period_s < max(0.25, 2 * twist.period_s)):
+            speed = smoothed(told, 3 if noisy else 1)
+            stands = speed < max(STILL_M_S, min(0.1, 3 * twist.noise) * noisy)
             still = stands | (still & (smoothed(still * 1.0, 10) > 0.99))  # or the wheels spin
         if twist.noise * _JERK_PER_SPEED_NOISE <= jerk_noise or not faithful:
             raw, jerk_noise = told * ~still, twist.noise * _JERK_PER_SPEED_NOISE
@@ -227,6 +258,7 @@ def _drive(
 
 
 def _bears_out(speed: Signal, told: Signal) -> bool:
+    """Whether the poses cover about the distance that the twist gives."""
     poses_m, twist_m = speed.sum() * _TICK_S, told[told > STILL_M_S].sum() * _TICK_S
     return bool(0.6 * poses_m - 0.05 < twist_m < 1.3 * poses_m + 0.3)
 

@@ -6,6 +6,7 @@ from navmetrics_ros.core.geometry import Placement, moved
 from navmetrics_ros.core.run import Point
 
 JUMP_M = 0.4  # AMCL's ordinary corrections are a few centimetres, and seldom 0.3 m
+_STEP_M = 0.15
 
 
 class Shifts:
@@ -17,7 +18,7 @@ class Shifts:
         self.clear()
 
     def clear(self) -> None:
-        self._all = self._jumps = 0j
+        self._all = self._jumps = self._step = self._shift = 0j
         self._along_m = self._largest_m = 0.0
 
     def forget_pose(self) -> None:
@@ -34,11 +35,18 @@ class Shifts:
         self._all += shift
         self._jumps += shift if abs(shift) > JUMP_M else 0
         self.localised |= abs(shift) > 1e-3 and not jumped
-        if not jumped and (step := expected - before):
-            along_m = (shift / step).real * abs(step)
+        if not jumped:
+            self._add_step(expected - before, shift)
+        return abs(shift)
+
+    def _add_step(self, step: complex, shift: complex) -> None:
+        """Over a shorter step, a correction for the pose's own noise would pass for slip."""
+        self._step, self._shift = self._step + step, self._shift + shift
+        if abs(self._step) >= _STEP_M:
+            along_m = (self._shift / self._step).real * abs(self._step)
             self._along_m += along_m
             self._largest_m = max(self._largest_m, along_m, key=abs)
-        return abs(shift)
+            self._step = self._shift = 0j
 
     @property
     def jumped_m(self) -> float:
