@@ -6,13 +6,14 @@ import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import repeat
 from pathlib import Path
 
 import zstandard
 
 from navmetrics_ros.bags import mcap
 from navmetrics_ros.bags.db3 import Db3File
-from navmetrics_ros.bags.storage import Batch, Message, Storage, Topic
+from navmetrics_ros.bags.storage import Batch, Message, Storage, Topic, one_by_one
 from navmetrics_ros.errors import BagError
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
@@ -138,26 +139,32 @@ class Bag:
                 for stored, topic in file.topics.items()
                 if (name := _absolute(stored)) in topics and topic.type == self.topics[name].type
             }
-            yield from _batches(file.messages(names), names)
+            yield from _gathered(_unpacked(file.batches(names)), names)
             if file.damaged:
                 return
 
 
-def _batches(messages: Iterator[Message], names: dict[str, str]) -> Iterator[Batch]:
-    while True:
-        times_ns, topics, raws = batch = Batch([], [], [])
-        room = _BATCH_BYTES
-        for time_ns, stored, raw in messages:
-            if raw and raw[0] and raw[:4] == _ZSTD:  # rosbag2 can pack each; CDR starts with 0
-                raw = _unpacked_message(raw)
-            times_ns.append(time_ns)
-            topics.append(names[stored])
-            raws.append(raw)
-            if (room := room - len(raw) - _OVERHEAD_BYTES) < 0:
-                break
-        if not raws:
-            return
+def _gathered(parts: Iterator[Batch], names: dict[str, str]) -> Iterator[Batch]:
+    batch, size = Batch([], [], []), 0
+    renamed = any(stored != name for stored, name in names.items())
+    for part in parts:
+        batch.extend(part._replace(topics=[names[n] for n in part.topics]) if renamed else part)
+        size += sum(map(len, part.raws)) + len(part.raws) * _OVERHEAD_BYTES
+        if size >= _BATCH_BYTES:
+            yield batch
+            batch, size = Batch([], [], []), 0
+    if size:
         yield batch
+
+
+def _unpacked(parts: Iterator[Batch]) -> Iterator[Batch]:
+    """rosbag2 can pack each message. CDR starts with 0."""
+    for part in parts:
+        if any(map(bytes.startswith, part.raws, repeat(_ZSTD))):
+            raws = (_unpacked_message(raw) if raw.startswith(_ZSTD) else raw for raw in part.raws)
+            yield from one_by_one(zip(part.times_ns, part.topics, raws, strict=True))
+        else:
+            yield part
 
 
 def _absolute(topic: str) -> str:

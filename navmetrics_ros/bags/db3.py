@@ -2,12 +2,15 @@
 
 import sqlite3
 from collections.abc import Collection, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from navmetrics_ros.bags.db3_pages import Db3Pages, is_cut_short
-from navmetrics_ros.bags.storage import Message, Topic
+from navmetrics_ros.bags.storage import Batch, Topic, one_by_one
 from navmetrics_ros.errors import BagError
+
+_ROWS = 50  # at a time: few, since some may be maps
 
 
 class Db3File:
@@ -56,11 +59,14 @@ class Db3File:
         except sqlite3.Error:
             self.damaged = True
 
-    def messages(self, topics: Collection[str]) -> Iterator[Message]:
+    def batches(self, topics: Collection[str]) -> Iterator[Batch]:
         names = {topic_id: name for topic_id, name in self._names.items() if name in topics}
         if self._pages:
-            return self._pages.messages(names)
+            yield from one_by_one(self._pages.messages(names))
+            return
         wanted = ",".join(str(int(topic_id)) for topic_id in names)
         sql = f"SELECT timestamp, topic_id, data FROM messages WHERE topic_id IN ({wanted})"
         rows = self._rows(f"{sql} ORDER BY timestamp, id")
-        return ((time_ns, names[topic_id], data) for time_ns, topic_id, data in rows)
+        while some := list(islice(rows, _ROWS)):
+            times_ns, ids, raws = zip(*some, strict=True)
+            yield Batch(list(times_ns), [names[topic_id] for topic_id in ids], list(raws))

@@ -8,14 +8,13 @@ import struct
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterator
-from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
 import lz4.frame
 import zstandard
 
-from navmetrics_ros.bags.storage import Message, Topic
+from navmetrics_ros.bags.storage import Batch, Topic
 from navmetrics_ros.errors import BagError
 
 MAGIC = b"\x89MCAP0\r\n"
@@ -27,7 +26,6 @@ _BOTH_HEADS = struct.Struct("<BQH4xQ")  # of a record and of its message
 _CHUNK_HEAD = struct.Struct("<Q8xQ4xI")  # first time, unpacked size, length of the codec's name
 _LOOSE_BYTES = 1 << 20
 _BROKEN = (struct.error, ValueError, RuntimeError, zstandard.ZstdError)
-_time_of = itemgetter(0)
 
 
 class _Block(NamedTuple):
@@ -44,6 +42,14 @@ def _strings(body: bytes, at: int, count: int) -> Iterator[str]:
         (size,) = struct.unpack_from("<I", body, at)
         yield body[at + 4 : at + 4 + size].decode(errors="replace")
         at += 4 + size
+
+
+def _in_order(batch: Batch) -> Batch:
+    times_ns, topics, raws = batch
+    if (in_order := sorted(times_ns)) == times_ns:
+        return batch
+    order = sorted(range(len(times_ns)), key=times_ns.__getitem__)
+    return Batch(in_order, [topics[at] for at in order], [raws[at] for at in order])
 
 
 class McapFile:
@@ -133,12 +139,12 @@ class McapFile:
     def _unpack(self, block: _Block) -> bytes:
         """The block's records, or as many bytes of them as can be had."""
         self._file.seek(block.offset)
-        data = self._file.read(block.size)
         if not block.is_chunk:
-            return data
-        _, size, name_size = _CHUNK_HEAD.unpack_from(data)
-        codec = data[_CHUNK_HEAD.size : _CHUNK_HEAD.size + name_size]
-        packed = memoryview(data)[_CHUNK_HEAD.size + name_size + 8 :]
+            return self._file.read(block.size)
+        _, size, name_size = _CHUNK_HEAD.unpack(self._file.read(min(block.size, _CHUNK_HEAD.size)))
+        left = block.size - _CHUNK_HEAD.size
+        codec = self._file.read(min(left, name_size + 8))[:name_size]
+        packed = self._file.read(max(0, left - name_size - 8))
         records = b""
         try:
             if size > MAX_RECORD_BYTES:
@@ -148,45 +154,48 @@ class McapFile:
             elif codec == b"lz4":
                 records = lz4.frame.LZ4FrameDecompressor().decompress(packed, max_length=size)
             elif not codec:
-                records = bytes(packed[:size])
+                records = packed[:size]
         except _BROKEN:
             pass
         self.damaged |= len(records) != size
         return records
 
-    def messages(self, topics: Collection[str]) -> Iterator[Message]:
+    def batches(self, topics: Collection[str]) -> Iterator[Batch]:
         wanted = {
             channel: name
             for channel, (schema, name, _) in self._channels.items()
             if name in topics and self._schemas.get(schema, ("",))[0] == self.topics[name].type
         }
         blocks = sorted(self._blocks)
-        pending: list[Message] = []
+        pending = Batch([], [], [])
         for index, block in enumerate(blocks, 1):
             whole = self._collect(block, wanted, pending)
-            pending.sort(key=_time_of)
+            pending = _in_order(pending)
             if not whole or index == len(blocks):
                 self.damaged |= not whole
-                yield from pending
+                yield pending
                 return
             # Blocks may overlap in time: keep back what the next one may still come before.
-            ready = bisect_left(pending, blocks[index].first_ns, key=_time_of)
-            yield from pending[:ready]
-            del pending[:ready]
+            ready = bisect_left(pending.times_ns, blocks[index].first_ns)
+            times_ns, names, raws = pending
+            yield Batch(times_ns[:ready], names[:ready], raws[:ready])
+            del times_ns[:ready], names[:ready], raws[:ready]
 
-    def _collect(self, block: _Block, wanted: dict[int, str], into: list[Message]) -> bool:
+    def _collect(self, block: _Block, wanted: dict[int, str], into: Batch) -> bool:
         damaged, self.damaged = self.damaged, False
         data = self._unpack(block)
         whole, self.damaged = not self.damaged, damaged
         at, end = 0, len(data)
-        heads = _BOTH_HEADS.unpack_from
+        heads, (times_ns, topics, raws) = _BOTH_HEADS.unpack_from, into
         try:
             while at < end:
                 opcode, size, channel, time_ns = heads(data, at)
                 payload, at = at + 31, at + 9 + size
                 if opcode == _MESSAGE:
                     if channel in wanted and at <= end:
-                        into.append((time_ns, wanted[channel], data[payload:at]))
+                        times_ns.append(time_ns)
+                        topics.append(wanted[channel])
+                        raws.append(data[payload:at])
                 elif not opcode:  # zeros, where the disk never wrote
                     return False
         except struct.error:  # too short for a message: cut off, or a writer's own kind of record

@@ -1,6 +1,6 @@
 """What every kind of bag file offers."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -13,6 +13,15 @@ class Batch(NamedTuple):
     times_ns: list[int]
     topics: list[str]
     raws: list[bytes]
+
+    def extend(self, later: "Batch") -> None:
+        self.times_ns.extend(later.times_ns)
+        self.topics.extend(later.topics)
+        self.raws.extend(later.raws)
+
+
+def one_by_one(messages: Iterable[Message]) -> Iterator[Batch]:
+    return (Batch([time_ns], [topic], [raw]) for time_ns, topic, raw in messages)
 
 
 @dataclass
@@ -31,6 +40,7 @@ class Storage(Protocol):
     topics: dict[str, Topic]
     damaged: bool
 
-    def messages(self, topics: Collection[str]) -> Iterator[Message]: ...
+    def batches(self, topics: Collection[str]) -> Iterator[Batch]:
+        """These topics' messages in order of receipt, as many at a time as is convenient."""
 
     def close(self) -> None: ...

@@ -1,6 +1,7 @@
 """The odometry among a batch of messages, read as a block."""
 
-from itertools import compress
+from itertools import compress, repeat
+from operator import eq
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +33,7 @@ class Odometry(NamedTuple):
 
 def odometry_in(batch: Batch, topic: str, last_ns: int) -> Odometry | None:
     """None if a block would not pay, or unless the times rise from 0 to under `last_ns`."""
-    is_pose = bytes([name == topic for name in batch.topics])
+    is_pose = bytes(map(eq, batch.topics, repeat(topic)))
     flags = np.frombuffer(b"\0" + is_pose + b"\0", np.bool_)
     begins, ends = np.flatnonzero(flags[1:] != flags[:-1]).reshape(-1, 2).T
     counts, times_ns = ends - begins, batch.times_ns

@@ -32,7 +32,7 @@ def read_odometry_block(raws: Sequence[bytes]) -> PoseBlock | None:
 
     def columns(kind: str, at: int, count: int) -> np.ndarray:
         end = at + count * np.dtype(kind).itemsize
-        return np.ascontiguousarray(table[:, at:end]).view(kind).T
+        return np.ascontiguousarray(table[:, at:end]).view(kind).T.copy()
 
     (sec,), (nanosec,) = columns("<i4", 4, 1), columns("<u4", 8, 1)
     x, y, _, qx, qy, qz, qw = columns("<f8", at, 7)
@@ -40,7 +40,7 @@ def read_odometry_block(raws: Sequence[bytes]) -> PoseBlock | None:
         return PoseBlock(
             stamp_s=np.where(nanosec < 1_000_000_000, sec + nanosec * 1e-9, 0.0),
             x=np.where(alike, x, np.nan),
-            y=y.copy(),
+            y=y,
             yaw=np.arctan2(2 * (qw * qz + qx * qy), qw * qw + qx * qx - qy * qy - qz * qz),
             speed_m_s=np.hypot(*columns("<f8", at + _TWIST_AT, 2)),
             pose=lambda index: read(raws[index]),

@@ -5,6 +5,7 @@ import random
 from collections import deque
 
 import pytest
+from rosbags.rosbag2 import StoragePlugin
 
 from navmetrics_ros.bags import bag, replay
 from navmetrics_ros.core.engine import Engine
@@ -101,7 +102,7 @@ def scored(path, monkeypatch):
 @pytest.mark.parametrize("seed", range(24))
 def test_blocks_agree_with_single_poses(seed, tmp_path, monkeypatch):
     rng = random.Random(seed)
-    path = patrol.write(tmp_path / "bag", recording(rng))
+    path = patrol.write(tmp_path / "bag", recording(rng), rng.choice(list(StoragePlugin)))
     monkeypatch.setattr(bag, "_BATCH_BYTES", rng.choice((150_000, 2 << 20)))
     in_blocks, taken = scored(path, monkeypatch)
     monkeypatch.setattr(replay, "odometry_in", lambda *_: None)

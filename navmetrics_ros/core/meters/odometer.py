@@ -23,7 +23,7 @@ _HOPS, _SLOWEST_FIX_S = 3, 5.5
 _STILL_M = 0.02
 _BEFORE_HIT_S = 0.3
 _SPEED_SPAN_S = 0.1
-_HISTORY = 400  # poses, each as time, x, y and speed
+_HISTORY = 400  # poses, each as time, place and speed
 
 
 class PoseCounts(NamedTuple):
@@ -44,10 +44,10 @@ class Readings(NamedTuple):
     """The odometer before the first of many poses, and after each."""
 
     summed_m: list[float]
-    anchors: list[Point]
+    anchors: list[complex]
 
-    def length_m(self, index: int, position: Point) -> float:
-        return self.summed_m[index] + dist(position, self.anchors[index])
+    def length_m(self, index: int, place: complex) -> float:
+        return self.summed_m[index] + abs(place - self.anchors[index])
 
 
 class Odometer:
@@ -73,10 +73,10 @@ class Odometer:
         self._stray_by = (0.0, 0.0)
         self._hops: list[tuple[Pose, float]] = []  # the jumps since the last plain step: from, when
         self._fix_period_s = self._max_leg_m = 0.0
-        self._anchor = self._still_at = (0.0, 0.0)
-        self._early: list[tuple[float, float]] | None = []
+        self._anchor = self._still_at = 0j  # x + iy, whose distances are the quickest to take
+        self._early: list[complex] | None = []
         self._steps: tuple[Point | None, Point | None] = (None, None)
-        self._history: deque[tuple[float, float, float, float]] = deque(maxlen=_HISTORY)
+        self._history: deque[tuple[float, complex, float]] = deque(maxlen=_HISTORY)
         self.has_twist = self._repeated = False
         self._refused = 0
 
@@ -110,10 +110,10 @@ class Odometer:
         return True
 
     def _step(self, pose: Pose, time_s: float, dx: float, dy: float, step_m: float) -> None:
-        noise, x, y = self.noise, pose[1], pose[2]
+        noise, place = self.noise, complex(pose[1], pose[2])
         step_s, deadband_m = time_s - self._last_s, noise.deadband_m
         self._last, self._last_s, self._suspect, self._refused = pose, time_s, None, 0
-        self._history.append((time_s, x, y, pose[4]))
+        self._history.append((time_s, place, pose[4]))
         self.log.add(time_s, pose)
         if pose[4]:
             self.has_twist = True
@@ -136,27 +136,26 @@ class Odometer:
             if a and b and not (clear and self.samples % _GLANCE_EVERY):
                 noise.look(a, b, (dx, dy))
         if self._early is None:
-            self._extend(x, y)
+            self._extend(place)
         else:
-            self._warm_up(x, y)
-        still_x, still_y = self._still_at
-        away_m = hypot(x - still_x, y - still_y)
+            self._warm_up(place)
+        away_m = abs(place - self._still_at)
         if away_m > _STILL_M and away_m > deadband_m:
-            self._still_at, self.moved_at_s = (x, y), time_s
+            self._still_at, self.moved_at_s = place, time_s
 
     def is_at(self, steps: Steps, index: int) -> bool:
         """Whether the last pose that it took is this one, by the same steps as in the block."""
         last, moves = self._last, steps.last_moves(index + 1)
         if last is None or self._aside or self._suspect or moves not in (None, self._steps):
             return False
-        return last[:3] == (steps.stamp_s[index], steps.x[index], steps.y[index])
+        return last[0] == steps.stamp_s[index] and complex(last[1], last[2]) == steps.places[index]
 
     def feed_many(self, steps: Steps, begin: int, end: int) -> Readings:
         """`feed` usual steps from the pose that it is at, up to any that may be a stray or jump."""
         if self._early is not None or self._hops or self._fix_period_s:
             end = min(end, steps.still_until(begin))
         noise, sample = self.noise, self.samples + 1 - begin
-        xs, ys, lengths_m, doubts_m = steps.x, steps.y, steps.length_m, steps.doubt_m
+        places, lengths_m, doubts_m = steps.places, steps.length_m, steps.doubt_m
         onward_m, thirds_m, bursts_m = steps.onward_m, steps.third_m, steps.burst_m
         summed_m, anchor, still_at, moved = self.summed_m, self._anchor, self._still_at, 0
         sums_m, anchors, deadband_m = [summed_m], [anchor], noise.deadband_m
@@ -165,18 +164,18 @@ class Odometer:
                 if doubts_m[at] > deadband_m:
                     end = at
                     break
-                place = (xs[at], ys[at])
-                away_m = dist(place, still_at)
+                place = places[at]
+                away_m = abs(place - still_at)
                 if away_m > _STILL_M and away_m > deadband_m:
                     still_at, moved = place, at
                 clear = onward_m[at] > 10 * deadband_m and noise.settled
                 if not (clear and (sample + at) % _GLANCE_EVERY):
                     noise.take(thirds_m[at], bursts_m[at])
                     deadband_m = noise.deadband_m
-                chord_m = dist(place, anchor)
+                chord_m = abs(place - anchor)
                 if chord_m > deadband_m:
                     if chord_m > COARSE_M:
-                        self._note_cut(anchor, place, chord_m)
+                        self._note_cut(place - anchor)
                     summed_m, anchor = summed_m + chord_m, place
             sums_m.append(summed_m)
             anchors.append(anchor)
@@ -196,7 +195,7 @@ class Odometer:
         self.has_twist = self.has_twist or any(steps.speed_m_s[begin:end])
         self._repeated = not steps.length_m[end - 1]
         kept, new = slice(max(begin, end - _HISTORY), end), slice(begin, end)
-        recent = (times_s[-_HISTORY:], steps.x[kept], steps.y[kept], steps.speed_m_s[kept])
+        recent = (times_s[-_HISTORY:], steps.places[kept], steps.speed_m_s[kept])
         self._history.extend(zip(*recent, strict=True))
         place = (block.x[new], block.y[new], block.yaw[new])
         self.log.extend(np.array(times_s), *place, block.speed_m_s[new])
@@ -281,35 +280,35 @@ class Odometer:
         """Go on from this pose, without the way to it."""
         self.mark()
         self._last, self._last_s, self.anchored, self.hopped_m = pose, time_s, pose, 0.0
-        self._anchor = self._still_at = (pose.x, pose.y)
+        self._anchor = self._still_at = complex(pose.x, pose.y)
         self.anchored_at_m = self.summed_m
         self.log.restart(time_s, pose)
         self._history.clear()
-        self._history.append((time_s, pose.x, pose.y, pose.speed_m_s))
+        self._history.append((time_s, self._anchor, pose.speed_m_s))
 
-    def _extend(self, x: float, y: float) -> None:
-        chord_m = dist(place := (x, y), self._anchor)
+    def _extend(self, place: complex) -> None:
+        chord_m = abs(place - self._anchor)
         if chord_m > self.noise.deadband_m:
             if chord_m > COARSE_M:
-                self._note_cut(self._anchor, place, chord_m)
+                self._note_cut(place - self._anchor)
             self.summed_m += chord_m
             self._anchor = place
 
-    def _note_cut(self, anchor: Point, place: Point, chord_m: float) -> None:
-        heading = (complex(*place) - complex(*anchor)) / chord_m
+    def _note_cut(self, chord: complex) -> None:
+        heading = chord / abs(chord)
         self._cut_m += self.noise.deadband_m * abs(heading - (self._heading or heading)) ** 2 / 4
         self._heading = heading
 
-    def _warm_up(self, x: float, y: float) -> None:
+    def _warm_up(self, place: complex) -> None:
         """The first poses wait until there is an estimate of their noise."""
-        self._early = [*(self._early or ()), (x, y)]
+        self._early = [*(self._early or ()), place]
         if len(self._early) >= _WARM_UP:
             self._end_warm_up()
             self._early = None
 
     def _end_warm_up(self) -> None:
         while self._early:
-            self._extend(*self._early.pop(0))
+            self._extend(self._early.pop(0))
 
     @property
     def position(self) -> Point | None:
@@ -337,7 +336,7 @@ class Odometer:
         """The length so far, with what is still inside the deadband."""
         if self._last is None:
             return self.summed_m
-        return self.summed_m + hypot(self._last.x - self._anchor[0], self._last.y - self._anchor[1])
+        return self.summed_m + abs(complex(self._last.x, self._last.y) - self._anchor)
 
     def mark(self) -> None:
         """Make this a run's edge. What is inside the deadband goes to the run before."""
@@ -346,7 +345,7 @@ class Odometer:
         self._end_warm_up()
         self.summed_m = self.length_m()
         if self._last is not None:
-            self._anchor = (self._last.x, self._last.y)
+            self._anchor = complex(self._last.x, self._last.y)
 
     def peak_speed_m_s(self, now_s: float) -> float | None:
         """The peak speed in the 0.3 s before `now_s`, from the twist or else from the poses."""
@@ -360,9 +359,8 @@ class Odometer:
         span_s = _SPEED_SPAN_S if self.noise.deadband_m < 0.005 else _BEFORE_HIT_S
         speeds = []
         for index in range(first, len(history)):
-            time_s, x, y, _ = history[index]
+            time_s, place, _ = history[index]
             earlier = next((h for h in reversed(history[:index]) if time_s - h[0] >= span_s), None)
             if earlier:
-                step_m = hypot(x - earlier[1], y - earlier[2])
-                speeds.append(step_m / (time_s - earlier[0]))
+                speeds.append(abs(place - earlier[1]) / (time_s - earlier[0]))
         return max(speeds, default=None)

@@ -27,10 +27,9 @@ class Steps:
         """`node_s` is when each pose arrived."""
         self.block, self.node_s = block, node_s
         self.stamp_s: list[float] = block.stamp_s.tolist()
-        self.x: list[float] = block.x.tolist()
-        self.y: list[float] = block.y.tolist()
         self.speed_m_s: list[float] = block.speed_m_s.tolist()
         with np.errstate(all="ignore"):
+            self.places: list[complex] = (block.x + 1j * block.y).tolist()
             seconds, dx, dy = _changes(block.stamp_s), _changes(block.x), _changes(block.y)
             length_m, speed_m_s = np.hypot(dx, dy), (block.speed_m_s + _before(block.speed_m_s)) / 2
             self.seconds: list[float] = seconds.tolist()
@@ -47,7 +46,7 @@ class Steps:
             def spread(of_moves: Floats) -> list[float]:
                 values = np.zeros(len(seconds))
                 values[moves] = of_moves
-                return values.tolist()  # type: ignore[no-any-return]
+                return values.tolist()
 
             swerve_m = np.hypot(c[0] - b[0], c[1] - b[1])
             swerves = (swerve_m > STRAY_M) & (length_m[moves] >= STRAY_M)
@@ -67,7 +66,7 @@ class Steps:
     def still_until(self, begin: int) -> int:
         """The first pose from `begin` on that is no repeat of the one before."""
         at = bisect_left(self._moves, begin)
-        return self._moves[at] if at < len(self._moves) else len(self.x)
+        return self._moves[at] if at < len(self._moves) else len(self.places)
 
     def repeats(self, begin: int, end: int) -> int:
         """How many of these poses, counting back from the last, repeat the one before."""

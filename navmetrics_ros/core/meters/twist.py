@@ -84,8 +84,8 @@ class TwistMeter:
         for at in range(begin, begin + len(readings.summed_m) - 1):
             if window_s >= _WINDOW_S:
                 self._window_s, self._window_m = window_s, window_m
-                here = (steps.x[at - 1], steps.y[at - 1])
-                self._close(readings.length_m(at - begin, here), here, edge=False)
+                here = steps.places[at - 1]
+                self._close(readings.length_m(at - begin, here), (here.real, here.imag), edge=False)
                 window_s = window_m = 0.0
             step_s = seconds[at]
             step_m = speeds_m_s[at] * step_s
