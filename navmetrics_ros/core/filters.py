@@ -12,7 +12,8 @@ Mask = NDArray[np.bool_]
 
 def stretches(mask: Mask) -> list[tuple[int, int]]:
     """Where the mask is true: each stretch's first index, and the one after its last."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    padded = np.concatenate(([False], mask, [False]))
+    edges = (padded[1:] != padded[:-1]).nonzero()[0].tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
@@ -22,8 +23,15 @@ def median(values: Signal) -> float:
     return float(np.partition(values, middle)[middle]) if len(values) else 0.0
 
 
+def steps_to(values: Signal) -> Signal:
+    """Each value less the one before, and 0 for the first."""
+    steps = np.zeros(len(values), values.dtype)
+    np.subtract(values[1:], values[:-1], out=steps[1:])
+    return steps
+
+
 def unwrapped(angles: Signal) -> Signal:
-    turns = np.cumsum(np.rint(np.diff(angles, prepend=angles[:1]) / math.tau))
+    turns = np.cumsum(np.rint(steps_to(angles) / math.tau))
     result: Signal = angles - math.tau * turns
     return result
 

@@ -12,6 +12,7 @@ from navmetrics_ros.core.filters import (
     median,
     scatter,
     smoothed,
+    steps_to,
     stretches,
     turning_points,
     unwrapped,
@@ -91,8 +92,8 @@ def _rows(poses: Floats) -> Floats:
     edges_s = np.arange(2 * first, 2 * max(last, first + 1) + 1) * _TICK_S
     yaw, place = unwrapped(yaw), x + 1j * y
     # Without the jumps, and from zero so that sums of UTM coordinates keep their millimetres.
-    shift = place[0] + np.cumsum(np.diff(place, prepend=place[0]) * jumped)
-    yaw_shift = np.cumsum(np.diff(yaw, prepend=yaw[0]) * jumped)
+    shift = place[0] + np.cumsum(steps_to(place) * jumped)
+    yaw_shift = np.cumsum(steps_to(yaw) * jumped)
     place, yaw = place - shift, yaw - yaw_shift
     distinct = np.diff(times_s, append=math.inf) > 1e-4
     distinct[0] = times_s[-1] > times_s[0]
@@ -135,7 +136,7 @@ def _held(times_s: Signal, place: Signal, yaw: Signal, twist: Signal) -> Mask:
         period_s = 0.0
     own = np.cumsum(changed) - 1
     starts, ends = fixes, np.append(fixes[1:], len(times_s) - 1)
-    told_m = np.cumsum(twist * np.diff(times_s, prepend=times_s[0]))
+    told_m = np.cumsum(twist * steps_to(times_s))
     told_m = told_m[np.maximum(starts, ends - 1)] - told_m[starts]
     waited_s = times_s[ends] - times_s[starts]
     caught_up = (told_m > 0.02) & (np.abs(place[ends] - place[starts]) > 0.3 * told_m)
@@ -183,7 +184,8 @@ def _sampled(times_s: Signal, values: Signal, edges_s: Signal) -> _Sampled:
     area = np.append(0, np.cumsum((values[1:] + values[:-1]) / 2 * np.diff(times_s)))
     bounds_s = np.append(edges_s, edges_s[-1] + _TICK_S) - _TICK_S / 2
     # Whole poses are averaged, and the means placed at their own times.
-    at = np.unique(np.minimum(np.searchsorted(times_s, bounds_s), len(times_s) - 1))
+    at = np.minimum(np.searchsorted(times_s, bounds_s), len(times_s) - 1)
+    at = np.concatenate((at[:1], at[steps_to(at) > 0]))  # np.unique takes ten times as long
     means = np.concatenate((values[:1], np.diff(area[at]) / np.diff(times_s[at]), values[-1:]))
     middles_s = np.concatenate(
         (times_s[:1], (times_s[at][1:] + times_s[at][:-1]) / 2, times_s[-1:])
