@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.context import Context
@@ -23,6 +23,8 @@ from navmetrics_ros.core.tracking.map_changes import MapChanges
 from navmetrics_ros.core.tracking.poses import PoseFollower
 from navmetrics_ros.core.tracking.silence import SilenceWatch
 from navmetrics_ros.core.tracking.tracker import RunTracker
+
+M = TypeVar("M", bound=Meter)
 
 
 class Engine:
@@ -103,6 +105,9 @@ class Engine:
         self.motion.overdue_s = stalled_s
         self.feed(observation)
         self.motion.overdue_s = 0.0
+
+    def meter(self, kind: type[M]) -> M:
+        return next(meter for meter in self._meters if isinstance(meter, kind))
 
     def live(self) -> dict[str, float | None]:
         """The meters' figures of this instant."""

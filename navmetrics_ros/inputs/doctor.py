@@ -7,6 +7,7 @@ import yaml
 
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.engine import Engine
+from navmetrics_ros.core.meters.lidar import LidarMeter
 from navmetrics_ros.core.pose.geodesy import LOCAL_FRAME
 from navmetrics_ros.core.pose.sources import TF, Origin
 from navmetrics_ros.core.settings import Settings
@@ -130,6 +131,11 @@ class Examination:
                 f"tf: no transform from {pose.frame} to {self._locator.map_frame}, so the robot "
                 f"cannot be placed on the map; start the localiser, or set frames.map: {pose.frame}"
             )
+        if frame := self._engine.meter(LidarMeter).unplaced:
+            yield (
+                f"scan: no transform from the robot's base to {frame}, so clearance comes from the "
+                "map; publish or record tf_static"
+            )
         if grid := self._maps.grid():
             yield from (f"map: {warning}" for warning in grid.warnings)
         else:
@@ -174,7 +180,7 @@ def _topic_problems(item: Traffic) -> Iterator[str]:
     spec, topic = item.input.spec, item.input.topic
     if item.problem:
         yield f"{spec.role}: {item.problem.text}"
-    elif not item.count and spec.find is Find.ONE:
+    elif not item.count and spec.find is Find.ONE and not spec.loose:  # commands may pause
         yield f"{spec.role}: {topic} is silent; check its driver, or set {spec.setting}"
     if spec is ODOM and (item.publishers or 0) > 1:
         yield f"odom: {topic} has {item.publishers} publishers; stop or remap all but one"

@@ -33,15 +33,18 @@ if TYPE_CHECKING:
 
 TICK_S = 0.2
 _QUICK_TICK_S = 0.04
-_PERIODS_S = {"diagnostics": 1.0, "markers": 1.0, "checkpoint": 4.5}
+_MOST_SHARE = 0.02  # of a core, for finding events under way
+_PERIODS_S = {"diagnostics": 1.0, "events": 1.0, "checkpoint": 4.5}
 
 
 class Evaluator(Node):
     """Scores each run of one robot. It sends no goal, no velocity and no initial pose.
 
     In: odometry, battery, contacts, tf, map, plan, goal_pose, the status and feedback of Nav2's
-    navigate actions, navmetrics/{start, stop, context}.
-    Out: the score topics under navmetrics/, navmetrics/{run, summary, markers}, /diagnostics.
+    navigate actions, navmetrics/{start, stop, context}; for causes, scan, cmd_vel, the behaviours'
+    status, behavior_tree_log, collision_monitor_state and speed_limit.
+    Out: the score topics under navmetrics/, navmetrics/{run, events, summary, markers} and
+    /diagnostics.
     Services: navmetrics/{cancel, reset}.
     """
 
@@ -129,8 +132,10 @@ class Evaluator(Node):
         if not runs:
             return
         self._store.save(runs, self._engine.runs.maps.values())
+        for run in runs:
+            self._outputs.events(run, finished=True)
         if not self._engine.runs.open:
-            self._outputs.current(runs[-1], None)
+            self._outputs.current(runs[-1], self._engine.live() | {"power_w": None})
             self._draw(runs[-1], finished=True)
         self._due_s["checkpoint"] = 0.0  # the next run is kept from its first tick
 
@@ -156,14 +161,23 @@ class Evaluator(Node):
 
     def _show_progress(self) -> None:
         tracker = self._engine.runs
-        drawing = self._is_due("markers") and self._markers.get_subscription_count() > 0
-        run = tracker.snapshot(tracker.open[-1], plots=drawing)
-        self._outputs.current(run, self._engine.live()["power_w"])
-        if drawing:
-            self._draw(run, finished=False)
+        watched = self._is_due("events") and (self._is_drawn() or self._outputs.events_wanted)
+        began_s, cpu_s = time.monotonic(), time.thread_time()
+        run = tracker.snapshot(tracker.open[-1], plots=watched)
+        self._outputs.current(run, self._engine.live())
+        if watched:
+            self._outputs.events(run, finished=False)
+            if self._is_drawn():
+                self._draw(run, finished=False)
+            # A run of hours takes longer to read, and so is read less often.
+            later_s = began_s + (time.thread_time() - cpu_s) / _MOST_SHARE
+            self._due_s["events"] = max(self._due_s["events"], min(later_s, began_s + 5.0))
         if self._is_due("checkpoint"):
             runs, ran_on = list(map(tracker.snapshot, tracker.unsaved())), tracker.open[-1].map
             self._store.checkpoint(runs, ran_on.grid() if ran_on else None)
+
+    def _is_drawn(self) -> bool:
+        return bool(self._markers.get_subscription_count())
 
     def _draw(self, run: Run, *, finished: bool) -> None:
         currency = self._settings.cost.currency

@@ -99,6 +99,9 @@ class LiveFeed:
             alive = sub.publishers > 0 and not sub.decoder.unreadable
             if sub.input.trusted or not alive:
                 engine.feed(obs.ContactWatch(sub.input.topic, alive))
+        for source, sub in graph.subscriptions.items():
+            if source.spec.behaviour and sub.publishers:
+                engine.feed(obs.Behaviour(source.spec.behaviour))
         if self._recorder:
             published = [source for source, sub in graph.subscriptions.items() if sub.publishers]
             self._recorder.declare(published, simulated=engine.origin.simulated)

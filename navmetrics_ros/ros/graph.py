@@ -37,14 +37,16 @@ class Graph:
         self._expected = [
             Input(spec, resolve(spec.usual, self.namespace), spec.types[0])
             for spec in sought
-            if spec.usual and not spec.named(settings)
+            if spec.usual and not (spec.named(settings) or spec.optional)
         ]
         named = [name for spec in sought for name in spec.named(settings)]
+        awaited = [name for spec in sought if not spec.optional for name in spec.named(settings)]
         self._named = {
-            resolve(n, self.namespace) for n in named if n.lower() not in ("", "none", "tf")
+            resolve(n, self.namespace) for n in awaited if n.lower() not in ("", "none", "tf")
         }
         fixed = [item.topic for item in select_inputs({}, settings, self.namespace).inputs]
         roots = [resolve(n, "") for s in specs if s.shared for n in s.named(settings) or [s.usual]]
+        fixed += [spec.usual for spec in specs if spec.optional]
         wanted = [*fixed, *(item.topic for item in self._expected), *named, *roots, "/clock"]
         try:
             # A remapping rule moves a name, so the graph is read through the same rules.
@@ -114,8 +116,10 @@ class Graph:
             for sub in self.of(spec):
                 if sub.decoder.count and sub.input.topic.startswith(f"{self.namespace}/"):
                     wanted = [i for i in wanted if i.spec is not spec] + [sub.input]
+        # Bumpers and speed limits may come from publishers that come and go.
+        kept = [i for i in self.subscriptions if i.spec is CONTACT or i.spec.find is Find.IF_THERE]
         topics = {item.topic for item in wanted}
-        return wanted + [i.input for i in self.of(CONTACT) if i.input.topic not in topics]
+        return wanted + [source for source in kept if source.topic not in topics]
 
     def _subscribe(self, wanted: list[Input]) -> None:
         for source in [source for source in self.subscriptions if source not in wanted]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -9,6 +10,7 @@ from std_msgs.msg import Float64, String
 
 from navmetrics_ros.analysis.summary.figures import Summary
 from navmetrics_ros.core import ratios
+from navmetrics_ros.core.causes.news import EventNews
 from navmetrics_ros.core.metrics import summed
 from navmetrics_ros.core.record import run_to_json, to_json
 from navmetrics_ros.core.run import Run
@@ -26,6 +28,7 @@ CURRENT = (
     "energy",
     "cost",
     "collisions",
+    "clearance",
 )
 
 
@@ -53,7 +56,12 @@ class Outputs:
         self._floats |= {f"current/{n}": publisher(Float64, f"current/{n}", 10) for n in CURRENT}
         self._run = publisher(String, "run", latched(RUN_HISTORY))
         self._summary = publisher(String, "summary", latched())
-        self._float = Float64()
+        self._events = publisher(String, "events", latched(RUN_HISTORY))
+        self._float, self._news = Float64(), EventNews()
+
+    @property
+    def events_wanted(self) -> bool:
+        return bool(self._events.get_subscription_count())
 
     def _publish(self, name: str, value: float | None) -> None:
         self._float.data = math.nan if value is None else float(value)
@@ -61,6 +69,11 @@ class Outputs:
 
     def run(self, run: Run) -> None:
         self._run.publish(String(data=run_to_json(run)))
+
+    def events(self, run: Run, *, finished: bool) -> None:
+        for event in self._news.of(run, finished=finished):
+            about = {"run_id": run.id, "robot": run.robot, "frame": run.frame}
+            self._events.publish(String(data=to_json(asdict(event) | about)))
 
     def summary(self, overall: Summary, recent: Summary, about: Mapping[str, object]) -> None:
         for name, value in overall.metrics.items():
@@ -71,7 +84,9 @@ class Outputs:
             self._publish(f"costnav/{name}", getattr(overall.costnav, name))
         self._summary.publish(String(data=to_json({**overall.to_dict(), **about})))
 
-    def current(self, run: Run, power_w: float | None) -> None:
+    def current(self, run: Run, live: Mapping[str, float | None]) -> None:
+        """`live` holds the meters' figures of this instant."""
+        power_w = live.get("power_w")
         figures = (
             spl_in_reach(run),
             run.path_length_m,
@@ -81,6 +96,7 @@ class Outputs:
             run.energy_wh,
             run.cost.total,
             run.collisions,
+            live.get("clearance_m"),
         )
         for name, value in zip(CURRENT, figures, strict=True):
             self._publish(f"current/{name}", value)

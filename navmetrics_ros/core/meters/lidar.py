@@ -82,7 +82,10 @@ class LidarMeter(Meter):
         changed = layout != self._layout
         if changed:
             mount = self._mount(scan.frame, pose)
-            self._layout, self.unplaced = layout, None if mount else scan.frame
+            self._layout, self.unplaced = (
+                layout,
+                None if mount else scan.frame or "a frame with no name",
+            )
             self._beams = mount and Beams(scan, mount, self.settings.robot.radius_m)
         if (beams := self._beams) is None:
             return

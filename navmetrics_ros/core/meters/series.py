@@ -40,7 +40,8 @@ class Claims:
 
 
 def last_of_each(rows: Floats, firsts: Indices) -> Floats:
-    return rows.take(np.append(firsts[1:], len(rows)) - 1, axis=0)
+    lasts: Indices = np.append(firsts[1:], len(rows)) - 1
+    return rows[lasts]
 
 
 def least_of_each(rows: Floats, firsts: Indices, *, sign: int = 1) -> Floats:

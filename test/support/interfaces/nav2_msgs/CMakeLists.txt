@@ -6,12 +6,17 @@ find_package(rosidl_default_generators REQUIRED)
 find_package(builtin_interfaces REQUIRED)
 find_package(geometry_msgs REQUIRED)
 find_package(nav_msgs REQUIRED)
+find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   action/ComputePathToPose.action
   action/NavigateThroughPoses.action
   action/NavigateToPose.action
-  DEPENDENCIES builtin_interfaces geometry_msgs nav_msgs
+  msg/BehaviorTreeLog.msg
+  msg/BehaviorTreeStatusChange.msg
+  msg/CollisionMonitorState.msg
+  msg/SpeedLimit.msg
+  DEPENDENCIES builtin_interfaces geometry_msgs nav_msgs std_msgs
 )
 
 ament_package()

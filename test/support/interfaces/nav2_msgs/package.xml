@@ -11,6 +11,7 @@
   <depend>builtin_interfaces</depend>
   <depend>geometry_msgs</depend>
   <depend>nav_msgs</depend>
+  <depend>std_msgs</depend>
 
   <member_of_group>rosidl_interface_packages</member_of_group>
   <export>

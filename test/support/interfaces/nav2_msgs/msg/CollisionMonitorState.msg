@@ -1,0 +1,2 @@
+uint8 action_type
+string polygon_name
