@@ -3,7 +3,9 @@
 import math
 import random
 
+import numpy as np
 import pytest
+from pytest import approx
 
 from navmetrics_ros.analysis.summary.figures import summarise
 from navmetrics_ros.core import observations as obs
@@ -12,6 +14,9 @@ from navmetrics_ros.core.run import Kind, Outcome, Source
 from navmetrics_ros.core.tracking.queries import Answer
 from navmetrics_ros.core.warnings import Warn
 from support.script import Script, context
+from support.sim_robot import HALL, map_of
+
+GRID = map_of(HALL, 0.1)
 
 
 def _anything(rng):
@@ -36,7 +41,24 @@ def _anything(rng):
         sensor = rng.choice(list(obs.Sensor))
         return obs.Contact(sensor.value, rng.random() < 0.5, rng.random() / 50, sensor, forces)
 
+    def scan():
+        ranges = np.array([number() for _ in range(rng.choice([0, 2, 40, 40]))])
+        ranges = ranges.clip(-1e30, 1e30).astype(np.float32)
+        layout = rng.choice([(-3.0, 0.15, 0.1, 12.0), (number(), number(), number(), number())])
+        return obs.Scan(abs(rng.gauss(50, 1)), frame(), *layout, ranges)
+
+    def change():
+        node = rng.choice(["Spin", "Wait", "FollowPath", "ComputePathToPose", ""])
+        return node, *rng.choices(["IDLE", "RUNNING", "FAILURE", "SUCCESS", ""], k=2)
+
     makers = [
+        *[scan] * 2,
+        lambda: obs.Map("map", lambda: GRID),
+        lambda: obs.Command(number(), number()),
+        lambda: obs.Behaviour(rng.choice(["spin", "wait"]), rng.choice([None, (), (goal(),)])),
+        lambda: obs.TreeLog(tuple(change() for _ in range(rng.randrange(4)))),
+        lambda: obs.SafetyState(rng.randrange(6), frame()),
+        lambda: obs.SpeedLimit(number(), rng.random() < 0.5),
         *[pose] * 5,
         contact,
         obs.Stop,
@@ -62,7 +84,7 @@ def test_any_order_of_any_observations_gives_valid_runs(seed):
     settings = {"robot.mass_kg": 5, "run.timeout_s": 20, "run.stop_at_rest": seed % 3 == 0}
     robot = Script(settings | {"run.resend_continues": seed % 2}, sources=list(Source))
     tracker, unanswered = robot.engine.runs, []
-    for _ in range(500):
+    for _ in range(700):
         robot.time_s += rng.choice([0, 0.001, 0.05, 0.05, 3])
         driven_m = robot.engine.motion.odometer.summed_m
         robot.feed(_anything(rng))
@@ -78,4 +100,6 @@ def test_any_order_of_any_observations_gives_valid_runs(seed):
     for run in robot.records:
         # Reading checks each range: ratios from 0 to 1, no negative amount, nothing infinite.
         assert run_from_json(run_to_json(run)).outcome is run.outcome
+        if run.time_split_s:
+            assert sum(filter(None, run.time_split_s.values())) == approx(run.duration_s, abs=1e-3)
     assert 0 <= (summarise(robot.runs).spl or 0) <= 1

@@ -64,8 +64,8 @@ def test_a_scripted_run_matches_its_closed_form_without_tf2_or_nav2_msgs(graph, 
     assert live["path_length"] == sorted(live["path_length"])
     assert live["spl"][0] > live["spl"][-1] == approx(run["spl"], rel=0.01)
     assert live["power"][-1] == approx(48)
-    until(lambda: markers and "arrived" in markers[-1].markers[-1].text, "the last markers")
-    assert [len(m.points) > 1 for m in markers[-1].markers] == [True, True, False, False]
+    until(lambda: markers and "arrived" in markers[-1].markers[3].text, "the last markers")
+    assert [len(m.points) > 1 for m in markers[-1].markers[:4]] == [True, True, False, False]
     assert node.stop() == 0
 
 

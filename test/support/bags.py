@@ -11,6 +11,8 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 EPOCH_NS = 1_800_000_000 * 10**9
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 _HEADER = "std_msgs/Header header\n"
+_TIME = "builtin_interfaces/Time timestamp\n"
+_CHANGE = _TIME + "string node_name\n{}string previous_status\nstring current_status"
 _LIGHTS = ("left", "front_left", "center_left", "center_right", "front_right", "right")
 # As the vendors define them, field for field.
 for _name, _text in {
@@ -27,6 +29,11 @@ for _name, _text in {
     "float32 illumination\nuint8 led\nuint8 button\nbool torque\nint32 left_encoder\n"
     "int32 right_encoder\nfloat32 battery",
     "nav2_msgs/msg/CollisionMonitorState": "uint8 action_type\nstring polygon_name",
+    "nav2_msgs/msg/SpeedLimit": _HEADER + "bool percentage\nfloat64 speed_limit",
+    "nav2_msgs/msg/BehaviorTreeStatusChange": _CHANGE.format("uint16 uid\n"),
+    "nav2_msgs/msg/BehaviorTreeLog": _TIME + "BehaviorTreeStatusChange[] event_log",
+    "humble_msgs/msg/BehaviorTreeStatusChange": _CHANGE.format(""),
+    "humble_msgs/msg/BehaviorTreeLog": _TIME + "BehaviorTreeStatusChange[] event_log",
     "p2os_msgs/msg/BatteryState": _HEADER + "float32 voltage",
     "acme_msgs/msg/Skirt": "uint8 bits\nfloat32[] pressure",
     "gazebo_msgs/msg/ContactState": "string info\nstring collision1_name\nstring collision2_name\n"
