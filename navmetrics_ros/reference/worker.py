@@ -1,5 +1,6 @@
 """The `map` source in a process of its own, so that a search never holds up the node."""
 
+import copy
 import os
 import pickle
 import queue
@@ -21,7 +22,8 @@ class MapWorker:
     """Runs the search process. `deliver` is called from another thread, once a query."""
 
     def __init__(self, settings: Settings, deliver: Callable[[Answer], None]) -> None:
-        self._settings, self._deliver = settings, deliver
+        # The thread pickles only copies: the node may add a cached property to its own meanwhile.
+        self._settings, self._deliver = copy.deepcopy(settings), deliver
         self._jobs: queue.SimpleQueue[tuple[RouteQuery, str]] = queue.SimpleQueue()
         self._grid: OccupancyMap | None = None
         self._sent: OccupancyMap | None = None
@@ -72,7 +74,7 @@ class MapWorker:
         if process.stdin is None or process.stdout is None:
             raise OSError("the worker has no pipes")
         grid = self._grid
-        changed, self._sent = None if grid is self._sent else grid, grid
+        changed, self._sent = None if grid is self._sent else copy.copy(grid), grid
         pickle.dump((self._settings, query, changed, map_frame), process.stdin)
         process.stdin.flush()
         answer: Answer = pickle.load(process.stdout)
