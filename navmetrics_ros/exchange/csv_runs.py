@@ -19,7 +19,7 @@ from navmetrics_ros.core.record import (
 )
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import RecordError
-from navmetrics_ros.exchange.cause_fields import CAUSE_FIELDS, holds_field
+from navmetrics_ros.exchange.cause_fields import CAUSE_FIELDS, has_cause_fields, holds_field
 from navmetrics_ros.exchange.columns import NO_OUTCOME, ColumnMap
 from navmetrics_ros.exchange.imported import COST_LINES, field_name, is_numeric, run_from_row
 from navmetrics_ros.exchange.table import OtherHeader, Row, TableError, read_table
@@ -97,8 +97,10 @@ def _other(row: Row, column: str) -> Any:
 def _field_or_text(name: str, row: Row, column: str) -> Any:
     """A cell that holds no value of this field is kept as it is typed."""
     try:
-        value = row.number(column) if is_numeric(name) else json_from_text(_text(row, column))
-    except (RecordError, TableError):
+        value = row.number(column) if is_numeric(name) else _json(row, column)
+    except TableError:
+        if has_cause_fields(row.columns):
+            raise
         return _text(row, column)
     return value if value is None or holds_field(name, value) else _text(row, column)
 

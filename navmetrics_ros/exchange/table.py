@@ -63,14 +63,17 @@ class _Sheet:
     @cached_property
     def decimal_marks(self) -> frozenset[str]:
         """The decimal marks of the numbers in this file that can be read only one way."""
-        return frozenset(
-            mark
+        found = {
+            (mark, "e" in cell.lower())
             for _, cells in self.records()
             for cell in cells
             if _PLAIN.fullmatch(cell) and not _TWO_READINGS.fullmatch(cell)
             for mark in ".,"
             if mark in cell
-        )
+        }
+        # A spreadsheet with decimal commas may keep 2.5e-05 as text, so those count last.
+        plain = frozenset(mark for mark, has_exponent in found if not has_exponent)
+        return plain or frozenset(mark for mark, _ in found)
 
     def is_decimal_mark(self, mark: str) -> bool:
         """Whether the rest of the file shows that `mark` does not group thousands."""

@@ -96,3 +96,13 @@ def test_a_users_key_that_an_earlier_release_stored_leaves_the_run_readable(db):
     with Store(fill(db, [run])) as store:
         store.query("UPDATE runs SET record = ?", json.dumps(record | {"events": "door"}))
     assert load([db]) == [replace(run, extra={"events": "door"})]
+
+
+def test_decimal_commas_beside_exponents_that_kept_their_point(tmp_path):
+    path = tmp_path / "runs.csv"
+    path.write_text(
+        "outcome;duration_s;energy_wh;heading_change_rad\narrived;7,81;2.5e-05;2,066\n",
+        encoding="utf-8",
+    )
+    (run,) = load([path])
+    assert (run.duration_s, run.energy_wh, run.heading_change_rad) == (7.81, 2.5e-05, 2.066)
