@@ -90,6 +90,10 @@ class Evaluator(Node):
         self._publish(store.poll())
         self.get_logger().info(f"Scoring {store.robot} as '{settings.label}' into {store.path}")
 
+    @property
+    def calling(self) -> bool:
+        return self._references.calling
+
     def tick(self) -> float:
         """Do what is due, and return the time until the next tick."""
         tracker = self._engine.runs
@@ -163,8 +167,9 @@ class Evaluator(Node):
         tracker = self._engine.runs
         watched = self._is_due("events") and (self._is_drawn() or self._outputs.events_wanted)
         began_s, cpu_s = time.monotonic(), time.thread_time()
-        run = tracker.snapshot(tracker.open[-1], plots=watched)
-        self._outputs.current(run, self._engine.live())
+        if watched or self._outputs.current_wanted:
+            run = tracker.snapshot(tracker.open[-1], plots=watched)
+            self._outputs.current(run, self._engine.live())
         if watched:
             self._outputs.events(run, finished=False)
             if self._is_drawn():
@@ -173,7 +178,8 @@ class Evaluator(Node):
             later_s = began_s + (time.thread_time() - cpu_s) / _MOST_SHARE
             self._due_s["events"] = max(self._due_s["events"], min(later_s, began_s + 5.0))
         if self._is_due("checkpoint"):
-            runs, ran_on = list(map(tracker.snapshot, tracker.unsaved())), tracker.open[-1].map
+            unsaved = tracker.unsaved()
+            runs, ran_on = list(map(tracker.snapshot, unsaved)), unsaved[-1].map
             self._store.checkpoint(runs, ran_on.grid() if ran_on else None)
 
     def _is_drawn(self) -> bool:
@@ -233,7 +239,8 @@ def run_evaluator(ros_args: Sequence[str], chosen: Mapping[str, object]) -> None
         try:
             while not stop.is_set():
                 began_s = time.monotonic()
-                spinner.spin_for(node.tick() - (time.monotonic() - began_s))
+                left_s = node.tick() - (time.monotonic() - began_s)
+                (spinner.spin_for if node.calling else spinner.serve_for)(left_s)
         finally:
             try:
                 node.close()

@@ -77,6 +77,10 @@ class Nav2Client:
             for kind, action in results.items()
         }
 
+    @property
+    def calling(self) -> bool:
+        return bool(self._calls)
+
     def planner_problem(self) -> str | None:
         """Why the reference planner cannot be asked now."""
         if self.missing:

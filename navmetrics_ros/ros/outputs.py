@@ -54,10 +54,15 @@ class Outputs:
         names += [*(f"recent/{n}" for n in _RECENT), *(f"costnav/{n}" for n in _RECIPE)]
         self._floats = {name: publisher(Float64, name, latched()) for name in names}
         self._floats |= {f"current/{n}": publisher(Float64, f"current/{n}", 10) for n in CURRENT}
+        self._current = [self._floats[f"current/{name}"] for name in CURRENT]
         self._run = publisher(String, "run", latched(RUN_HISTORY))
         self._summary = publisher(String, "summary", latched())
         self._events = publisher(String, "events", latched(RUN_HISTORY))
         self._float, self._news = Float64(), EventNews()
+
+    @property
+    def current_wanted(self) -> bool:
+        return any(publisher.get_subscription_count() for publisher in self._current)
 
     @property
     def events_wanted(self) -> bool:

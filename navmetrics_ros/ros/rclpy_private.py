@@ -8,6 +8,7 @@ import importlib
 from typing import Any
 
 from rclpy.callback_groups import CallbackGroup
+from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.time import Time
 
 from navmetrics_ros.inputs.decoder import MessageError
@@ -50,6 +51,31 @@ def take_all(subscription: Any, *, raw: bool = True) -> list[tuple[Any, dict[str
                 break
             taken.append(item)
     return taken
+
+
+class RequestWait:
+    """Waits on the services and unparked subscriptions that a node has now.
+
+    The executor looks at every entity and makes a timer each time that it waits.
+    """
+
+    def __init__(self, node: Any) -> None:
+        self._services = [service.handle for service in node.services]
+        self._topics = [s.handle for s in node.subscriptions if s.callback_group is not PARKED]
+        self._set = rclpy_implementation.WaitSet(
+            len(self._topics), 0, 0, 0, len(self._services), 0, node.context.handle
+        )
+
+    def wait(self, seconds: float) -> bool:
+        """Whether one of them has something for the executor."""
+        waiting = self._set
+        waiting.clear_entities()
+        for handle in self._services:
+            waiting.add_service(handle)
+        for handle in self._topics:
+            waiting.add_subscription(handle)
+        waiting.wait(max(0, round(seconds * 1e9)))
+        return any(map(waiting.get_ready_entities, ("service", "subscription")))
 
 
 def park_clock(node: Any) -> list[Any]:

@@ -29,6 +29,11 @@ class References:
         self._nav2 = Nav2Client(node, settings.reference, self._answers.append)
         self._worker = MapWorker(settings, self._answers.append)
 
+    @property
+    def calling(self) -> bool:
+        """Whether a response from Nav2 is due."""
+        return self._nav2.calling
+
     def exchange(self, engine: Engine) -> None:
         self._nav2.tick()
         while True:

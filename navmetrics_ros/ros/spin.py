@@ -11,6 +11,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from navmetrics_ros.errors import NavmetricsError
+from navmetrics_ros.ros.rclpy_private import RequestWait
 
 
 class StopFlag:
@@ -65,9 +66,18 @@ class Spinner:
     def __init__(self, node: Any) -> None:
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)
+        self._requests = RequestWait(node)
 
     def spin_for(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         self._executor.spin_once(timeout_sec=max(0.0, seconds))
         while (left := deadline - time.monotonic()) > 0.002:
             self._executor.spin_once(timeout_sec=left)
+
+    def serve_for(self, seconds: float) -> None:
+        """Cheaper than `spin_for`, for a node that has no timer and is waiting for no response."""
+        deadline = time.monotonic() + seconds
+        while self._requests.wait(deadline - time.monotonic()):
+            self._executor.spin_once(timeout_sec=0.0)
+            if time.monotonic() >= deadline:
+                return
