@@ -7,7 +7,7 @@ gives what its twin in `fields` or `contacts` gives, and raises on bytes that ar
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from math import hypot
-from struct import Struct
+from struct import Struct, error
 
 import numpy as np
 
@@ -15,16 +15,23 @@ from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.pose.rigid import yaw_of
 from navmetrics_ros.core.run import Kind
 from navmetrics_ros.inputs.contacts import Touch
-from navmetrics_ros.inputs.fields import frame_name, scan_of
+from navmetrics_ros.inputs.fields import CHARGING, frame_name, scan_of
 
 LITTLE_ENDIAN = b"\x00\x01"
 _U32 = Struct("<I").unpack_from
 _TIME = Struct("<iI").unpack_from
+_HEADER = Struct("<iII").unpack_from
 _POSE = Struct("<7d").unpack_from
 _VECTOR = Struct("<3d").unpack_from
 _TWIST = Struct("<2d24xd").unpack_from
 _SWEEP = Struct("<f4xf8x2fI").unpack_from
-_PROGRESS = Struct("<iI8xh").unpack_from
+_PROGRESS = Struct("<7diI8xh").unpack_from
+_BATTERY = Struct("<f4x2f12xB3x").unpack_from
+_new = tuple.__new__  # a named tuple's own constructor is slow
+
+
+class LayoutError(Exception):
+    """The bytes may be of another version of the type, which only its definition can read."""
 
 
 def _align8(at: int) -> int:
@@ -51,10 +58,16 @@ def _seconds(sec: int, nanosec: int) -> float:
     return sec + nanosec * 1e-9 if nanosec < 1_000_000_000 else 0.0
 
 
+def _header(raw: bytes, at: int) -> tuple[float, str, int]:
+    """The stamp, the frame, and where they end."""
+    sec, nanosec, size = _HEADER(raw, at)
+    end = at + 12 + size
+    return _seconds(sec, nanosec), _frame(raw[at + 12 : end - 1]), end
+
+
 def odometry_reader() -> Callable[[bytes], obs.Pose]:
     """One topic's frames never change, so where its numbers lie is worked out once."""
     names, frame_id, child_id, unpack = b"\xff", "", "", _TIME
-    new, pose_type = tuple.__new__, obs.Pose  # a named tuple's own constructor is slow
 
     def read(raw: bytes) -> obs.Pose:
         nonlocal names, frame_id, child_id, unpack
@@ -67,7 +80,7 @@ def odometry_reader() -> Callable[[bytes], obs.Pose]:
         sec, nanosec, x, y, z, qx, qy, qz, qw, vx, vy = unpack(raw)
         stamp_s, yaw = _seconds(sec, nanosec), yaw_of(qx, qy, qz, qw)
         tilted = (qx, qy, qz, qw) if qx or qy else None
-        return new(pose_type, (stamp_s, x, y, yaw, hypot(vx, vy), frame_id, child_id, z, tilted))
+        return _new(obs.Pose, (stamp_s, x, y, yaw, hypot(vx, vy), frame_id, child_id, z, tilted))
 
     return read
 
@@ -76,13 +89,12 @@ def read_links(raw: bytes) -> tuple[obs.Transform, ...]:
     count, at = _count(raw, 4)
     links = []
     for _ in range(count):
-        stamp_s = _seconds(*_TIME(raw, at))
-        parent, at = _string(raw, at + 8)
+        stamp_s, parent, at = _header(raw, at)
         child, at = _string(raw, at)
         at = _align8(at)
         x, y, z, qx, qy, qz, qw = _POSE(raw, at)
         yaw, tilted = yaw_of(qx, qy, qz, qw), (qx, qy, qz, qw) if qx or qy else None
-        links.append(obs.Transform(_frame(parent), _frame(child), x, y, yaw, z, tilted, stamp_s))
+        links.append(_new(obs.Transform, (parent, _frame(child), x, y, yaw, z, tilted, stamp_s)))
         at += 56
     return tuple(links)
 
@@ -100,21 +112,36 @@ def read_plan(raw: bytes) -> obs.Plan:
 
 def read_feedback(raw: bytes, kind: Kind) -> obs.Feedback:
     """The fields that both of Nav2's navigate actions begin with, in every distro."""
-    frame, at = _string(raw, 28)
-    at = _align8(at)
-    x, y, z, qx, qy, qz, qw = _POSE(raw, at)
-    sec, nanosec, recoveries = _PROGRESS(raw, at + 56)
+    stamp_s, frame, at = _header(raw, 20)
+    x, y, z, qx, qy, qz, qw, sec, nanosec, recoveries = _PROGRESS(raw, _align8(at))
     yaw, tilted = yaw_of(qx, qy, qz, qw), (qx, qy, qz, qw) if qx or qy else None
-    pose = obs.Pose(_seconds(*_TIME(raw, 20)), x, y, yaw, 0.0, _frame(frame), "", z, tilted)
-    return obs.Feedback(raw[4:20].hex(), recoveries, _seconds(sec, nanosec), pose, kind)
+    pose = _new(obs.Pose, (stamp_s, x, y, yaw, 0.0, frame, "", z, tilted))
+    return _new(obs.Feedback, (raw[4:20].hex(), recoveries, _seconds(sec, nanosec), pose, kind))
+
+
+def read_battery(raw: bytes) -> obs.Battery:
+    """A bag that was converted from ROS 1 may lack the temperatures, so the length is checked."""
+    try:
+        stamp_s, _, at = _header(raw, 4)
+        at += -at % 4
+        volts, amps, charge_ah, status = _BATTERY(raw, at)
+        at += 32
+        for size in (4, 4, 1, 1):  # the cells' voltages and temperatures, and two strings
+            count, at = _count(raw, at)
+            at += count * size
+    except error as cut_short:
+        raise LayoutError from cut_short
+    if not 0 <= len(raw) - at < 4:
+        raise LayoutError
+    return obs.Battery(stamp_s, volts, amps, charge_ah, CHARGING.get(status))
 
 
 def read_scan(raw: bytes) -> obs.Scan:
-    frame, at = _string(raw, 12)
+    stamp_s, frame, at = _header(raw, 4)
     at += -at % 4
     *layout, count = _SWEEP(raw, at)
     ranges = np.frombuffer(raw, "<f4", count, at + 32)
-    return scan_of(_seconds(*_TIME(raw, 4)), _frame(frame), tuple(layout), ranges)
+    return scan_of(stamp_s, frame, tuple(layout), ranges)
 
 
 def read_command(raw: bytes, *, stamped: bool) -> obs.Command:

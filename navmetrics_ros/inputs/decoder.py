@@ -49,7 +49,10 @@ class Decoder:
             if len(raw) > self._limit:
                 raise MessageError(f"larger than {self._limit >> 20} MB")
             if self._fast and raw.startswith(cdr.LITTLE_ENDIAN):
-                return self._fast(raw)
+                try:
+                    return self._fast(raw)
+                except cdr.LayoutError:
+                    pass
             decoded = self._convert(self._deserialize(raw))
         except _BAD_MESSAGE as error:
             self.unreadable += 1

@@ -11,7 +11,7 @@ from navmetrics_ros.core.run import Kind, Point
 from navmetrics_ros.reference.grid import MapError, OccupancyMap, map_from_grid
 
 MAX_BEAMS = 20_000
-_CHARGING = {1: True, 2: False}  # sensor_msgs/BatteryState.power_supply_status
+CHARGING = {1: True, 2: False}  # sensor_msgs/BatteryState.power_supply_status
 _STATES = {state.value: state for state in obs.GoalState if state is not obs.GoalState.PREEMPTED}
 # actionlib_msgs/GoalStatus. 2 and 8 stand for a cancel too, and only their text tells.
 _ROS1_STATES = {
@@ -99,7 +99,7 @@ def battery_from_ros(message: Any) -> obs.Battery:
         float(message.voltage),
         float(message.current),
         float(message.charge),
-        _CHARGING.get(message.power_supply_status),
+        CHARGING.get(message.power_supply_status),
     )
 
 

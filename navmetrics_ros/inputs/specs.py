@@ -215,7 +215,7 @@ BATTERY = InputSpec(
     "battery",
     "battery",
     ("sensor_msgs/msg/BatteryState",),
-    Readers(fields.battery_from_ros),
+    Readers(fields.battery_from_ros, cdr.read_battery),
     "battery_state",
     Find.ONE,
     # A profile's voltage and current stand in for a battery topic, unless one is named as well.
