@@ -12,7 +12,7 @@ Floats = NDArray[np.float64]
 # A row's columns. JUMPED is 1 where the robot did not drive there from the row before.
 TIME, X, Y, YAW, SPEED, JUMPED = range(6)
 _WIDTH = 6
-_BATCH_S = 30.0
+_BATCH_S = 120.0  # each batch costs a fixed time, and reads the end of the last again
 
 
 class PoseLog:
