@@ -140,7 +140,7 @@ class PoseSources:
             if link.child != self._carrier or not is_usable(link):
                 continue
             heard = self._heard if node_s - self._heard_s < SILENCE_S else None
-            speed_m_s = heard.speed_m_s if heard else 0.0
+            speed_m_s = heard.speed_m_s if heard and heard.speed_m_s < math.inf else 0.0
             place = (link.x, link.y, link.yaw, speed_m_s, link.parent, link.child)
             self._tf_step_m = math.dist(place[:2], self._tf[1:3]) if self._tf else 0.0
             pose = self._tf = obs.Pose(link.stamp_s, *place, link.z, link.tilted)
