@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from .room import RESOLUTION, ROBOT_RADIUS
+from .room import RESOLUTION, ROBOT_RADIUS, Pose
+
+STOP_ZONE_M, SLOWDOWN_ZONE_M, SLOWDOWN_RATIO = 0.55, 1.0, 0.4
 
 
 def navigation(prefix: str, keepout: bool) -> dict[str, dict[str, Any]]:
@@ -67,3 +69,48 @@ def navigation(prefix: str, keepout: bool) -> dict[str, dict[str, Any]]:
         },
         "waypoint_follower": {"stop_on_failure": False},
     }
+
+
+def add_lidar(values: dict[str, dict[str, Any]], prefix: str, start: Pose) -> None:
+    """Add AMCL, an obstacle layer in each costmap, and the collision monitor."""
+    for name in ("global_costmap/global_costmap", "local_costmap/local_costmap"):
+        values[name] |= {
+            "plugins": ["static_layer", "obstacle_layer", "inflation_layer"],
+            "obstacle_layer.plugin": "nav2_costmap_2d::ObstacleLayer",
+            "obstacle_layer.observation_sources": "scan",
+            "obstacle_layer.scan.topic": f"{prefix}/scan",
+            "obstacle_layer.scan.data_type": "LaserScan",
+            "obstacle_layer.scan.max_obstacle_height": 2.0,
+            "obstacle_layer.scan.clearing": True,
+        }
+    values["local_costmap/local_costmap"]["plugins"].remove("static_layer")  # as in nav2_bringup
+    values["amcl"] = {
+        "base_frame_id": "base_link",
+        "set_initial_pose": True,
+        **{f"initial_pose.{n}": float(v) for n, v in zip(("x", "y", "yaw"), start, strict=True)},
+    }
+    values["collision_monitor"] = {
+        "base_frame_id": "base_link",
+        "enable_stamped_cmd_vel": False,
+        "cmd_vel_in_topic": "cmd_vel_nav",
+        "cmd_vel_out_topic": "cmd_vel",
+        "state_topic": "collision_monitor_state",
+        # A late scan on a busy test machine would stop the robot.
+        "transform_tolerance": 1.0,
+        "source_timeout": 5.0,
+        "observation_sources": ["scan"],
+        "scan.type": "scan",
+        "scan.topic": "scan",
+        "polygons": ["StopZone", "SlowZone"],
+        "SlowZone.slowdown_ratio": SLOWDOWN_RATIO,
+    }
+    for zone, action, radius in (
+        ("StopZone", "stop", STOP_ZONE_M),
+        ("SlowZone", "slowdown", SLOWDOWN_ZONE_M),
+    ):
+        values["collision_monitor"] |= {
+            f"{zone}.type": "circle",
+            f"{zone}.radius": radius,
+            f"{zone}.action_type": action,
+            f"{zone}.enabled": False,  # The room is so small that its walls would set them off.
+        }

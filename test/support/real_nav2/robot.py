@@ -42,6 +42,13 @@ def transform(stamp, parent: str, child: str, x: float, y: float, yaw: float) ->
     return TFMessage(transforms=[stamped])
 
 
+def advanced(pose, metres: float, turn: float) -> tuple[float, float, float]:
+    """Return (x, y, yaw) after a short arc."""
+    x, y, yaw = pose
+    course = yaw + turn / 2
+    return x + metres * math.cos(course), y + metres * math.sin(course), yaw + turn
+
+
 class KinematicRobot(Node):
     """Integrates the last velocity command at 50 Hz, in the map frame."""
 
@@ -50,7 +57,7 @@ class KinematicRobot(Node):
         super().__init__("kinematic_robot")
         self._x, self._y, self._yaw = self.declare_parameter("start", [0.0, 0.0, 0.0]).value
         self._length = 0.0
-        self._speed = 0.0
+        self._speed = self._turn_rate = 0.0
         self._command = Twist()
         self._started = self._stepped = self._commanded = self.get_clock().now()
 
@@ -72,25 +79,32 @@ class KinematicRobot(Node):
         self._stepped = now
         if now - self._commanded > COMMAND_TIMEOUT:
             self._command = Twist()
-        self._speed, turn = self._command.linear.x, self._command.angular.z * dt
-        self._x += self._speed * dt * math.cos(self._yaw + turn / 2)
-        self._y += self._speed * dt * math.sin(self._yaw + turn / 2)
-        self._yaw += turn
+        self._speed, self._turn_rate = self._velocity(dt)
+        pose = (self._x, self._y, self._yaw)
+        self._x, self._y, self._yaw = advanced(pose, self._speed * dt, self._turn_rate * dt)
         self._length += abs(self._speed) * dt
+        self._sense(now, dt)
 
+    def _velocity(self, dt: float) -> tuple[float, float]:
+        return self._command.linear.x, self._command.angular.z
+
+    def _sense(self, now, dt: float) -> None:
         origin_x, origin_y, origin_yaw = ODOM_IN_MAP
         dx, dy = self._x - origin_x, self._y - origin_y
         x = dx * math.cos(origin_yaw) + dy * math.sin(origin_yaw)
         y = dy * math.cos(origin_yaw) - dx * math.sin(origin_yaw)
-        yaw = self._yaw - origin_yaw
+        self._publish_odometry(now, (x, y, self._yaw - origin_yaw), self._command)
+        self._tf.publish(transform(now, "map", "odom", *ODOM_IN_MAP))
+
+    def _publish_odometry(self, now, pose: tuple[float, float, float], twist: Twist) -> None:
+        x, y, yaw = pose
         odom = Odometry(child_frame_id="base_link")
         odom.header.stamp, odom.header.frame_id = now.to_msg(), "odom"
         odom.pose.pose.position.x, odom.pose.pose.position.y = x, y
         odom.pose.pose.orientation = quaternion(yaw)
-        odom.twist.twist = self._command
+        odom.twist.twist = twist
         self._odom.publish(odom)
         self._tf.publish(transform(now, "odom", "base_link", x, y, yaw))
-        self._tf.publish(transform(now, "map", "odom", *ODOM_IN_MAP))
 
     def _report(self) -> None:
         now = self.get_clock().now()

@@ -20,8 +20,10 @@ from nav2_msgs.action import (
     NavigateToPose,
 )
 from nav2_msgs.srv import ClearEntireCostmap, LoadMap
+from rcl_interfaces.srv import SetParameters
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
 from std_msgs.msg import Float64
 from std_srvs.srv import Trigger
 
@@ -172,6 +174,15 @@ class GoalSender:
         """Clear the ``global`` or the ``local`` costmap, as Nav2's recoveries do."""
         service = f"{which}_costmap/clear_entirely_{which}_costmap"
         self._call(ClearEntireCostmap, service, REPLY_TIMEOUT)
+
+    def set_parameter(self, node: str, name: str, value: Any) -> None:
+        """Set a parameter of a node, named relative to the namespace."""
+        change = [Parameter(name, value=value).to_parameter_msg()]
+        reply = self._call(
+            SetParameters, f"{node}/set_parameters", REPLY_TIMEOUT, parameters=change
+        )
+        if not reply.results[0].successful:
+            raise RuntimeError(f"{node} refused {name}: {reply.results[0].reason}")
 
     def is_active(self, manager: str) -> bool:
         """Return whether a lifecycle manager answers promptly that its nodes are active."""

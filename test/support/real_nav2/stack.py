@@ -15,7 +15,7 @@ import yaml
 
 from support.graph import own_domain
 
-from . import parameters, room
+from . import parameters, room, truth
 
 SERVERS = {  # Executable: package, in the order of activation.
     "map_server": "nav2_map_server",
@@ -30,11 +30,12 @@ OTHER_PACKAGES = (
     "nav2_navfn_planner",
     "nav2_regulated_pure_pursuit_controller",
 )
+LIDAR_SERVERS = {"amcl": "nav2_amcl", "collision_monitor": "nav2_collision_monitor"}
 
 Parameters = Mapping[str, Mapping[str, Any]]  # By node name, relative to the namespace.
 
 
-def available() -> bool:
+def available(*, lidar: bool = False) -> bool:
     """Return whether rclpy and every Nav2 package the stack runs are installed and sourced."""
     if not all(importlib.util.find_spec(name) for name in ("rclpy", "ament_index_python")):
         return False
@@ -44,7 +45,8 @@ def available() -> bool:
         installed = get_packages_with_prefixes()
     except OSError:  # AMENT_PREFIX_PATH is not set.
         return False
-    return all(package in installed for package in (*SERVERS.values(), *OTHER_PACKAGES))
+    needed = (*SERVERS.values(), *OTHER_PACKAGES, *(LIDAR_SERVERS.values() if lidar else ()))
+    return all(package in installed for package in needed)
 
 
 class Nav2Stack:
@@ -65,6 +67,7 @@ class Nav2Stack:
         *,
         start: room.Pose = room.START,
         keepout: Sequence[room.Rectangle] = (),
+        lidar: bool = False,
         overrides: Parameters | None = None,
         domain_id: int | None = None,
         timeout: float = 90.0,
@@ -76,6 +79,8 @@ class Nav2Stack:
             namespace: the robot's namespace. Its tf topics move there too, as in nav2_bringup.
             start: the robot's first pose.
             keepout: areas to publish on ``keepout_filter_mask`` and to keep the robot out of.
+            lidar: run the robot of ``lidar_robot.py``, with AMCL, obstacle layers and the
+                collision monitor. ``mishaps.Mishaps`` then makes things go wrong.
             overrides: parameters to change, as ``{"controller_server": {"a.b": 1.0}}``.
             domain_id: by default one of its own.
             timeout: the seconds allowed for the bring-up.
@@ -94,7 +99,7 @@ class Nav2Stack:
         self.ros_arguments = self._ros_arguments(self.prefix)
         self.processes: dict[str, subprocess.Popen] = {}
         self._start, self._keepout, self._timeout = start, keepout, timeout
-        self._overrides = overrides or {}
+        self._lidar, self._overrides = lidar, overrides or {}
 
     def __enter__(self):
         """Bring everything up, or raise with the end of each process's log."""
@@ -124,13 +129,15 @@ class Nav2Stack:
         *,
         name: str | None = None,
         sub_namespace: str = "",
+        remaps: Sequence[str] = (),
     ) -> subprocess.Popen:
         """Run one more installed node on the robot's tf topics, until the stack stops."""
         from ament_index_python import get_package_prefix
 
         # Not through `ros2 run`, which would keep the node's own process id from us.
         program = Path(get_package_prefix(package)) / "lib" / package / executable
-        return self._spawn([str(program)], name or executable, node_parameters, sub_namespace)
+        command = [str(program), "--ros-args", *(word for rule in remaps for word in ("-r", rule))]
+        return self._spawn(command, name or executable, node_parameters, sub_namespace)
 
     def wait_until_active(self, manager: str) -> None:
         """Wait for a lifecycle manager, named relative to the namespace, to finish starting."""
@@ -158,6 +165,16 @@ class Nav2Stack:
         values = parameters.navigation(self.prefix, bool(self._keepout))
         values["kinematic_robot"] = {"start": [float(value) for value in self._start]}
         values["map_server"] = {"yaml_filename": str(room.write_map(self.folder / "room"))}
+        robot, remaps = [sys.executable, str(Path(__file__).with_name("robot.py"))], {}
+        if self._lidar:
+            parameters.add_lidar(values, self.prefix, self._start)
+            values["kinematic_robot"]["truth_file"] = str(self.folder / truth.FILE)
+            robot = [sys.executable, str(Path(__file__).with_name("lidar_robot.py"))]
+            # The costmaps wait for AMCL's transform, and AMCL for the map.
+            added = {name: (package, name) for name, package in LIDAR_SERVERS.items()}
+            nodes = {"map_server": nodes["map_server"], **added, **nodes}
+            drivers = ("controller_server", "behavior_server")
+            remaps = dict.fromkeys(drivers, ("cmd_vel:=cmd_vel_nav",))
         if self._keepout:
             mask = f"{self.prefix}/keepout_filter_mask"
             nodes = {
@@ -179,10 +196,9 @@ class Nav2Stack:
         for node, changes in self._overrides.items():
             values.setdefault(node, {}).update(changes)
 
-        robot = [sys.executable, str(Path(__file__).with_name("robot.py"))]
         self._spawn(robot, "kinematic_robot", values)
         for name, (package, executable) in nodes.items():
-            self.start_node(package, executable, values, name=name)
+            self.start_node(package, executable, values, name=name, remaps=remaps.get(name, ()))
 
     def _spawn(
         self, command: list[str], name: str, values: Parameters, sub_namespace: str = ""
