@@ -3,10 +3,12 @@
 import os
 import re
 from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from scipy.signal import find_peaks
 
 FILE = "truth.csv"
 # `believed` is AMCL's place for the robot, and `correction` how far that has just moved it.
@@ -114,6 +116,13 @@ class Truth:
     def longest(self, holds: np.ndarray) -> Spell:
         """Return the longest of those spells."""
         return max(self.spells(holds), key=lambda spell: spell.seconds)
+
+    def swings(self, start: float, end: float) -> list[Spell]:
+        """Return this time, cut where the yaw turns back by 0.1 rad or more."""
+        steps = self.steps[(self.steps.time >= start) & (self.steps.time <= end)]
+        peaks = [at for sign in (1, -1) for at in find_peaks(sign * steps.yaw, prominence=0.1)[0]]
+        cuts = steps[sorted({0, *peaks, len(steps) - 1})]
+        return [Spell(a.time, b.time, abs(b.yaw - a.yaw)) for a, b in pairwise(cuts)]
 
     def place(self, time: float) -> tuple[float, float]:
         """Return where the robot was."""
