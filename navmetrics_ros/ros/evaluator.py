@@ -98,7 +98,8 @@ class Evaluator(Node):
         """Do what is due, and return the time until the next tick."""
         tracker = self._engine.runs
         self._feed.drain()
-        tracker.ask_left()
+        if tracker.open and self._needs_way_left():
+            tracker.ask_left()
         self._references.exchange(self._engine)
         self._finish(tracker.poll())
         if tracker.open:
@@ -131,6 +132,12 @@ class Evaluator(Node):
         if due:
             self._due_s[task] = now_s + _PERIODS_S[task] - TICK_S / 2
         return due
+
+    def _needs_way_left(self) -> bool:
+        """It costs a search of the map, and only subscribers and the next checkpoint read it."""
+        soon = self._due_s["checkpoint"] - time.monotonic() < 1.0
+        outputs = self._outputs
+        return soon or outputs.current_wanted or outputs.events_wanted or self._is_drawn()
 
     def _finish(self, runs: Sequence[Run]) -> None:
         if not runs:
