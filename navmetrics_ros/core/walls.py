@@ -8,9 +8,14 @@ import numpy as np
 from navmetrics_ros.core.filters import Mask, Signal
 
 OCCUPIED = 65  # where Nav2's map saver starts to draw a wall
-ON_THE_WALL_M = 0.2  # a localiser's usual error, and a map's
+_ON_THE_WALL_M = 0.2  # a localiser's usual error, and a map's
+_IN_THE_OPEN_M = 0.3
+_CELL_M = 0.05  # a finer map is pooled
+_ROAM_M = 2.0
 _REACHES_M = (1.5, 4.0, 10.0)
 _AT_ONCE = 24
+# What a cell of the surroundings is, in rising order.
+_OPEN, _UNSURE, _NEAR, _WALL = range(4)
 
 
 class Grid(Protocol):
@@ -24,53 +29,89 @@ class Grid(Protocol):
     def origin(self) -> tuple[float, float]: ...
 
 
-def _in_cells(grid: Grid, places: Signal) -> Signal:
-    cells: Signal = (places - complex(*grid.origin)) / grid.resolution_m
-    return cells
+class Surroundings:
+    """The map within `reach_m` of a place and of those near it, made ready for many look-ups."""
+
+    def __init__(self, grid: Grid, centre: complex, reach_m: float) -> None:
+        self._grid, self._centre = grid, centre
+        pool = max(1, int(_CELL_M / grid.resolution_m + 1e-3))
+        self._cell_m = pool * grid.resolution_m
+        half = math.ceil((reach_m + _ROAM_M) / self._cell_m)
+        middle = (centre - complex(*grid.origin)) / self._cell_m
+        left, bottom = math.floor(middle.real) - half, math.floor(middle.imag) - half
+        self._corner = complex(*grid.origin) + complex(left, bottom) * self._cell_m
+        cells = _window(grid.cells, left * pool, bottom * pool, 2 * half * pool)
+        if pool > 1:
+            cells = np.maximum.reduce([cells[at::pool] for at in range(pool)])
+            cells = np.maximum.reduce([cells[:, at::pool] for at in range(pool)])
+        walls = cells >= OCCUPIED
+        unsure = (cells != 0) | _grown(walls, _IN_THE_OPEN_M / self._cell_m)
+        self._kinds = unsure.astype(np.int8) + _grown(walls, _ON_THE_WALL_M / self._cell_m) + walls
+        self._kinds[[0, -1]] = self._kinds[:, [0, -1]] = _UNSURE  # stands for all beyond
+
+    def serves(self, grid: Grid, place: complex) -> bool:
+        return grid is self._grid and abs(place - self._centre) < _ROAM_M
+
+    def _kind(self, places: Signal) -> Signal:
+        cells, last = (places - self._corner) / self._cell_m, len(self._kinds) - 1
+        rows, columns = (np.minimum(np.maximum(axis, 0), last) for axis in (cells.imag, cells.real))
+        kinds: Signal = self._kinds[rows.astype(int), columns.astype(int)]
+        return kinds
+
+    def on_walls(self, places: Signal) -> Mask:
+        return self._kind(places) >= _NEAR
+
+    def in_the_open(self, places: Signal) -> Mask:
+        """Free on the map, and too far from a wall for an ordinary error to have put it there."""
+        return np.asarray(self._kind(places) == _OPEN)
+
+    def through_walls(self, origin: complex, ends: Signal) -> Mask:
+        """Whether each beam passes a wall, to end away from all walls."""
+        lengths_m = np.abs(ends - origin)[:, None]
+        along_m = np.minimum(np.arange(0.0, lengths_m.max(), self._cell_m), lengths_m)
+        places = origin + (ends[:, None] - origin) / np.maximum(lengths_m, 1e-6) * along_m
+        return np.asarray((self._kind(places) == _WALL).any(axis=1) & ~self.on_walls(ends))
 
 
-def _occupancy(grid: Grid, columns: Signal, rows: Signal) -> Signal:
+def _window(cells: Signal, left: int, bottom: int, side: int) -> Signal:
     """Beyond the map it is unknown: −1."""
-    height, width = grid.cells.shape
-    inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
-    return np.where(inside, grid.cells.take(rows * width + columns, mode="clip"), -1)
+    window = np.full((side, side), -1, np.int8)
+    part = cells[max(0, bottom) : max(0, bottom + side), max(0, left) : max(0, left + side)]
+    row, column = max(0, -bottom), max(0, -left)
+    window[row : row + part.shape[0], column : column + part.shape[1]] = part
+    return window
 
 
-def occupancy(grid: Grid, places: Signal) -> Signal:
-    cells = _in_cells(grid, places)
-    return _occupancy(grid, np.floor(cells.real).astype(int), np.floor(cells.imag).astype(int))
+def _grown(mask: Mask, radius: float) -> Mask:
+    """By a disc of this many cells. scipy's dilation takes over ten times as long."""
+    reach = math.ceil(radius - 1e-3)
+    wide, grown, width = mask.copy(), mask.copy(), 0
+    for up in range(reach, -1, -1):
+        while width < math.isqrt(reach * (reach + 1) - up * up):
+            width += 1
+            wide[:, width:] |= mask[:, :-width]
+            wide[:, :-width] |= mask[:, width:]
+        grown[up:] |= wide[: len(mask) - up]
+        grown[: len(mask) - up] |= wide[up:]
+    return grown
 
 
-def on_walls(grid: Grid, places: Signal) -> Mask:
-    """Whether a wall crosses the map's axes near each place."""
-    cells, reach = _in_cells(grid, places)[..., None], math.ceil(ON_THE_WALL_M / grid.resolution_m)
-    arm, none = np.arange(-reach, reach + 1), np.zeros(2 * reach + 1, int)
-    columns = np.floor(cells.real).astype(int) + np.concatenate((arm, none))
-    rows = np.floor(cells.imag).astype(int) + np.concatenate((none, arm))
-    return np.asarray((_occupancy(grid, columns, rows) >= OCCUPIED).any(axis=-1))
-
-
-def through_walls(grid: Grid, origin: complex, ends: Signal) -> Mask:
-    """Whether each beam passes a wall well before its end."""
-    lengths_m = np.abs(ends - origin)[:, None]
-    along_m = np.arange(0.0, lengths_m.max(), max(grid.resolution_m, 0.02))
-    places = origin + (ends[:, None] - origin) / np.maximum(lengths_m, 1e-6) * along_m
-    early = along_m < lengths_m - 2 * ON_THE_WALL_M
-    return np.asarray(((occupancy(grid, places) >= OCCUPIED) & early).any(axis=1))
-
-
-def distances_m(grid: Grid, places: Signal) -> Signal:
+def to_nearest(grid: Grid, places: Signal) -> Signal:
     """From each place along a track to the nearest occupied cell. NaN with none within 10 m."""
-    cells = _in_cells(grid, places)
-    parts = [_distances(grid, cells[at : at + _AT_ONCE]) for at in range(0, len(cells), _AT_ONCE)]
-    away_m = np.concatenate([np.empty(0), *parts]) * grid.resolution_m
-    return np.where(occupancy(grid, places) >= OCCUPIED, 0.0, away_m)
+    cells = (places - complex(*grid.origin)) / grid.resolution_m
+    parts = [_to_nearest(grid, cells[at : at + _AT_ONCE]) for at in range(0, len(cells), _AT_ONCE)]
+    ways = np.concatenate([np.empty(0, complex), *parts]) * grid.resolution_m
+    height, width = grid.cells.shape
+    columns, rows = np.floor(cells.real).astype(int), np.floor(cells.imag).astype(int)
+    inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
+    in_a_wall = inside & (grid.cells.take(rows * width + columns, mode="clip") >= OCCUPIED)
+    return np.where(in_a_wall, 0.0, ways)
 
 
-def _distances(grid: Grid, cells: Signal) -> Signal:
+def _to_nearest(grid: Grid, cells: Signal) -> Signal:
     if len(cells) > 1 and np.abs(cells - cells[0]).max() * grid.resolution_m > _REACHES_M[1]:
-        return np.concatenate([_distances(grid, half) for half in np.array_split(cells, 2)])
-    nearest = np.full(len(cells), math.nan)
+        return np.concatenate([_to_nearest(grid, half) for half in np.array_split(cells, 2)])
+    ways = np.full(len(cells), math.nan, complex)
     for reach_m in _REACHES_M:
         reach = reach_m / grid.resolution_m
         left, bottom = (max(0, int(axis.min() - reach)) for axis in (cells.real, cells.imag))
@@ -81,9 +122,12 @@ def _distances(grid: Grid, cells: Signal) -> Signal:
         )
         rows, columns = np.nonzero(walls)
         if len(rows):
-            across = np.maximum(0, np.abs(cells.real[:, None] - (columns + left + 0.5)) - 0.5)
-            up = np.maximum(0, np.abs(cells.imag[:, None] - (rows + bottom + 0.5)) - 0.5)
-            nearest = np.sqrt((across * across + up * up).min(axis=1))
-            if nearest.max() <= reach:
+            across = columns + left + 0.5 - cells.real[:, None]
+            up = rows + bottom + 0.5 - cells.imag[:, None]
+            across -= np.clip(across, -0.5, 0.5)
+            up -= np.clip(up, -0.5, 0.5)
+            nearest = np.arange(len(cells)), (across * across + up * up).argmin(axis=1)
+            ways = across[nearest] + 1j * up[nearest]
+            if np.abs(ways).max() <= reach:
                 break
-    return nearest
+    return ways

@@ -63,6 +63,10 @@ class Warn(Enum):
         "the scan did not fit the map at the end, so the robot was not where it believed: "
         "its distance from the goal is unknown"
     )
+    LIDAR_UNPLACED = (
+        "the lidar is not used: no transform links the robot's base to {}; "
+        "publish or record tf_static"
+    )
     EVENTS_LEFT_OUT = "{} of its {} events are left out, those that lost the least time"
     # Its path.
     NO_ODOMETRY = "path length unknown: no odometry during the run"

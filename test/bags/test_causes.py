@@ -53,4 +53,7 @@ def test_the_doctor_says_when_tf_does_not_place_the_lidar(cli, tmp_path):
     found = cli.json("doctor", path)
     assert any("no transform from the robot's base to laser" in line for line in found["problems"])
     assert "/lidar/scan" in found["record_command"]
-    assert score_bag(path)[0].min_clearance_m is None
+    (run,) = score_bag(path)
+    assert run.min_clearance_m is None
+    assert "lidar_unplaced" in run.warning_codes
+    assert "tf_static" in cli("explain", path, run.id)

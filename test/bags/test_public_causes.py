@@ -24,7 +24,7 @@ NAMED = {
     "blocked_then_clear": {"blocked", "recovery"},
     "slow_zone": {"slow"},
     "near_miss": {"near_miss"},
-    "blocked_abort": {"blocked", "recovery", "detour"},
+    "blocked_abort": {"blocked", "recovery"},
     "localisation_jump": {"localisation_jump", "mislocalised"},
 }
 # Rate, and σ of the position, of the yaw and of the twist. None: there is no twist.
@@ -137,7 +137,8 @@ def test_the_split_adds_up_and_matches_the_simulator(goals, request):
             )
 
 
-def test_events_have_their_times_and_places(goals):
+def test_events_have_their_times_and_places(goals, request):
+    turn_is_seen = "noisy, no twist" not in request.node.name  # it lasts 0.4 s
     for truth, run in goals:
         behaviours = [item for item in truth["recoveries"] if item["seconds"]]
         spells = {"stop": truth["holds"], "recovery": behaviours, "slow": [truth["slow_zone"]]}
@@ -153,9 +154,13 @@ def test_events_have_their_times_and_places(goals):
         for event in events(run, "near_miss"):
             least = truth["least_clearance"]
             assert is_at(event, least["time_s"], least["time_s"], least["robot_at"]), event
+        for event in events(run, "detour"):  # it turned on the spot to follow its new plan
+            (turn,) = truth["turning_on_spot_intervals"]
+            assert event.start_s == approx(turn["start_s"], abs=0.3 if turn_is_seen else 0.8)
+            assert math.dist(event.position, turn["place"]) < 0.3
         for event in events(run, "blocked"):
             assert event.start_s == approx(truth["recoveries"][0]["start_s"], abs=0.3)
-        for event in events(run, "blocked") + events(run, "detour") * (truth["cause"] == "detour"):
+        for event in events(run, "blocked") + events(run, "detour"):
             (disc,) = truth["planted_obstacles"]
             assert math.dist(event.obstacle, disc["centre"]) == approx(disc["radius_m"], abs=0.15)
         for jump in truth["localisation_jumps"]:

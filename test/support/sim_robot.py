@@ -70,14 +70,14 @@ class Lidar:
 class SimRobot(Script):
     """Its odometry has white `noise` in metres and radians, and a frame that is turned on the map.
 
-    `error` is what the localiser adds to its true place. `obstacles` are not on the map.
+    The localiser adds `error` and `error_rad` to its true pose. `obstacles` are not on the map.
     `path` holds the corners of the shortest way from the origin.
     """
 
     def __init__(self, settings=None, *, hz=20, noise=0.0, twist=True, lidar=None, **options):
         self.walls, self.obstacles = options.pop("walls", HALL), []
         self.localised, self.commands = options.pop("localised", True), options.pop("cmd_vel", True)
-        self.at, self.yaw, self.error = 0j, 0.0, 0j
+        self.at, self.yaw, self.error, self.error_rad = 0j, 0.0, 0j, 0.0
         self.velocity, self.turn_rad_s, self.told = 0j, 0.0, None
         self.noise, self.lidar, self.rng = noise, lidar, np.random.default_rng(1)
         self.odom = (3 - 2j, 0.7) if self.localised else (0j, 0.0)  # that frame's pose on the map
@@ -107,7 +107,8 @@ class SimRobot(Script):
             return
         self._due_s = self.time_s + 0.1
         if self.localised:
-            shift += self.error
+            shift = self.at + self.error + (shift - self.at) * cmath.rect(1, self.error_rad)
+            yaw += self.error_rad
             link = obs.Transform("map", "odom", shift.real, shift.imag, yaw, stamp_s=stamp_s)
             yield obs.Transforms((link,))
         if self.lidar:

@@ -8,6 +8,7 @@ from typing import Any
 from navmetrics_ros.analysis.explain.losses import Loss, Total, losses_of
 from navmetrics_ros.analysis.explain.places import PLACE_RADIUS_M
 from navmetrics_ros.core.run import EventKind, Point, Run
+from navmetrics_ros.core.warnings import Warn
 
 _AFTER = ", after "  # between a recovery's behaviour and its cause
 _RECOVERING = (EventKind.RECOVERY, EventKind.BLOCKED)
@@ -100,7 +101,8 @@ def unknowns_of(run: Run) -> Iterator[tuple[str, str]]:
         yield "time_split_s", f"Where its time went is unknown: {why}."
         return
     if not split or split.get("stopped") is None:
-        yield "stopped", "Stops and turns are unknown: they need odometry for the whole run."
+        why = "they need odometry that is believed, and that covers the whole run"
+        yield "stopped", f"Stops and turns are unknown: {why}."
     if split and split.get("recovery") is None:
         yield (
             "recovery",
@@ -109,10 +111,12 @@ def unknowns_of(run: Run) -> Iterator[tuple[str, str]]:
         )
     if split and split.get("ideal") is None:
         yield "ideal", f"The ideal time and the detour are unknown: {_why_no_ideal(run)}."
+    if Warn.LIDAR_UNPLACED.is_on(run):  # the warning says what would tell
+        return
     if run.min_clearance_m is None:
         yield (
             "min_clearance_m",
-            "Clearance is unknown: a LaserScan (topics.scan) or a map would tell.",
+            "Clearance is unknown: a LaserScan (topics.scan) or a map would tell, once it drives.",
         )
     if run.scan_fit is None:
         yield (

@@ -159,7 +159,7 @@ class _RunningTotals:
         if self._looked_at < runs:
             yield (
                 f"events are unknown in {runs - self._looked_at:,} of {runs:,} runs, so only their "
-                "collisions are counted; scoring their bags again finds the rest"
+                "collisions are counted; explaining one of them says why"
             )
         if self._unplaced:
             yield f"{self._unplaced:,} of the events have no position, and are in no place"

@@ -1,12 +1,13 @@
 """All that the meters noted of one run. Times count from its start; places are x + iy."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from navmetrics_ros.core.filters import Signal
+from navmetrics_ros.core.filters import Mask, Signal
 from navmetrics_ros.core.run import Event, EventKind, Point, Run
 from navmetrics_ros.core.settings import Settings
 
@@ -91,6 +92,9 @@ class Account:
     cruise_m_s: float | None = None
     has_heading: bool = True
     jumps: list[Jump] | None = None
+    unplaced_lidar: str | None = None  # the frame of scans that tf does not link to the base
+    scans_wait: bool = False  # to learn whether something near is the robot's own body
+    lidar_misses: Callable[[Signal], Mask] | None = None  # of places in the base's frame
     recoveries: list[Spell] | None = None
     # Instants, named "planner" or "controller".
     failures: list[Spell] = field(default_factory=list)
@@ -151,3 +155,7 @@ class Account:
 
 def as_point(place: complex) -> Point:
     return round(place.real, 3), round(place.imag, 3)
+
+
+def overlap(a: Event, b: Event) -> bool:
+    return a.start_s < b.start_s + b.duration_s and b.start_s < a.start_s + a.duration_s

@@ -15,7 +15,8 @@ from navmetrics_ros.core.run import Event, EventKind
 _STOP_S = 1.0
 _EDGE_STOP_S = 2.0  # the first plan takes a moment, and so does seeing that the goal is reached
 _CREEP_S, _CREEP_M = 0.6, 0.04
-_TURN_S, _LEAST_TURN_RAD, _TURN_RAD = 2.0, 0.5, 2.0
+_BRIEF_S, _BRIEF_APART_S, _BRIEF_STOPS, _BRIEF_LOST_S = 0.25, 4.0, 4, 2.0
+_TURNS = ((0.0, 2.0), (2.0, 1.75), (4.5, 0.5))  # least seconds and radians; a corner is none
 _RETRY_S = 3.0  # of driving, after which a failure is another blockage
 _BRAKING_S = 1.5
 _COMMAND_HOLDS_S = 0.6
@@ -79,27 +80,57 @@ def blocked(
 def stops(account: Account, budget: Budget, blockages: list[list[Spell]]) -> Iterator[Event]:
     """Those that a failure came before are the blockage's."""
     trace = budget.trace
-    times = [(f[0].start_s, budget.drives_again_s(f[-1].start_s, _BRAKING_S)) for f in blockages]
+    times = _blocked_times(budget, blockages)
     edge_s = max(
         _EDGE_STOP_S, account.settings.run.stop_at_rest * (account.settings.run.rest_s + 1)
     )
-    for first, end in _joined(trace, stretches(budget.stopped_s > 0.49 * trace.steps_s)):
+    for first, end in _joined(trace, stretches(budget.stopped_s > 0.49 * trace.steps_s), _CREEP_S):
         start_s, end_s = budget.times_of(budget.stopped_s, first, end)
         at_an_edge = start_s < 0.3 or end_s > account.duration_s - 0.3
         if budget.stopped_s[first:end].sum() < (edge_s if at_an_edge else _STOP_S):
             continue
-        if not any(failed_s - _STOP_S <= start_s < until_s for failed_s, until_s in times):
+        if not any(from_s <= start_s < until_s for from_s, until_s in times):
             lost_s = budget.take(budget.stopped_s, start_s, end_s)
             detail = _why_stopped(account, start_s, end_s) + _counted(account, start_s, end_s)
             yield account.event(EventKind.STOP, start_s, end_s, lost_s, detail)
 
 
-def _joined(trace: Trace, found: list[tuple[int, int]]) -> list[tuple[int, int]]:
+def _blocked_times(budget: Budget, blockages: list[list[Spell]]) -> list[tuple[float, float]]:
+    return [
+        (failures[0].start_s - _STOP_S, budget.drives_again_s(failures[-1].start_s, _BRAKING_S))
+        for failures in blockages
+    ]
+
+
+def brief_stops(account: Account, budget: Budget, blockages: list[list[Spell]]) -> Iterator[Event]:
+    """Stop and go: a series of those that are too short to be events alone."""
+    blocked_s = _blocked_times(budget, blockages)
+    series: list[list[tuple[float, float]]] = []
+    for first, end in stretches(budget.stopped_s > 0.49 * budget.trace.steps_s):
+        start_s, end_s = budget.times_of(budget.stopped_s, first, end)
+        inside = start_s > 0.3 and end_s < account.duration_s - 0.3
+        if (
+            inside
+            and end_s - start_s >= _BRIEF_S
+            and not any(a <= start_s < b for a, b in blocked_s)
+        ):
+            if not series or start_s - series[-1][-1][1] > _BRIEF_APART_S:
+                series.append([])
+            series[-1].append((start_s, end_s))
+    for times in series:
+        if len(times) >= _BRIEF_STOPS and sum(b - a for a, b in times) >= _BRIEF_LOST_S:
+            lost_s = sum(budget.take(budget.stopped_s, *each) for each in times)
+            longest = max(times, key=lambda each: each[1] - each[0])
+            detail = f"{len(times)} brief stops; in the longest, {_why_stopped(account, *longest)}"
+            yield account.event(EventKind.STOP, times[0][0], times[-1][1], lost_s, detail)
+
+
+def _joined(trace: Trace, found: list[tuple[int, int]], gap_s: float) -> list[tuple[int, int]]:
     """A twitch does not end a stop or a turn."""
     joined: list[tuple[int, int]] = []
     for first, end in found:
         last = joined[-1][1] if joined else first
-        brief = trace.edges_s[first] - trace.edges_s[last] < _CREEP_S
+        brief = trace.edges_s[first] - trace.edges_s[last] < gap_s
         if joined and brief and trace.driven_m[first] - trace.driven_m[last] < _CREEP_M:
             joined[-1] = (joined[-1][0], end)
         else:
@@ -115,10 +146,13 @@ def _why_stopped(account: Account, start_s: float, end_s: float) -> str:
     if account.commands is None:
         return "the robot stood still; cmd_vel would tell whether it was told to"
     times_s, speed, turn = account.commands.T
-    until_s = np.minimum(np.append(times_s[1:], math.inf), times_s + _COMMAND_HOLDS_S)
+    holds_s = min(_COMMAND_HOLDS_S, 0.6 * half_s)  # or the last one before a brief stop fills it
+    until_s = np.minimum(np.append(times_s[1:], math.inf), times_s + holds_s)
     held_s = np.clip(until_s, start_s, end_s) - np.clip(times_s, start_s, end_s)
     if held_s[(speed >= STILL_M_S) | (np.abs(turn) >= STILL_RAD_S)].sum() >= half_s:
         return "motion was commanded, but the robot did not move: held or stuck"
+    if held_s[speed > 1e-3].sum() >= half_s:
+        return f"less than {STILL_M_S} m/s was commanded"
     zeros = held_s.sum() >= half_s
     return "nothing was commanded" + (" but zero velocity" if zeros else "")
 
@@ -134,11 +168,11 @@ def _counted(account: Account, start_s: float, end_s: float) -> str:
 
 def turns(account: Account, budget: Budget) -> Iterator[Event]:
     trace = budget.trace
-    for first, end in _joined(trace, stretches(budget.turning_s > 0.49 * trace.steps_s)):
+    for first, end in _joined(trace, stretches(budget.turning_s > 0.49 * trace.steps_s), _STOP_S):
         start_s, end_s = budget.times_of(budget.turning_s, first, end)
         turned_rad = float(trace.turn_rad_s[first:end] @ trace.steps_s[first:end])
-        long = budget.turning_s[first:end].sum() >= _TURN_S
-        if turned_rad >= (_LEAST_TURN_RAD if long else _TURN_RAD):
+        seconds = budget.turning_s[first:end].sum()
+        if any(seconds >= least_s and turned_rad >= least_rad for least_s, least_rad in _TURNS):
             to_and_fro = abs(trace.yaw[end] - trace.yaw[first]) < turned_rad / 2
             detail = f"turned {turned_rad:.1f} rad ({math.degrees(turned_rad):.0f}°) on the spot"
             detail += ", to and fro" * bool(to_and_fro) + _counted(account, start_s, end_s)

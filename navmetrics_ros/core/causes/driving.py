@@ -11,14 +11,16 @@ from navmetrics_ros.core.causes.budget import Budget
 from navmetrics_ros.core.filters import Signal, smoothed, stretches, turning_points, unwrapped
 from navmetrics_ros.core.run import Event, EventKind
 
-_SLOW_SHARE = 0.72  # of the cruise speed
-_SLOW_S, _LOST_S = 2.0, 1.5
+_SLOW_SHARE, _FAST_SHARE = 0.72, 0.85  # of the cruise speed
+_SLOW_S, _LOST_S, _STEADY_LOST_S = 2.0, 1.5, 1.0
 _LONG_LOST_S = 5.0  # no robot needs more to speed up, or to close in on its goal
 _GAP_S = 0.5
 _APPROACH_M, _APPROACH_S = 1.0, 2.0
 _SWING_RAD, _SWING_S, _SWINGS = 0.3, 3.0, 3
-_SWING_M = 2.0
+_SWING_M, _EDGE_ROWS = 2.0, 3
+_MANY_SWINGS, _LONG_SWING_S = 6, 4.5  # no plan bends so often, so these may be of any length
 _S_BEND_S = 5.0  # three swings that take longer are a bend in the plan
+_Swing = tuple[int, int]  # where it begins and ends
 
 
 def slowness(account: Account, budget: Budget) -> Iterator[Event]:
@@ -37,8 +39,10 @@ def slowness(account: Account, budget: Budget) -> Iterator[Event]:
         if end_s - start_s < _SLOW_S or (lost_s := budget.slow_s[first:end].sum()) < _LOST_S:
             continue
         ordinary = _closing_in(account, budget, cruise_m_s) if ordinary is None else ordinary
-        steady = ~ordinary[first:end] & ~_ramps(speed[first:end], cruise_m_s)
-        if lost_s >= _LONG_LOST_S or budget.slow_s[first:end][steady].sum() >= _LOST_S:
+        steady = ~_ramps(speed[first:end], cruise_m_s)
+        if speed[end:].max(initial=0.0) < _FAST_SHARE * cruise_m_s:
+            steady &= ~ordinary[first:end]
+        if lost_s >= _LONG_LOST_S or budget.slow_s[first:end][steady].sum() >= _STEADY_LOST_S:
             mean_m_s = (trace.driven_m[end] - trace.driven_m[first]) / (end_s - start_s)
             detail = f"drove at {mean_m_s:.2f} m/s, against {cruise_m_s:.2f}"
             detail += _why_slow(account, start_s, end_s, mean_m_s)
@@ -103,7 +107,7 @@ def _swings(angles: Signal, times_s: Signal, driven_m: Signal) -> Iterator[list[
     if np.ptp(angles) < _SWING_RAD:
         return
     points, rate = turning_points(angles, _SWING_RAD / 2), np.diff(smoothed(angles, 2))
-    series: list[list[tuple[int, int]]] = [[]]
+    found: list[_Swing] = []
     for before, after in pairwise(points):
         # A straight may lead into it or out of it. The swing is the part where the heading moves.
         piece = rate[before:after] * np.sign(angles[after] - angles[before])
@@ -116,19 +120,32 @@ def _swings(angles: Signal, times_s: Signal, driven_m: Signal) -> Iterator[list[
             ),
             (before, before),
         )
-        quick = times_s[end] - times_s[start] <= _SWING_S
-        quick = quick and driven_m[end] - driven_m[start] <= _SWING_M
-        wide = abs(angles[end] - angles[start]) >= _SWING_RAD / 2
-        paused = series[-1] and times_s[start] - times_s[series[-1][-1][1]] > _SWING_S / 3
-        if paused or not (quick and wide):
-            series.append([])
-        if quick and wide:
-            series[-1].append((start, end))
-    for swings in series:
-        if sum(abs(angles[b] - angles[a]) >= _SWING_RAD for a, b in swings) < _SWINGS:
-            continue
-        if len(swings) > _SWINGS or times_s[swings[-1][1]] - times_s[swings[0][0]] < _S_BEND_S:
-            yield [swings[0][0], *(end for _, end in swings)]
+        found.append((start, end))
+
+    def in_series(swings: list[_Swing], most_s: float, most_m: float) -> list[list[_Swing]]:
+        series: list[list[_Swing]] = [[]]
+        for start, end in swings:
+            fits = abs(angles[end] - angles[start]) >= _SWING_RAD / 2
+            fits = fits and times_s[end] - times_s[start] <= most_s
+            fits = fits and driven_m[end] - driven_m[start] <= most_m
+            paused = series[-1] and times_s[start] - times_s[series[-1][-1][1]] > _SWING_S / 3
+            if paused or not fits:
+                series.append([])
+            if fits:
+                series[-1].append((start, end))
+        return series
+
+    def wide(swings: list[_Swing]) -> int:
+        return sum(abs(angles[b] - angles[a]) >= _SWING_RAD for a, b in swings)
+
+    for long in in_series(found, _LONG_SWING_S, math.inf):
+        for swings in [long] if wide(long) >= _MANY_SWINGS else in_series(long, _SWING_S, _SWING_M):
+            # One that is under way as the robot sets off or stops may be only its lining up.
+            inner = [(a, b) for a, b in swings if a >= _EDGE_ROWS and b < len(angles) - _EDGE_ROWS]
+            if wide(inner) < _SWINGS:
+                continue
+            if len(inner) > _SWINGS or times_s[inner[-1][1]] - times_s[inner[0][0]] < _S_BEND_S:
+                yield [swings[0][0], *(end for _, end in swings)]
 
 
 def _weave(

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from navmetrics_ros.core.causes import delays, driving, hazards
-from navmetrics_ros.core.causes.account import Account
+from navmetrics_ros.core.causes.account import Account, overlap
 from navmetrics_ros.core.causes.budget import Budget
 from navmetrics_ros.core.causes.timeline import timeline_of
-from navmetrics_ros.core.causes.way import Way, detour_by_length
+from navmetrics_ros.core.causes.way import Way, detours_with_no_path, optimal_path_of
 from navmetrics_ros.core.run import Event, EventKind, Run
 from navmetrics_ros.core.scoring import settings_with
 from navmetrics_ros.core.warnings import Warn, as_fields, paired
@@ -25,7 +25,7 @@ def explained(account: Account) -> Run:
     fields = _split(account, budget) | _smoothness(account, budget)
     lost, jumps = list(hazards.mislocalised(account)), hazards.jumps_of(account)
     clearance = hazards.clearance_of(account, mislocalised=bool(lost))
-    events = [*_losses(account, budget), *lost, *hazards.collisions(account)]
+    events = [*_losses(account, budget, lost), *lost, *hazards.collisions(account)]
     events += hazards.localisation_jumps(account, jumps or [])
     events += hazards.near_misses(account, clearance)
     if least := clearance and clearance.least():
@@ -37,7 +37,7 @@ def explained(account: Account) -> Run:
     if trace:
         fields["timeline"] = timeline_of(trace, clearance, events)
     fields["events"] = _kept(events) if events or budget else None
-    return _with_warnings(replace(account.record, **fields), lost, len(events))
+    return _with_warnings(replace(account.record, **fields), account, lost, len(events))
 
 
 def _split(account: Account, budget: Budget | None) -> dict[str, Any]:
@@ -69,19 +69,22 @@ def _smoothness(account: Account, budget: Budget | None) -> dict[str, Any]:
     }
 
 
-def _losses(account: Account, budget: Budget | None) -> list[Event]:
+def _losses(account: Account, budget: Budget | None, lost: list[Event]) -> list[Event]:
     """In the order in which they take their seconds."""
     trace, record, way = account.trace, account.record, None
     detours: list[Event] = []
     if trace and record.path_length_m is not None and not Warn.PATH_TOO_SHORT.is_on(record):
-        if trace.placed and len(set(record.optimal_path)) > 1:
-            way = Way(account, trace, record.optimal_path)
-        detours += way.detours() if way else detour_by_length(account)
+        if trace.placed and len(set(optimal := optimal_path_of(record))) > 1:
+            way = Way(account, trace, optimal)
+        found = way.detours(budget) if way else detours_with_no_path(account, trace)
+        # The shortest way of a robot that is elsewhere tells nothing.
+        detours += [event for event in found if not any(overlap(event, it) for it in lost)]
     blockages = delays.blockages_of(account)
     events = [*detours, *delays.recoveries(account, blockages)]
     if budget:
         events += delays.stops(account, budget, blockages)
         events += delays.turns(account, budget)
+        events += delays.brief_stops(account, budget, blockages)
         events += driving.slowness(account, budget)
         events += driving.weaves(account, budget, detours)
     return events + [delays.blocked(account, failures, budget, way) for failures in blockages]
@@ -97,8 +100,10 @@ def _kept(events: list[Event]) -> tuple[Event, ...]:
     return tuple(events)
 
 
-def _with_warnings(run: Run, lost: list[Event], events: int) -> Run:
+def _with_warnings(run: Run, account: Account, lost: list[Event], events: int) -> Run:
     warnings = paired(run.warnings, run.warning_codes)
+    if account.unplaced_lidar:
+        warnings.append(Warn.LIDAR_UNPLACED(account.unplaced_lidar[:100]))
     if events > MAX_EVENTS:
         warnings.append(Warn.EVENTS_LEFT_OUT(events - MAX_EVENTS, events))
     to_the_end = lost and lost[-1].start_s + lost[-1].duration_s > (run.duration_s or 0.0) - 0.02

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from navmetrics_ros.core import walls
-from navmetrics_ros.core.causes.account import Account, Jump
+from navmetrics_ros.core.causes.account import Account, Jump, Trace
 from navmetrics_ros.core.filters import Signal, stretches
 from navmetrics_ros.core.run import Event, EventKind, Kind
 from navmetrics_ros.core.tracking.open_run import SET_OFF_M
@@ -17,7 +17,10 @@ from navmetrics_ros.core.warnings import Warn
 
 _SCAN_GAP_S = 1.5
 _SPACING_M, _MOST_PLACES = 0.08, 20_000
+_NO_WALL_M = 1e3
+_MAP_ERROR_M = 0.15  # a wall that seems less than this nearer than the lidar found it may not be
 _CLEAR_AGAIN_M = 0.05
+_SAME_PASS_M = 0.3
 _WITH_A_HIT_S = 1.0
 _JUMP_RAD = 0.5
 _LOST_S, _FOUND_S = 1.5, 3.0
@@ -43,27 +46,42 @@ def _by_lidar(account: Account) -> Clearance:
 
 
 def clearance_of(account: Account, *, mislocalised: bool) -> Clearance | None:
-    """By the lidar, and by the map for any time without scans. None if some time has neither."""
+    """By the lidar, and by the map where and when that is blind. None if some time has neither."""
     times_s, metres = account.ranges.T
     gaps_s = np.diff(np.concatenate(([0.0], times_s, [account.duration_s])))
-    if len(times_s) and gaps_s.max() <= _SCAN_GAP_S:
-        return _by_lidar(account)
+    scanned = _by_lidar(account) if len(times_s) and gaps_s.max() <= _SCAN_GAP_S else None
     trace, record = account.trace, account.record
     doubted = mislocalised or any(kind.is_on(record) for kind in _NOT_ON_THE_MAP)
     if not (trace and trace.placed and account.grid) or doubted or record.path_length_m is None:
-        return None
+        return scanned
+    if account.scans_wait or (scanned and not account.lidar_misses):
+        return scanned
     spacing_m = max(_SPACING_M, trace.driven_m[-1] / _MOST_PLACES)
     moved = np.diff(np.floor(trace.driven_m / spacing_m), prepend=-1) > 0
-    unscanned = gaps_s[np.searchsorted(times_s, trace.edges_s)] > _SCAN_GAP_S
     moved[-1] = True
-    at = np.flatnonzero(moved & (unscanned | (len(times_s) == 0)))
-    away_m = walls.distances_m(account.grid, trace.place[at])
-    edge_m = np.maximum(
-        0.0, np.where(np.isnan(away_m), math.inf, away_m) - account.settings.robot.radius_m
-    )
-    all_s = np.append(times_s, trace.edges_s[at])
+    unscanned = (gaps_s[np.searchsorted(times_s, trace.edges_s)] > _SCAN_GAP_S) | (not len(times_s))
+    at = np.flatnonzero(moved & (unscanned | bool(account.lidar_misses)))
+    ways = np.nan_to_num(walls.to_nearest(account.grid, trace.place[at]), nan=_NO_WALL_M)
+    edge_m = np.maximum(0.0, np.abs(ways) - account.settings.robot.radius_m)
+    edge_m[ways == _NO_WALL_M] = math.inf
+    used = unscanned[at]
+    if account.lidar_misses and len(times_s):
+        missed = account.lidar_misses(ways * np.exp(-1j * (trace.yaw + trace.map_yaw)[at]))
+        used |= missed & (edge_m < _least_near(account, trace, at) - _MAP_ERROR_M)
+    all_s = np.append(times_s, trace.edges_s[at[used]])
     order = np.argsort(all_s)
-    return Clearance(all_s[order], np.append(metres, edge_m)[order], order < len(times_s))
+    return Clearance(all_s[order], np.append(metres, edge_m[used])[order], order < len(times_s))
+
+
+def _least_near(account: Account, trace: Trace, at: Signal) -> Signal:
+    """The lidar's least clearance within a metre or two of driving from these edges."""
+    times_s, metres = account.ranges.T
+    least_m = np.full(int(trace.driven_m[-1]) + 3, math.inf)
+    np.minimum.at(
+        least_m, 1 + np.interp(times_s, trace.edges_s, trace.driven_m).astype(int), metres
+    )
+    metre = trace.driven_m[at].astype(int)
+    return np.asarray(np.minimum.reduce([least_m[metre + shift] for shift in range(3)]))
 
 
 def near_misses(account: Account, clearance: Clearance | None) -> Iterator[Event]:
@@ -72,18 +90,32 @@ def near_misses(account: Account, clearance: Clearance | None) -> Iterator[Event
     if clearance is None:  # what the lidar did see still counts
         clearance = _by_lidar(account)
     times_s, metres, by_lidar = clearance
+    close: list[tuple[int, int]] = []
     for first, end in stretches(metres < limit_m + _CLEAR_AGAIN_M):
+        # Scans that miss a wall come between the map's readings of it.
+        mapped = close and not (by_lidar[first] and by_lidar[close[-1][1] - 1])
+        if mapped and _driven_m(account, times_s[close[-1][1] - 1], times_s[first]) < _SAME_PASS_M:
+            first = close.pop()[0]
+        close.append((first, end))
+    for first, end in close:
         at = first + int(metres[first:end].argmin())
-        began_there = first == 0 and metres[at] > metres[0] - _CLEAR_AGAIN_M
+        from_the_start = first == 0 or (not by_lidar[first] and times_s[first] == 0)
+        began_there = from_the_start and metres[first] - _CLEAR_AGAIN_M < metres[at]
         docking = record.kind is Kind.DOCK and end == len(metres)
         earliest_s, latest_s = times_s[first] - _WITH_A_HIT_S, times_s[end - 1] + _WITH_A_HIT_S
         hit = any(earliest_s < impact.time_s < latest_s for impact in record.impacts)
-        if metres[at] >= limit_m or (began_there and metres[0] < limit_m) or docking or hit:
+        if metres[at] >= limit_m or (began_there and metres[first] < limit_m) or docking or hit:
             continue
         time_s = _closest_s(times_s[first:end], metres[first:end])
         source = "the lidar" if by_lidar[at] else "the map"
         detail = f"{metres[at]:.2f} m from the robot's edge, by {source}"
         yield account.event(EventKind.NEAR_MISS, time_s, time_s, 0.0, detail)
+
+
+def _driven_m(account: Account, start_s: float, end_s: float) -> float:
+    if (trace := account.trace) is None:
+        return math.inf
+    return float(trace.driven_m[trace.index(end_s)] - trace.driven_m[trace.index(start_s)])
 
 
 def _closest_s(times_s: Signal, metres: Signal) -> float:

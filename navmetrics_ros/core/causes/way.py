@@ -1,18 +1,24 @@
 """The way that was driven against the shortest one: detours, and what stood in the way."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
+from navmetrics_ros.core import walls
 from navmetrics_ros.core.causes.account import Account, Trace, as_point
+from navmetrics_ros.core.causes.budget import Budget
 from navmetrics_ros.core.filters import Signal, stretches
-from navmetrics_ros.core.run import Event, EventKind, Point, Source
+from navmetrics_ros.core.run import Event, EventKind, Kind, Point, Run, Source
 from navmetrics_ros.core.time_split import progress_m
 
 _SPACING_M, _MOST_POINTS = 0.1, 500
 _ON_IT_M, _OFF_IT_M = 0.1, 0.5
 _FAR_M = 1.0  # a planner that keeps clear of walls stays nearer than this to the shortest way
+_AISLE_M, _HUGS_M = 2.0, 0.3
 _LONGER_M, _LONGER_SHARE = 1.0, 0.15
+_WASTED_SHARE = 0.05  # of a course 18° off
+_SAME_PLACE_M = 0.2
 _AHEAD_M, _SAME_THING_M = 6.0, 0.5
 _SEEN_S, _SIGHTINGS = 2.0, 3
 
@@ -21,6 +27,14 @@ def lidar_note(obstacle: Point | None) -> str:
     if obstacle is None:
         return ""
     return f"; the lidar saw something at ({obstacle[0]:.1f}, {obstacle[1]:.1f}) that the map lacks"
+
+
+def optimal_path_of(run: Run) -> tuple[Point, ...]:
+    """A length that came with no path still gives one, if only a straight line is so short."""
+    if run.optimal_path or not (run.start and run.goal and run.optimal_length_m):
+        return run.optimal_path
+    straight = run.optimal_length_m < math.dist(run.start, run.goal) + _ON_IT_M
+    return (run.start, run.goal) if straight else ()
 
 
 def _evenly(along_m: Signal) -> Signal:
@@ -58,10 +72,9 @@ class Way:
             due_m = self._path_m[nearest[-1]] + step_m
         return np.array(nearest)
 
-    def detours(self) -> Iterator[Event]:
+    def detours(self, budget: Budget | None) -> Iterator[Event]:
         """Where it left the optimal path, or went back along it, and the way grew much longer."""
-        account, along_m, off_m = self._account, self._along_m, self._off_m
-        back_m = np.maximum.accumulate(along_m) - along_m - self._slack_m
+        account, along_m, off_m, back_m = self._account, self._along_m, self._off_m, self._back_m()
         astray = (off_m > _OFF_IT_M) | (back_m > _OFF_IT_M)
         driven_m, done = account.driven_m[self._at], 0
         for out, home in stretches(astray):
@@ -78,15 +91,53 @@ class Way:
                 continue
             done, gained_m = last, self._gained_m(first, last)
             extra_m = driven_m[last] - driven_m[first] - gained_m
-            start_s, end_s = self._trace.edges_s[self._at[[first, last]]]
             if extra_m < _LONGER_M:
                 continue
+            start_s, end_s = self._times_s(first, last, budget)
             obstacle = self._obstacle(
                 along_m[first], along_m[first : last + 1].max(), start_s, end_s
             )
-            far = off_m[out:home].max() >= _FAR_M or back_m[out:home].max() > _OFF_IT_M
+            far = back_m[out:home].max() > _OFF_IT_M or self._is_another_way(out, home)
             if obstacle or (far and extra_m >= _LONGER_SHARE * gained_m):
                 yield detour(account, start_s, end_s, extra_m, obstacle)
+
+    def _back_m(self) -> Signal:
+        """How far it is behind the farthest that it has come. Shuttling at one place adds up."""
+        farthest_m = np.maximum.accumulate(self._along_m)
+        back_m: Signal = farthest_m - self._along_m - self._slack_m
+        since, total_m = 0, 0.0
+        for first, end in stretches(back_m > _ON_IT_M):
+            if not total_m or farthest_m[first] - farthest_m[since] > _OFF_IT_M:
+                since, total_m = first, 0.0
+            total_m += back_m[first:end].max()
+            if since < first:
+                back_m[since:end] = total_m
+        return back_m
+
+    def _is_another_way(self, out: int, home: int) -> bool:
+        """Not if it only keeps to the middle of an aisle where the shortest way hugs a corner."""
+        account, at = self._account, out + int(self._off_m[out:home].argmax())
+        off_m, radius_m = self._off_m[at], account.settings.robot.radius_m
+        if not _FAR_M <= off_m <= _AISLE_M or account.grid is None:
+            return bool(off_m >= _FAR_M)
+        on_path = np.interp(self._along_m[at], self._path_m, self._path)
+        places = np.array([self._trace.place[self._at[at]], on_path])
+        own_m, shortest_m = np.abs(walls.to_nearest(account.grid, places))
+        return not (shortest_m < radius_m + _HUGS_M and own_m > off_m / 2 + radius_m)
+
+    def _times_s(self, first: int, last: int, budget: Budget | None) -> tuple[float, float]:
+        """From where its way starts to be wasted, with any turn on the spot for that, to its end."""
+        trace, at = self._trace, self._at[first : last + 1]
+        driven_m = self._account.driven_m
+        wasted_m = (1 - _WASTED_SHARE) * driven_m[at] - self._along_m[first : last + 1]
+        wasted_m = wasted_m[: 1 + wasted_m.argmax()]
+        start = at[np.flatnonzero(wasted_m <= wasted_m.min() + 0.02)[-1]]
+        if budget:
+            lately = int(np.searchsorted(driven_m, driven_m[start] - _OFF_IT_M))
+            turning = stretches(budget.turning_s[lately:start] > 0.49 * trace.steps_s[lately:start])
+            start = lately + turning[-1][0] if turning else start
+        end = np.searchsorted(driven_m, driven_m[at[-1]] - _ON_IT_M / 2)
+        return float(trace.edges_s[start]), float(trace.edges_s[max(start, end)])
 
     def _gained_m(self, first: int, last: int) -> float:
         """How much nearer the goal it came. Only the way left tells that of an end off the path."""
@@ -128,10 +179,29 @@ def detour(
     return account.event(EventKind.DETOUR, start_s, end_s, lost_s, detail, obstacle)
 
 
-def detour_by_length(account: Account) -> Iterator[Event]:
-    """Where only the optimal length is known, nothing tells where the way left it."""
+def detours_with_no_path(account: Account, trace: Trace) -> Iterator[Event]:
+    """An optimal length alone does not tell where the way left it. With none, only loops show."""
     record = account.record
     if (gained_m := progress_m(record, record.optimal_length_m)) is not None:
         extra_m = account.driven_m[-1] - gained_m
         if extra_m >= max(1.5 * _LONGER_M, 2 * _LONGER_SHARE * gained_m):
             yield detour(account, 0.0, account.duration_s, extra_m)
+    elif record.kind in (Kind.TO_POSE, Kind.START, Kind.MOVE_BASE) and not record.via:
+        yield from _loops(account, trace)
+
+
+def _loops(account: Account, trace: Trace) -> Iterator[Event]:
+    """No shortest way to one goal passes a place twice."""
+    at = np.unique(np.searchsorted(account.driven_m, _evenly(account.driven_m)))
+    places, driven_m = trace.place[at], account.driven_m[at]
+    away_m = np.abs(places[:, None] - places)
+    again = (away_m < _SAME_PLACE_M) & (driven_m - driven_m[:, None] >= 2 * _LONGER_M)
+    done = 0
+    for first in np.flatnonzero(again.any(axis=1)):
+        if first >= done:
+            done = np.flatnonzero(again[first])[-1]
+            extra_m = driven_m[done] - driven_m[first] - away_m[first, done]
+            lost_s = extra_m / account.cruise_m_s if account.cruise_m_s else None
+            start_s, end_s = trace.edges_s[at[[first, done]]]
+            detail = f"came back to where it had been, after {extra_m:.1f} m"
+            yield account.event(EventKind.DETOUR, start_s, end_s, lost_s, detail)

@@ -2,10 +2,11 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 
-from navmetrics_ros.core.filters import Signal, stretches
+from navmetrics_ros.core.filters import Mask, Signal, stretches
 from navmetrics_ros.core.observations import Scan
 from navmetrics_ros.core.pose.rigid import Rigid
 
@@ -17,6 +18,9 @@ _STEADY_M, _STEADY_SHARE = 0.04, 0.6
 _JOINED_M = 0.1
 _VIEWS, _SURE_VIEWS = 24, 4
 _FIRST_STEP_M, _STEP_M = 0.12, 0.5  # of travel between two views, where a radian counts as a metre
+_BEARINGS = 72
+_SAME_SURFACE_M, _ON_ITS_COURSE_M, _MOST_STRIDE_M = 0.06, 0.05, 0.45
+_STANDS_OUT_M = 0.15
 
 
 class Beams:
@@ -29,7 +33,8 @@ class Beams:
         self.origin = complex(*mount.position[:2])
         self.directions: Signal = cos * complex(*ahead[:2]) + sin * complex(*left[:2])
         self.sectors = np.floor(angles * (_SECTORS / math.tau) + 0.5).astype(int) % _SECTORS
-        self.reach_m = radius_m + _REACH_M
+        self.radius_m, self.reach_m = radius_m, radius_m + _REACH_M
+        self.range_min_m = scan.range_min
         # Where each beam leaves the robot's disc.
         a = np.maximum(np.abs(self.directions) ** 2, 1e-9)
         b = (self.directions * self.origin.conjugate()).real
@@ -50,6 +55,36 @@ class Beams:
         return ends
 
 
+class Nearest:
+    """Finds the nearest thing in each scan. Dust and noise give returns on one or two beams."""
+
+    def __init__(self) -> None:
+        self._specks = deque([complex(NOTHING_M)] * 4, maxlen=4)
+
+    def range_m(self, ends: Signal) -> float:
+        """From the base's origin to what three beams see, or fewer do in four scans running."""
+        away_m = np.abs(ends)
+        threes_m = np.maximum(np.maximum(away_m[:-2], away_m[2:]), away_m[1:-1])
+        at = int(threes_m.argmin())
+        # The least of many noisy ranges is too small, so its neighbours have their say.
+        around_m, third_m = away_m[max(0, at - 1) : at + 4].tolist(), threes_m.item(at)
+        surface_m = sorted(m for m in around_m if abs(m - third_m) < _SAME_SURFACE_M)
+        nearest_m: float = surface_m[(len(surface_m) - 1) // 2]
+        at = int(away_m.argmin())
+        self._specks.append(ends.item(at))
+        a, b, c, d = self._specks
+        if abs(d) >= nearest_m - _SAME_SURFACE_M or abs(d - c) > _MOST_STRIDE_M:
+            return nearest_m
+        alone = min(away_m[at - 2], away_m[(at + 2) % len(ends)]) > abs(d) + _STANDS_OUT_M
+        steady = max(abs(a - 2 * b + c), abs(b - 2 * c + d)) < _ON_ITS_COURSE_M
+        return abs(d) if alone and steady else nearest_m
+
+
+def _bearings(ways: Signal) -> Signal:
+    bearings: Signal = np.floor(np.angle(ways) * (_BEARINGS / math.tau)).astype(int) % _BEARINGS
+    return bearings
+
+
 class Body:
     """Learns the parts of the robot outside its disc: they keep their range as the robot moves.
 
@@ -65,6 +100,20 @@ class Body:
     def unsure(self) -> bool:
         """Whether something is near that the robot has yet to move away from."""
         return len(self._views) < _SURE_VIEWS and bool(self.ranges_m.any())
+
+    def blind_spots(self, beams: Beams) -> Callable[[Signal], Mask] | None:
+        """Tells which places, in the base's frame, the lidar cannot see. None if it sees all."""
+        answered = (np.array(self._views) < NOTHING_M).any(axis=0) & (self.ranges_m == 0)
+        seen = np.zeros(_BEARINGS, bool)
+        seen[_bearings(beams.directions[answered[beams.sectors]])] = True
+        if seen.all() and abs(beams.origin) + beams.range_min_m <= beams.radius_m:
+            return None
+
+        def misses(places: Signal) -> Mask:
+            ways = places - beams.origin
+            return np.asarray(~seen[_bearings(ways)] | (np.abs(ways) < beams.range_min_m))
+
+        return misses
 
     def look(self, scan: Scan, beams: Beams, driven_m: float, yaw: float) -> bool:
         """Take the scan as a view if the robot has moved since the last. True if it was taken."""

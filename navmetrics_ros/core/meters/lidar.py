@@ -11,9 +11,9 @@ import numpy as np
 from navmetrics_ros.core import walls
 from navmetrics_ros.core.causes.account import Account
 from navmetrics_ros.core.filters import Signal
-from navmetrics_ros.core.geometry import compose, moved
+from navmetrics_ros.core.geometry import moved
 from navmetrics_ros.core.meters import pose_log
-from navmetrics_ros.core.meters.beams import NOTHING_M, Beams, Body
+from navmetrics_ros.core.meters.beams import NOTHING_M, Beams, Body, Nearest
 from navmetrics_ros.core.meters.meter import LoggedSpan, MeasuredRun, Meter, Span
 from navmetrics_ros.core.meters.motion import Motion
 from navmetrics_ros.core.meters.scan_fit import MOST_RANGE_M, ScanFitter
@@ -25,9 +25,8 @@ from navmetrics_ros.core.settings import Settings
 
 _FRESH_S = 1.0
 _FIT_EVERY_S = 0.23
-_MOST_LAG_S = 0.5
+_MOST_LAG_S, _OTHER_CLOCK_S = 0.5, 5.0
 _FASTEST_TURN_RAD_S = 0.7  # a sweep is bent by more
-_SAME_SURFACE_M, _SAME_SPECK_M = 0.06, 0.12
 _MOST_WAITING = 300
 
 
@@ -47,7 +46,7 @@ class LidarMeter(Meter):
         self._beams: Beams | None = None
         self._beyond_m: Signal = np.empty(0)
         self._waiting: deque[tuple[float, Scan, Beams]] = deque(maxlen=_MOST_WAITING)
-        self._speck = complex(math.inf)
+        self._nearest, self._noted_s, self._heard_s = Nearest(), -math.inf, -math.inf
         self._latest: tuple[float, float | None] = (-math.inf, None)
         self._fit_due_s = -math.inf
         self._lost = False
@@ -66,7 +65,7 @@ class LidarMeter(Meter):
         grid, pose = self._grid(), locator.pose
         if not (grid and pose and (by := locator.correction())) or self._lost:
             return {"clearance_m": None}
-        away_m = float(walls.distances_m(grid, np.array([complex(*moved(by, pose[1:3]))]))[0])
+        away_m = abs(walls.to_nearest(grid, np.array([complex(*moved(by, pose[1:3]))])).item())
         edge_m = max(0.0, away_m - self.settings.robot.radius_m)
         return {"clearance_m": None if math.isnan(away_m) else edge_m}
 
@@ -78,18 +77,18 @@ class LidarMeter(Meter):
         motion, pose = self.motion, self.locator.pose
         if pose is None or motion.overdue_s or len(scan.ranges) < 3:
             return
+        self._heard_s = motion.now_s
         layout = (scan[1:6], len(scan.ranges), pose.child_frame, self.locator.tree.shape)
         changed = layout != self._layout
         if changed:
             mount = self._mount(scan.frame, pose)
-            self._layout, self.unplaced = (
-                layout,
-                None if mount else scan.frame or "a frame with no name",
-            )
+            self._layout = layout
+            self.unplaced = None if mount else scan.frame or "a frame with no name"
             self._beams = mount and Beams(scan, mount, self.settings.robot.radius_m)
         if (beams := self._beams) is None:
             return
-        now_s = motion.now_s
+        lag_s = pose.stamp_s - scan.stamp_s
+        now_s = self._heard_s - (lag_s if 0 < lag_s < _MOST_LAG_S else 0.0)
         with np.errstate(invalid="ignore"):  # ranges may be NaN
             if self._body.look(scan, beams, motion.odometer.summed_m, pose.yaw) or changed:
                 self._beyond_m = self._beyond(beams)
@@ -103,7 +102,7 @@ class LidarMeter(Meter):
             self._latest = (motion.node_s, self._note_clearance(now_s, ends))
         if motion.node_s >= self._fit_due_s:
             self._fit_due_s = motion.node_s + _FIT_EVERY_S
-            self._note_fit(now_s, scan, pose, beams.origin, ends)
+            self._note_fit(scan, pose, beams.origin, ends)
 
     def _mount(self, frame: str, pose: Pose) -> Rigid | None:
         bases = (self.settings.frames.base, pose.child_frame, "base_link", "base_footprint")
@@ -121,32 +120,21 @@ class LidarMeter(Meter):
             self._note_clearance(time_s, beams.ends(scan.ranges, self._beyond(beams)))
 
     def _note_clearance(self, time_s: float, ends: Signal) -> float | None:
-        """A lone return is a speck of noise, unless the last scan had it too."""
-        away_m = np.abs(ends)
-        pairs_m = np.maximum(away_m[:-1], away_m[1:])
-        pair, lone = int(pairs_m.argmin()), int(away_m.argmin())
-        # The least of many noisy ranges is too small, so its neighbours have their say.
-        surface_m = sorted(away_m[max(0, pair - 2) : pair + 4].tolist())
-        paired_m = float(pairs_m[pair])
-        surface_m = [m for m in surface_m if abs(m - paired_m) < _SAME_SURFACE_M]
-        nearest_m = surface_m[(len(surface_m) - 1) // 2]
-        speck, self._speck = self._speck, complex(ends[lone])
-        if abs(speck - self._speck) < _SAME_SPECK_M and abs(speck) < nearest_m - _SAME_SURFACE_M:
-            nearest_m = abs(self._speck)
+        nearest_m = self._nearest.range_m(ends)
         seen = nearest_m < NOTHING_M / 2
         clearance_m = max(0.0, nearest_m - self.settings.robot.radius_m) if seen else math.inf
-        self._ranges.add((time_s, clearance_m))
+        self._noted_s = max(self._noted_s, time_s)
+        self._ranges.add((self._noted_s, clearance_m))
         return clearance_m if seen else None
 
-    def _note_fit(self, now_s: float, scan: Scan, pose: Pose, lidar: complex, ends: Signal) -> None:
+    def _note_fit(self, scan: Scan, pose: Pose, lidar: complex, ends: Signal) -> None:
         if not ((grid := self._grid()) and (by := self.locator.correction())):
             return
         if (then := self._pose_at(scan, pose)) is None:
             return
-        x, y, yaw = compose(by, then)
-        place, turn = complex(x, y), cmath.rect(1, yaw)
+        place, turn, now_s = complex(*then[:2]), cmath.rect(1, then[2]), self.motion.now_s
         ends = place + turn * ends[np.abs(ends) < MOST_RANGE_M]
-        if fit := self._fitter.fit(grid, place + turn * lidar, ends, now_s):
+        if fit := self._fitter.fit(grid, by, place + turn * lidar, ends, now_s):
             self._lost = fit.mislocalised
             self._fits.add((now_s, fit.share, fit.mislocalised))
             for point in fit.unmapped.tolist():
@@ -156,7 +144,10 @@ class LidarMeter(Meter):
         """The pose at the scan's stamp. None while it is stale, or turns too fast to be of use."""
         motion = self.motion
         lag_s = pose.stamp_s - scan.stamp_s
-        lag_s = lag_s if abs(lag_s) < _MOST_LAG_S else 0.0  # else they are on different clocks
+        if abs(lag_s) > _OTHER_CLOCK_S:
+            lag_s = 0.0
+        elif abs(lag_s) > _MOST_LAG_S:
+            return None
         count = 2 + int((max(0.0, lag_s) + 0.1) / max(motion.clock.period_s, 0.002))
         rows = motion.odometer.log.latest(count)
         if not len(rows) or motion.clock.silent_s(motion.node_s) > _MOST_LAG_S:
@@ -173,3 +164,9 @@ class LidarMeter(Meter):
             series.since(account.begin_s, account.end_s)
             for series in (self._ranges, self._fits, self._unmapped)
         )
+        if self._heard_s > account.begin_s:
+            account.unplaced_lidar = self.unplaced
+        waiting = self._waiting
+        account.scans_wait = bool(waiting) and waiting[-1][0] > account.begin_s
+        account.scans_wait = account.scans_wait and waiting[0][0] < account.end_s
+        account.lidar_misses = self._beams and self._body.blind_spots(self._beams)

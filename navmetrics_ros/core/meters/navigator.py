@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.causes.account import Account, Spell
 from navmetrics_ros.core.meters.meter import LoggedSpan, MeasuredRun, Meter, Span
@@ -13,15 +15,18 @@ from navmetrics_ros.core.meters.series import Series
 from navmetrics_ros.core.pose.locator import Locator
 from navmetrics_ros.core.settings import Settings
 
-# By their actions. A tree's node has the same name in CamelCase, unless it was given another.
+# By their actions. A tree's node has the same name in CamelCase, and in one of Nav2's own
+# trees "Recovery" after it.
 BEHAVIOURS = ("spin", "backup", "wait", "drive_on_heading", "assisted_teleop")
 _BY_NODE = {name.replace("_", ""): name for name in BEHAVIOURS}
+_USUAL = ("spin", "backup", "wait")
 _FAILING = {"ComputePath": "planner", "ComputeRoute": "planner", "FollowPath": "controller"}
 _ACTIVE = (obs.GoalState.ACCEPTED, obs.GoalState.EXECUTING, obs.GoalState.CANCELING)
 _SLOWING = {2: "slowdown", 3: "approach check", 4: "limit"}  # nav2_msgs/CollisionMonitorState
 _STOP = 1
 _KEPT = 5000
 _SAME_S = 0.15  # the status and the tree's log tell of one behaviour this far apart
+_COUNTED_WITHIN_S = 0.6
 _COMMAND_EVERY_S = 0.09
 
 
@@ -72,7 +77,8 @@ class NavigatorMeter(Meter):
         self._safety, self._slowed, self._limit = _Spells(), _Spells(), _Spells()
         self._commands = Series(3, motion.claims)
         self._counted = Series(1, motion.claims)
-        self._watched_s = math.inf  # since when a behaviour would have been seen
+        self._watched_s: dict[str, float] = {}  # since when each status, and the tree, is heard
+        self._clears = Series(1, motion.claims)
         self._command_due_s, self._commanded = -math.inf, False
         self._count = 0
         self._new_goal = False
@@ -96,7 +102,7 @@ class NavigatorMeter(Meter):
 
     def _on_behaviour(self, told: obs.Behaviour) -> None:
         now_s = self.motion.now_s
-        self._watched_s = min(self._watched_s, now_s)
+        self._watched_s.setdefault(told.name, now_s)
         if told.goals is None:
             return
         active = {goal.id for goal in told.goals if goal.state in _ACTIVE}
@@ -106,16 +112,17 @@ class NavigatorMeter(Meter):
 
     def _on_tree(self, log: obs.TreeLog) -> None:
         changes, now_s = log.changes, self.motion.now_s
-        if self._watched_s > now_s:
-            self._watched_s = now_s
+        self._watched_s.setdefault("tree", now_s)
         if self._new_goal and changes:
             changes, self._new_goal = changes[_start_of_goal(changes) :], False
-        for node, _, status in changes:
-            if name := _BY_NODE.get(node.lower()):
+        for node, before, status in changes:
+            if name := _BY_NODE.get(node.lower().removesuffix("recovery")):
                 self._behaviours[name].set(name if status == "RUNNING" else None, now_s)
             elif status == "FAILURE" and node.startswith(tuple(_FAILING)):
                 server = next(v for start, v in _FAILING.items() if node.startswith(start))
                 self._failures.append(Spell(now_s, now_s, server))
+            elif before == "IDLE" and "clear" in node.lower():
+                self._clears.add((now_s,))
 
     def _on_command(self, command: obs.Command) -> None:
         node_s, moving = self.motion.node_s, bool(command[0] or command[1])
@@ -148,11 +155,23 @@ class NavigatorMeter(Meter):
         if account.stalled:
             return
         spells = sorted(s for each in self._behaviours.values() for s in each.within(account))
-        if spells or self._watched_s <= min(end_s, begin_s + 2.0):
-            account.recoveries = spells
         account.failures = _within(self._failures, account)
         account.counted = self._counted.since(begin_s, end_s)
+        if self._are_all(spells, account):
+            account.recoveries = spells
         account.safety_stops = self._safety.within(account)
         account.limits = [*self._slowed.within(account), *self._limit.within(account)]
         if len(self._commands):
             account.commands = self._commands.since(begin_s, end_s, spare=1)
+
+    def _are_all(self, spells: list[Spell], account: Account) -> bool:
+        """Nav2 counts each behaviour and each clear. Any other count is one that went unseen."""
+        since_s = min(account.end_s, account.begin_s + 2.0)
+        watched = {name for name, time_s in self._watched_s.items() if time_s <= since_s}
+        if watched.issuperset(_USUAL):
+            return True
+        clears_s = self._clears.since(account.begin_s, account.end_s)[:, 0]
+        # What the tree does last is logged only with the next goal.
+        known_s = np.append(clears_s, [account.duration_s, *(spell.start_s for spell in spells)])
+        gaps_s = (np.abs(known_s - time_s).min() for time_s in account.counted[:, 0])
+        return bool(spells or watched) and all(gap_s < _COUNTED_WITHIN_S for gap_s in gaps_s)

@@ -1,13 +1,14 @@
 """Clearance, near misses and localisation, in a hall whose geometry is known."""
 
 import math
+from collections import deque
 
 import numpy as np
 import pytest
 from pytest import approx
 
 from navmetrics_ros.core import observations as obs
-from support.sim_robot import HALL, RADIUS_M, Lidar, SimRobot, kinds, only
+from support.sim_robot import HALL, RADIUS_M, Lidar, SimRobot, kinds, map_of, only
 
 MAST = ((-0.30, 0.10, -0.26, 0.14), (-0.30, -0.14, -0.26, -0.10))  # outside the robot's disc
 LIDARS = {
@@ -73,16 +74,51 @@ def test_ranges_that_mean_no_return_are_no_obstacle(invalid):
 def test_specks_of_dust_are_no_obstacle():
     lidar, rng = Lidar(), np.random.default_rng(3)
 
-    def spoil(ranges):
-        ranges[rng.integers(len(ranges))] = 0.25 if rng.random() < 0.15 else math.inf
-        return ranges
+    lidar.spoil = lambda ranges: np.where(rng.random(360) < 0.01, rng.uniform(0.1, 1, 360), ranges)
+    run = drive_past(SimRobot(lidar=lidar))
+    assert (run.events, run.min_clearance_m) == ((), approx(PILLAR_M, abs=0.04))
 
-    lidar.spoil = spoil
-    assert drive_past(SimRobot(lidar=lidar)).events == ()
+
+def test_the_map_tells_of_a_wall_behind_a_lidar_that_looks_ahead():
+    robot = SimRobot(lidar=Lidar(0.15 + 0j, sweep=math.pi))
+    robot.start((-1.74, 0))
+    robot.go(1.74, towards=-1)
+    run = robot.stop()
+    assert (run.clearance_source, run.min_clearance_m) == ("map", approx(0.06, abs=0.02))
+    assert kinds(run) == ["near_miss"]
+
+
+@pytest.mark.parametrize("sweep", [math.tau, math.pi])
+def test_the_localisers_error_does_not_overrule_what_the_lidar_measured(sweep):
+    robot = SimRobot(lidar=Lidar(sweep=sweep), walls=(*HALL, post(0.2)))
+    robot.error = 0.12j
+    robot.wait(1)
+    run = drive_past(robot)
+    assert (run.events, run.min_clearance_m) == ((), approx(0.2, abs=0.02))
+
+
+def test_what_is_near_a_robot_that_never_moves_may_be_its_body_so_clearance_is_unknown():
+    robot = SimRobot(lidar=Lidar(body=MAST))
+    robot.obstacles.append((0.3, -0.5, 0.6, 0.5))
+    robot.start((5, 0))
+    robot.wait(5)
+    assert robot.stop().min_clearance_m is None
+
+
+@pytest.mark.parametrize("late_s", [0.4, 0.8])
+def test_scans_that_come_late_are_no_lost_robot(late_s):
+    robot = SimRobot(lidar=Lidar())
+    scans, scan = deque(maxlen=1 + round(late_s * 10)), robot.lidar.scan
+    robot.lidar.scan = lambda robot: scans.append(scan(robot)) or scans[0]
+    robot.start((5, 0))
+    robot.cruise(10, 0.5, turn=lambda t: 0.4 * math.cos(t))
+    run = robot.stop()
+    assert "mislocalised" not in kinds(run)
+    assert run.scan_fit is None or run.scan_fit > 0.9
 
 
 def test_a_chair_leg_that_one_beam_sees_is_an_obstacle():
-    run = drive_past(SimRobot(lidar=Lidar(beams=180)), (2.995, 0.3, 3.005, 0.31))
+    run = drive_past(SimRobot(lidar=Lidar(beams=180)), (2.993, 0.3, 3.007, 0.314))
     assert run.min_clearance_m == approx(0.1, abs=0.04)
 
 
@@ -165,23 +201,45 @@ def test_clutter_that_hides_the_walls_is_no_lost_robot():
     assert (run.events, set(run.warning_codes)) == ((), NO_SENSORS)
 
 
+def test_a_rack_that_could_pass_for_the_wall_behind_it_is_no_lost_robot():
+    robot = SimRobot(lidar=Lidar(0.15 + 0j, sweep=math.pi))
+    robot.obstacles.append((11, -1.5, 11.9, 1.5))
+    robot.start((10.3, 0))
+    robot.go(10.3)
+    robot.wait(1.5)
+    run = robot.stop()
+    assert (run.events, run.goal_distance_m) == ((), approx(0, abs=0.05))
+
+
+@pytest.mark.parametrize(("error", "error_rad"), [(0.5, 0), (2 + 0j, 0), (0j, 0.3), (0j, math.pi)])
+def test_a_lasting_error_of_place_or_heading_is_mislocalised_to_the_end(error, error_rad):
+    robot = SimRobot(lidar=Lidar())
+    robot.start((9, 0))
+    robot.cruise(4)
+    robot.error, robot.error_rad = error, error_rad
+    robot.cruise(14)
+    robot.brake()
+    run = robot.stop()
+    lost = only(run, "mislocalised")
+    assert lost.start_s + lost.duration_s == approx(run.duration_s, abs=0.05)
+    assert "detour" not in kinds(run)
+
+
+@pytest.mark.parametrize("resolution_m", [0.01, 0.025, 0.1])
+def test_the_fit_does_not_depend_on_the_maps_resolution(resolution_m):
+    robot, grid = SimRobot(lidar=Lidar(), walls=()), map_of(HALL, resolution_m)
+    robot.feed(obs.Map("map", lambda: grid))
+    robot.walls, robot.error = HALL, 0.1 + 0.1j
+    robot.wait(1)
+    assert drive_past(robot).scan_fit > 0.98
+
+
 def test_a_correction_of_the_yaw_is_measured_at_the_robot():
     """Far from the odom frame's origin, a small turn moves that origin by metres."""
     robot = SimRobot()
     robot.start((4, 0))
     robot.cruise(4)
-    messages = robot.emit
-
-    def turned_about_the_robot(robot, pivot=robot.at):
-        for message in messages(robot):
-            if isinstance(message, obs.Transforms):
-                shift = pivot + (robot.odom[0] - pivot) * complex(math.cos(0.2), math.sin(0.2))
-                link = message.links[0]._replace(x=shift.real, y=shift.imag, yaw=0.9)
-                yield obs.Transforms((link,))
-            else:
-                yield message
-
-    robot.emit = turned_about_the_robot
+    robot.error_rad = 0.2
     robot.cruise(2)
     robot.brake()
     run = robot.stop()

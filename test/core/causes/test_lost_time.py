@@ -8,7 +8,8 @@ from pytest import approx
 
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.scoring import score
-from support.sim_robot import Lidar, SimRobot, kinds, only
+from support.script import context
+from support.sim_robot import HALL, Lidar, SimRobot, kinds, only
 
 ODOMETRIES = {
     "exact": {},
@@ -77,6 +78,62 @@ def test_turning_a_corner_on_the_spot_is_counted_but_is_no_event(robot):
     assert parts(run, "turning") == approx([math.pi / 2 + 1 / 3], abs=0.3)
 
 
+@pytest.mark.parametrize("rate", [0.4, 0.75])
+def test_a_quarter_turn_is_ordinary_at_any_usual_rate(rate):
+    robot = SimRobot()
+    robot.start((2, 0))
+    robot.go(2)
+    robot.move(math.pi / 2 / rate, turn=lambda _: rate)
+    assert robot.stop().events == ()
+
+
+def test_stop_and_go_adds_up_to_one_stop():
+    robot = SimRobot()
+    robot.start((8, 0))
+    robot.go(2)
+    for _ in range(6):
+        robot.wait(0.7)
+        robot.go(1)
+    stop = only(robot.stop(), "stop")
+    assert stop.detail == "6 brief stops; in the longest, nothing was commanded"
+    assert stop.lost_s == approx(6 * 0.74, abs=0.3)
+
+
+def test_dithering_at_one_spot_is_a_turn_to_and_fro():
+    robot = SimRobot()
+    robot.start((4, 0))
+    robot.go(2)
+    for side in (1, -1) * 4:
+        robot.turn(0.4 * side)
+        robot.wait(0.7)
+    robot.go(2)
+    assert only(robot.stop(), "turn").detail == "turned 3.2 rad (183°) on the spot, to and fro"
+
+
+def test_shuttling_back_and_forth_adds_up_to_one_detour():
+    robot = SimRobot()
+    robot.start((4, 0))
+    robot.go(2)
+    for side in (-1, 1) * 5:
+        robot.go(0.4, towards=side)
+    robot.go(2)
+    detour = only(robot.stop(), "detour")
+    assert detour.lost_s == approx(10 * 0.4 / 0.5, abs=0.6)
+    assert detour.position == approx((2, 0), abs=0.3)
+
+
+def test_a_fast_robots_slow_zone_and_long_weave_are_named():
+    robot = SimRobot({"robot.cruise_speed_m_s": 1.5}, localised=False)
+    robot.start((34, 0))
+    robot.cruise(4, 1.5)
+    robot.cruise(4, 0.75)
+    robot.cruise(3, 1.5)
+    robot.cruise(12, 1.5, turn=lambda t: 0.4 * math.tau / 4 * math.cos(t * math.tau / 4))
+    robot.cruise(2, 1.5)
+    robot.brake()
+    assert kinds(robot.stop()) == ["slow", "weave"]
+
+
 def test_crawling_loses_the_difference(robot):
     robot.start((7.2, 0))
     robot.cruise(6)
@@ -136,6 +193,40 @@ def test_a_detour_names_what_the_lidar_saw_in_the_way():
     detour = only(robot.stop(), "detour")
     assert detour.obstacle == approx((3.2, 0), abs=0.3)
     assert "that the map lacks" in detour.detail
+
+
+def test_the_middle_of_a_wide_aisle_round_a_corner_is_no_detour():
+    robot = SimRobot(walls=(*HALL[:4], (-2, 1.25, 6, 1.35)))
+    robot.path = ((6.2, 1.1), (6.2, 1.5))
+    robot.start((3, 2.6))
+    robot.cruise(12.25)
+    robot.cruise(1.3 * math.pi / 0.5, turn=lambda _: 0.5 / 1.3)
+    robot.cruise(5.75)
+    robot.brake()
+    run = robot.stop()
+    assert run.events == ()
+    assert run.time_split_s["detour"] > 5
+
+
+def test_an_optimal_length_alone_places_a_detour_from_a_straight_way():
+    robot = SimRobot({"reference.sources": ["plan"]}, localised=False)
+    robot.feed(context(optimal_length_m=7))
+    robot.start((7, 0))
+    round_a_box(robot)
+    detour = only(robot.stop(), "detour")
+    assert (detour.lost_s, *detour.position) == approx((6, 2, 0), abs=0.3)
+
+
+def test_with_no_optimal_length_a_loop_is_still_a_detour():
+    robot = SimRobot({"reference.sources": ["plan"]}, localised=False)
+    robot.start((6, 0))
+    robot.cruise(6.25)
+    robot.cruise(math.tau / 0.5, turn=lambda _: 0.5)
+    robot.cruise(5.75)
+    robot.brake()
+    run = robot.stop()
+    assert run.optimal_length_m is None
+    assert only(run, "detour").lost_s == approx(math.tau / 0.5, abs=0.6)
 
 
 def test_keeping_to_a_shortest_way_that_winds_is_no_event():
@@ -273,6 +364,30 @@ def test_what_the_log_tells_late_of_the_goal_before_is_not_this_runs():
     robot.go(2)
     run = robot.stop()
     assert (run.events, run.time_split_s["recovery"]) == ((), 0)
+
+
+@pytest.mark.parametrize(("node", "recovery_s"), [("WaitRecovery", approx(5)), ("Pause", None)])
+def test_a_recovery_that_nav2_counts_and_nothing_names_is_not_zero_seconds(node, recovery_s):
+    robot = SimRobot()
+
+    def count(recoveries):
+        pose = obs.Pose(0.0, robot.at.real, 0.0, frame="map")
+        robot.feed(obs.Feedback("goal", recoveries, 1.0, pose))
+
+    robot.status(goal="EXECUTING")
+    robot.feed(obs.TreeLog(GOAL_BEGINS), obs.Behaviour("spin"))
+    robot.go(2)
+    robot.feed(obs.TreeLog((("ClearLocalCostmap-Context", "IDLE", "SUCCESS"),)))
+    count(1)
+    robot.wait(1)
+    robot.feed(obs.TreeLog(((node, "IDLE", "RUNNING"),)))
+    count(2)
+    robot.wait(5)
+    robot.feed(obs.TreeLog(((node, "RUNNING", "SUCCESS"),)))
+    robot.go(2)
+    robot.status(goal="SUCCEEDED")
+    robot.wait(2)
+    assert robot.runs[-1].time_split_s["recovery"] == recovery_s
 
 
 def test_recovery_time_is_unknown_where_nothing_would_tell():
