@@ -203,4 +203,4 @@ def test_real_robots(public_data):
     assert husky.cruise_speed_m_s == approx(1.0, abs=0.02)  # a Husky's top speed
     assert [event.kind for event in husky.events] == ["stop", "slow"]
     assert len(events(neato, "collision")) == 1
-    assert "(360°)" in events(neato, "turn")[0].detail
+    assert "turned 6.3 rad" in events(neato, "turn")[0].detail

@@ -2,16 +2,18 @@
 
 import math
 import random
+import struct
 
 import pytest
 
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.inputs.decoder import Decoder, MessageError
-from navmetrics_ros.inputs.specs import INPUTS, Input
+from navmetrics_ros.inputs.specs import BATTERY, INPUTS, Input
 from support.bags import TYPES, message
 
 FAST = {
     "odom": "nav_msgs/msg/Odometry",
+    "battery": "sensor_msgs/msg/BatteryState",
     "tf": "tf2_msgs/msg/TFMessage",
     "plan": "nav_msgs/msg/Path",
     "feedback": "nav2_msgs/msg/ProgressMessage",
@@ -76,6 +78,14 @@ def test_damaged_bytes_are_counted_or_read_as_the_library_reads_them(role):
         ours, theirs = fast(raw), slow(raw)
         assert slow.unreadable + fast.unreadable > refused or repr(ours) == repr(theirs)
     assert fast.unreadable > 50
+
+
+def test_a_battery_without_temperatures_is_read_by_its_definition():
+    header = b"\0\1\0\0" + struct.pack("<iII4x", 7, 0, 1)
+    raw = header + struct.pack("<6f4xII4xIx", 24.0, -2.0, 5.0, 0, 0, 0, 0, 1, 1)
+    built = message(FAST["battery"], {"voltage": 24.0, "current": -2.0})
+    reader = Decoder(Input(BATTERY, "/topic", FAST["battery"]), Settings(), lambda _: built)
+    assert (reader(raw).current_a, reader.unreadable) == (-2.0, 0)
 
 
 def test_an_oversized_message_is_refused_unread():

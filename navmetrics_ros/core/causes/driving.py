@@ -135,16 +135,17 @@ def _swings(angles: Signal, times_s: Signal, driven_m: Signal) -> Iterator[list[
                 series[-1].append((start, end))
         return series
 
-    def wide(swings: list[_Swing]) -> int:
-        return sum(abs(angles[b] - angles[a]) >= _SWING_RAD for a, b in swings)
+    def full(swings: list[_Swing]) -> list[_Swing]:
+        """One that is under way as the robot sets off or stops may be only its lining up."""
+        inner = [(a, b) for a, b in swings if a >= _EDGE_ROWS and b < len(angles) - _EDGE_ROWS]
+        return [(a, b) for a, b in inner if abs(angles[b] - angles[a]) >= _SWING_RAD]
 
     for long in in_series(found, _LONG_SWING_S, math.inf):
-        for swings in [long] if wide(long) >= _MANY_SWINGS else in_series(long, _SWING_S, _SWING_M):
-            # One that is under way as the robot sets off or stops may be only its lining up.
-            inner = [(a, b) for a, b in swings if a >= _EDGE_ROWS and b < len(angles) - _EDGE_ROWS]
-            if wide(inner) < _SWINGS:
+        many = len(full(long)) >= _MANY_SWINGS
+        for swings in [long] if many else in_series(long, _SWING_S, _SWING_M):
+            if len(wide := full(swings)) < _SWINGS:
                 continue
-            if len(inner) > _SWINGS or times_s[inner[-1][1]] - times_s[inner[0][0]] < _S_BEND_S:
+            if len(wide) > _SWINGS or times_s[wide[-1][1]] - times_s[wide[0][0]] < _S_BEND_S:
                 yield [swings[0][0], *(end for _, end in swings)]
 
 

@@ -24,6 +24,7 @@ _SAME_PASS_M = 0.3
 _WITH_A_HIT_S = 1.0
 _JUMP_RAD = 0.5
 _LOST_S, _FOUND_S = 1.5, 3.0
+_AS_POOR = 0.1
 _NOT_ON_THE_MAP = (Warn.LOCALISER_JUMPED, Warn.MAP_REPLACED, Warn.END_UNSURE, Warn.POSE_COARSE)
 
 
@@ -161,10 +162,16 @@ def mislocalised(account: Account) -> Iterator[Event]:
         if found and times_s[first] - times_s[found[-1][1] - 1] < _FOUND_S:
             first = found.pop()[0]
         found.append((first, end))
-    for first, end in found:
+    for proven, end in found:
+        # The fit falls at once, but beams may pass through a wall only later.
+        first, poor = proven, fits[proven] + _AS_POOR
+        while first and fits[first - 1] < poor and times_s[proven] - times_s[first - 1] < _FOUND_S:
+            first -= 1
         start_s = (times_s[first - 1] + times_s[first]) / 2 if first else 0.0
         end_s = times_s[end] if end < len(times_s) else account.duration_s
-        if times_s[end - 1] - times_s[first] >= _LOST_S and lost[first:end].mean() > 0.5:
+        proven_s = times_s[end - 1] - times_s[proven]
+        lasts = times_s[end - 1] - times_s[first] >= _LOST_S and proven_s >= _LOST_S / 2
+        if lasts and lost[proven:end].mean() > 0.5:
             detail = f"only {100 * fits[first:end].mean():.0f} % of the scan fits the map"
             event = account.event(EventKind.MISLOCALISED, start_s, end_s, 0.0, detail)
             yield replace(event, position=account.position(start_s - 0.25))

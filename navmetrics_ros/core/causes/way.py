@@ -89,6 +89,8 @@ class Way:
                 last += 1
             if out < done:
                 continue
+            # It leaves the path a little before that shows, and is back a little after.
+            first, last = max(done, first - 2), min(last + 2, len(off_m) - 1)
             done, gained_m = last, self._gained_m(first, last)
             extra_m = driven_m[last] - driven_m[first] - gained_m
             if extra_m < _LONGER_M:
@@ -126,7 +128,7 @@ class Way:
         return not (shortest_m < radius_m + _HUGS_M and own_m > off_m / 2 + radius_m)
 
     def _times_s(self, first: int, last: int, budget: Budget | None) -> tuple[float, float]:
-        """From where its way starts to be wasted, with any turn on the spot for that, to its end."""
+        """From where its way starts to be wasted, or it turns on the spot for that, to its end."""
         trace, at = self._trace, self._at[first : last + 1]
         driven_m = self._account.driven_m
         wasted_m = (1 - _WASTED_SHARE) * driven_m[at] - self._along_m[first : last + 1]

@@ -166,7 +166,7 @@ class LidarMeter(Meter):
         )
         if self._heard_s > account.begin_s:
             account.unplaced_lidar = self.unplaced
-        waiting = self._waiting
-        account.scans_wait = bool(waiting) and waiting[-1][0] > account.begin_s
-        account.scans_wait = account.scans_wait and waiting[0][0] < account.end_s
-        account.lidar_misses = self._beams and self._body.blind_spots(self._beams)
+        if waiting := self._waiting:
+            account.scans_wait = waiting[0][0] < account.end_s and account.begin_s < waiting[-1][0]
+        if self._beams:
+            account.lidar_misses = self._body.blind_spots(self._beams)

@@ -7,7 +7,7 @@ import numpy as np
 
 from navmetrics_ros.core.causes.account import Account, Trace
 from navmetrics_ros.core.filters import smoothed, unwrapped
-from navmetrics_ros.core.meters import ticks
+from navmetrics_ros.core.meters import pose_log, ticks
 from navmetrics_ros.core.meters.meter import LoggedSpan, MeasuredRun, Meter, Span
 from navmetrics_ros.core.meters.motion import Motion
 from navmetrics_ros.core.meters.odometer import COARSE_M
@@ -41,7 +41,11 @@ class MovementMeter(Meter):
 
     def _settle(self) -> Floats:
         """Keep the rows that are final, and return the others."""
-        rows = ticks.rows_of(self._log.rows(), self._settled_s)
+        # Rows count from the first pose, so that a recording is cut into the same ones as live.
+        poses, origin_s = self._log.rows(), self.motion.first_pose_s or 0.0
+        poses[:, pose_log.TIME] -= origin_s
+        rows = ticks.rows_of(poses, self._settled_s - origin_s)
+        rows[:, ticks.TIME] += origin_s
         if not len(rows) or rows[-1, ticks.TIME] - rows[0, ticks.TIME] < _MOST_PENDING_S:
             return rows
         final = rows[rows[:, ticks.TIME] <= rows[-1, ticks.TIME] - _SETTLED_S]

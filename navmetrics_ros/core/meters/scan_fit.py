@@ -13,7 +13,7 @@ from navmetrics_ros.core.walls import Grid, Surroundings
 MOST_RANGE_M = 10.0
 _BEAMS, _FEWEST_BEAMS = 90, 15
 _GOOD, _GAIN, _STILL_GOOD, _HOPELESS = 0.75, 0.2, 0.6, 0.35  # shares of beams on walls
-_SOME_THROUGH, _MANY_THROUGH = 0.08, 0.25
+_SOME_THROUGH, _MANY_THROUGH = 0.04, 0.25
 _APART_M, _APART_RAD = 0.3, 0.15
 _JUDGED_FOR_S, _OTHER_FIT = 1.5, 0.15
 _UNJUDGED = (-math.inf, 0.0, 0.0)  # when, on what fit, and the share of beams through walls
@@ -64,7 +64,7 @@ class ScanFitter:
         if not (self._around and self._around.serves(grid, origin)):
             self._around = Surroundings(grid, origin, MOST_RANGE_M)
         around = self._around
-        share = np.count_nonzero(around.on_walls(ends)) / len(ends)
+        share = int(np.count_nonzero(around.on_walls(ends))) / len(ends)
         if self._better:
             other_shift, other_turn = self._better
             apart = abs(other_shift + other_turn * lidar - origin) > _APART_M
