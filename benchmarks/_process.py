@@ -19,10 +19,14 @@ def cpu_s(pid):
     return sum(int(f[11]) + int(f[12]) for f in fields) / os.sysconf("SC_CLK_TCK")
 
 
-def memory_mb(pid):
-    """Resident, without the `timeout` that wraps it."""
+def sizes_mb(pid):
+    """The resident size of each process, without the `timeout` that wraps them."""
     pages = (int(Path(f"/proc/{p}/statm").read_text().split()[1]) for p in family(pid)[1:])
-    return sum(pages) * os.sysconf("SC_PAGE_SIZE") / 1e6
+    return [count * os.sysconf("SC_PAGE_SIZE") / 1e6 for count in pages]
+
+
+def memory_mb(pid):
+    return sum(sizes_mb(pid))
 
 
 def verdict(name, value, *, most=None, least=None):

@@ -3,38 +3,45 @@
 Where `ros2` and this package are sourced, it also measures the whole launch.
 """
 
+import math
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from importlib.util import find_spec
 from pathlib import Path
 
-from _process import cpu_s, memory_mb, verdict
+from _process import cpu_s, memory_mb, sizes_mb, verdict
+from _robot import CYCLE_MS, FEEDBACK, GOAL, LATCHED, TYPES, Rates, Robot
 
-from support.fake_nav2 import Navigator, Robot, heard, path_of, pose_stamped
+from support.fake_nav2 import Navigator, heard
 from support.graph import Graph, need_ros, qos, until
 
-SECONDS = 20
-TOPICS = {
-    "odom": "nav_msgs/msg/Odometry",
-    "battery_state": "sensor_msgs/msg/BatteryState",
-    "tf": "tf2_msgs/msg/TFMessage",
-    "plan": "nav_msgs/msg/Path",
-    "navigate_to_pose/_action/feedback": "nav2_msgs/action/NavigateToPose_FeedbackMessage",
-    "contacts": "ros_gz_interfaces/msg/Contacts",
+WARM_UP_S, SECONDS, AFTER_S = 13, 30, 15
+USUAL = Rates(odom_hz=50, tf_hz=50)
+# Each load, whether the live topics have subscribers, and the most for the ratio of CPU.
+CASES = {
+    "200 Hz odometry alone": (Rates(odom_hz=200), False, 1 / 3),
+    "Every input, with 50 Hz odometry and tf": (USUAL, False, 0.15),
+    "The same, with the live topics watched": (USUAL, True, 1 / 3),
+    "Every input, with 200 Hz odometry and 100 Hz tf": (Rates(200, 100), False, 0.15),
+    "The same, with 1 kHz /clock and contact bursts": (Rates(200, 100, True), False, 0.15),
 }
-PLAIN = f"""
+FIGURES = ("min_clearance_m", "scan_fit", "localisation_jump_m", "heading_change_rad")
+PLAIN = """
 import importlib, rclpy
+from rclpy.qos import DurabilityPolicy, QoSProfile
 rclpy.init()
 node = rclpy.create_node("plain")
-for topic, kind in {TOPICS}.items():
+for topic, kind in {types}.items():
     package, folder, name = kind.split("/")
     module = importlib.import_module(package + "." + folder)
     action, _, part = name.partition("_")
     kind = getattr(getattr(module, action).Impl, part) if part else getattr(module, name)
-    node.create_subscription(kind, topic, lambda _: None, 2000)
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    node.create_subscription(kind, topic, lambda _: None, latched if topic in {latched} else 2000)
 try:
     rclpy.spin(node)
 except BaseException:
@@ -42,144 +49,151 @@ except BaseException:
 """
 
 
-def has_gz():
-    return find_spec("ros_gz_interfaces") is not None
-
-
 class Load:
-    """A robot under way. `full` adds tf, feedback, plans, /clock and bursts of contacts."""
+    """Publishes a robot's messages in real time. `sent` counts them by topic."""
 
-    def __init__(self, graph, full):
-        from geometry_msgs.msg import TransformStamped, Vector3
-        from rclpy.serialization import serialize_message
-        from rosgraph_msgs.msg import Clock
-
+    def __init__(self, graph, rates):
         from navmetrics_ros.ros.rclpy_private import message_class
 
-        self.full, self.step, self.sent, self.hits = full, 0, 0, 0
-        self.navigator = Navigator(graph)
-        self.messages = {
-            topic: message_class(kind)()
-            for topic, kind in TOPICS.items()
-            if topic != "contacts" or has_gz()
-        }
-        self.messages["clock"] = Clock()
+        robot = Robot(rates)
+        script = [robot.messages(ms) for ms in range((WARM_UP_S + SECONDS + AFTER_S) * 1000)]
+        self._script, self.sent = iter(script), Counter()
+        self.navigator, self.goal = Navigator(graph), None
         self.out = {
-            topic: graph.node.create_publisher(type(message), topic, qos(2000))
-            for topic, message in self.messages.items()
+            topic: graph.node.create_publisher(
+                message_class(TYPES[topic]), topic, qos(2000, latched=topic in LATCHED)
+            )
+            for topic in rates.topics
         }
-        odom, link = self.messages["odom"], TransformStamped(child_frame_id="odom")
-        odom.header.frame_id, link.header.frame_id = "odom" if full else "map", "map"
-        self.messages["tf"].transforms = [link]
-        self.messages["battery_state"].voltage, self.messages["battery_state"].current = 24.0, -2.0
-        self.plan = serialize_message(path_of((x / 20, 0) for x in range(300)))
-        if not full:
-            return
-        from ros_gz_interfaces.msg import Contact, JointWrench
 
-        wrench = JointWrench()
-        wrench.body_1_wrench.force.x = 50.0
-        touch = Contact(normals=[Vector3(x=1.0)] * 2, wrenches=[wrench] * 2)
-        self.messages["contacts"].contacts = [touch]
+    def begin(self):
+        self.goal = self.navigator.accept(*() if "plan" in self.out else ((0, 0), GOAL))
 
-    def run(self, seconds, goal=None):
-        """A step a millisecond."""
-        from builtin_interfaces.msg import Time
+    def end(self, state):
+        self.navigator.set(self.goal, state)
+        self.goal = None
 
-        feedback = self.messages["navigate_to_pose/_action/feedback"]
-        feedback.goal_id.uuid = list(bytes.fromhex(goal or "00" * 16))
-        feedback.feedback.current_pose = pose_stamped((0, 0))
+    def run(self, seconds):
         began_s = time.monotonic()
-        for index in range(round(seconds * 1000)):
-            time.sleep(max(0.0, began_s + index / 1000 - time.monotonic()))
-            self.step += 1
-            stamp = Time(sec=100 + self.step // 1000, nanosec=self.step % 1000 * 10**6)
-            due = {"odom": 5, "battery_state": 500}
-            if self.full:
-                due |= {"clock": 1, "tf": 10, "navigate_to_pose/_action/feedback": 10}
-                due |= {"contacts": 1} if goal and 1000 <= index % 4000 < 1500 else {}
-                self.hits += bool(goal) and index % 4000 == 1000
-                if index % 1000 == 0:
-                    self.out["plan"].publish(self.plan)
-            self.messages["clock"].clock = stamp
-            self.messages["odom"].pose.pose.position.x = self.step / 2000
-            for topic in (topic for topic, every in due.items() if self.step % every == 0):
-                if hasattr(self.messages[topic], "header"):
-                    self.messages[topic].header.stamp = stamp
-                self.out[topic].publish(self.messages[topic])
-                self.sent += topic == "odom" and bool(goal)
+        for step in range(1, round(seconds * 1000) + 1):
+            time.sleep(max(0.0, began_s + step / 1000 - time.monotonic()))
+            for topic, raw in next(self._script):
+                if topic == FEEDBACK and self.goal:
+                    self.out[topic].publish(raw[:4] + bytes.fromhex(self.goal) + raw[20:])
+                elif self.goal or topic not in (FEEDBACK, "plan"):
+                    self.out[topic].publish(raw)
+                self.sent[topic] += 1
 
 
 def measure(load, processes):
-    """Each process's share of a core over one run, and the goal's id."""
-    load.run(12)  # the evaluator looks at the graph more often in its first seconds
-    goal = load.navigator.accept((0, 0), (15, 0))
+    """Each process's share of a core, with its children's, over a run that is left open."""
+    # The evaluator looks at the graph more often at first, and starts the map's worker at a goal.
+    load.run(2)
+    load.begin()
+    load.run(WARM_UP_S - 4)
+    load.end("CANCELED")
+    load.run(2)
+    load.sent.clear()
+    load.begin()
     before, began_s = [cpu_s(p.popen.pid) for p in processes], time.monotonic()
-    load.run(SECONDS, goal)
+    load.run(SECONDS)
     elapsed_s = time.monotonic() - began_s
-    return [
-        (cpu_s(p.popen.pid) - b) / elapsed_s for p, b in zip(processes, before, strict=True)
-    ], goal
+    return [(cpu_s(p.popen.pid) - b) / elapsed_s for p, b in zip(processes, before, strict=True)]
 
 
-def beside_plain(graph, full):
-    print("200 Hz odometry" + (", 100 Hz tf and feedback, 1 kHz /clock, contact bursts" * full))
-    node, listener = graph.evaluator({"use_sim_time": full}), graph.listen()
-    plain = graph.start(sys.executable, "-c", PLAIN, "--ros-args", "-p", f"use_sim_time:={full}")
-    load = Load(graph, full)
-    until(lambda: all(load.out[topic].get_subscription_count() == 2 for topic in TOPICS))
-    (ours, theirs), goal = measure(load, [node, plain])
-    ours_mb, theirs_mb = memory_mb(node.popen.pid), memory_mb(plain.popen.pid)
+def check(run):
+    """A node that skipped the work would look cheap."""
+    figures = {name: run[name] for name in FIGURES}
+    recoveries = sum(event["kind"] == "recovery" for event in run["events"] or ())
+    print(f"  {figures}, {recoveries} recoveries")
+    if None in figures.values() or run["clearance_source"] != "lidar" or run["scan_fit"] < 0.5:
+        sys.exit(f"the run lacks a figure: {run['warnings']}")
+    if recoveries != SECONDS * 1000 // CYCLE_MS:
+        sys.exit(f"the run lacks a recovery: {run['events']}")
+
+
+def watch(graph):
+    """The messages that come on each of the topics which are worked out only for a subscriber."""
+    from std_msgs.msg import Float64, String
+    from visualization_msgs.msg import MarkerArray
+
+    kinds = {"markers": MarkerArray, "events": String, "current/clearance": Float64}
+    got = {name: [] for name in kinds}
+    for name, kind in kinds.items():
+        graph.node.create_subscription(kind, f"navmetrics/{name}", got[name].append, 100, raw=True)
+    return got
+
+
+def beside_plain(graph, rates, watched, most):
+    load = Load(graph, rates)
+    node, listener = graph.evaluator({"use_sim_time": rates.simulated}), graph.listen()
+    types = {topic: TYPES[topic] for topic in rates.topics if topic != "clock"}
+    program = PLAIN.format(types=types, latched=LATCHED)
+    flags = ("--ros-args", "-p", f"use_sim_time:={rates.simulated}")
+    plain = graph.start(sys.executable, "-c", program, *flags)
+    until(lambda: all(out.get_subscription_count() >= 2 for out in load.out.values()))
+    got = watch(graph) if watched else {}
+    ours, theirs = measure(load, [node, plain])
+    poses, hits = load.sent["odom"], math.ceil(load.sent["contacts"] / 500)
+    (ours_mb, *worker_mb), theirs_mb = sizes_mb(node.popen.pid), memory_mb(plain.popen.pid)
     delays = []
     for number in range(12):
         ended_s = time.monotonic()
-        load.navigator.set(goal, "SUCCEEDED")
-        while len(listener.runs) <= number:
+        load.end("SUCCEEDED" if number else "CANCELED")
+        while len(listener.runs) <= number + 1:
             load.run(0.01)
         delays.append(time.monotonic() - ended_s)
-        goal = load.navigator.accept()
+        load.begin()
         load.run(0.3 + number * 0.017)
-    run = listener.runs[0]
+    run = listener.runs[1]
     print(f"  node {ours:.1%} of a core, {ours_mb:.0f} MB; plain {theirs:.1%}, {theirs_mb:.0f} MB")
-    print(f"  poses {run['odom_samples']} of {load.sent}, hits {run['collisions']} of {load.hits}")
-    verdict("CPU ratio", ours / theirs, most=1 / 3)
+    print(f"  poses {run['odom_samples']} of {poses}, hits {run['collisions']} of {hits}")
+    if rates.tf_hz:
+        print(f"  the map's worker has {sum(worker_mb):.0f} MB more")
+        check(run)
+    for name, messages in got.items():
+        print(f"  {len(messages)} messages of {name}")
+    verdict("CPU ratio", ours / theirs, most=most)
     verdict("memory ratio", ours_mb / theirs_mb, most=1.5)
     verdict("slowest publication, s", max(delays), most=0.5)
 
 
 def whole_launch(graph, planner):
+    load = Load(graph, USUAL)
     arguments = [f"store:={graph.store}", f"reference_planner:={planner}"]
     launch = graph.start("ros2", "launch", "navmetrics_ros", "evaluator.launch.py", *arguments)
-    mapper, load = Robot(graph, odom="unused"), Load(graph, False)
-    graph.node.destroy_publisher(mapper.odom)
-    mapper.publish_map(wall_top_m=-3, size_m=50)
-    heard(load.out["odom"])
+    heard(*load.out.values())
     listener = graph.listen()
+    load.run(0.1)
     listener.diagnostic("reference", "comes from nav2" if planner else "comes from map")
-    load.run(3)
-    goal = load.navigator.accept((0, 0), (15, 0))  # the map's worker starts at the first goal
-    load.run(3)
-    load.navigator.set(goal, "CANCELED")
-    (share,), goal = measure(load, [launch])
-    load.navigator.set(goal, "CANCELED")
-    print(f"The optimal length came from {listener.run(1)['optimal_source']}")
+    (share,) = measure(load, [launch])
     size_mb = memory_mb(launch.popen.pid)
-    print(f"Whole launch, reference_planner:={planner}: {share:.1%} of a core, {size_mb:.0f} MB")
+    load.end("CANCELED")
+    load.run(1)
+    run = listener.run(1)
+    print(f"  {share:.1%} of a core, {size_mb:.0f} MB; the length is from {run['optimal_source']}")
+    check(run)
+
+
+def on_a_graph(name, case, *options):
+    print(name, flush=True)
+    with tempfile.TemporaryDirectory() as folder, Graph(Path(folder), quiet=True) as graph:
+        case(graph, *options)
 
 
 def main():
     need_ros(nav2_msgs=True)
+    for name, (rates, watched, most) in CASES.items():
+        if rates.simulated and not find_spec("ros_gz_interfaces"):
+            print(f"{name}: not measured, since that needs ros_gz_interfaces.")
+        else:
+            on_a_graph(name, beside_plain, rates, watched, most)
     prefix = ["ros2", "pkg", "prefix", "navmetrics_ros"]
-    sourced = shutil.which("ros2") and subprocess.run(prefix, capture_output=True).returncode == 0
-    cases = [(beside_plain, False), (beside_plain, True)] if has_gz() else []
-    cases += [(whole_launch, False), (whole_launch, True)] if sourced else []
-    for case, option in cases:
-        with tempfile.TemporaryDirectory() as folder, Graph(Path(folder), quiet=True) as graph:
-            case(graph, option)
-    if not has_gz():
-        print("The node was not measured beside a plain one: that needs ros_gz_interfaces.")
-    if not sourced:
+    if not shutil.which("ros2") or subprocess.run(prefix, capture_output=True).returncode:
         print("The whole launch was not measured: it needs `ros2` and this package sourced.")
+        return
+    for planner in (False, True):
+        on_a_graph(f"The whole launch, reference_planner:={planner}", whole_launch, planner)
 
 
 if __name__ == "__main__":
