@@ -49,6 +49,10 @@ class Patrol:
     leg_s: float = 40.0
     seed: int = 0
 
+    def length_m(self, count):
+        """About how far it drives in so many samples, if they span many legs."""
+        return 0.7 * self.top_speed_m_s * count / self.rate_hz
+
     def samples(self, count):
         rng, period_s = random.Random(self.seed), 1 / self.rate_hz
         x = y = yaw = speed = now_s = 0.0
