@@ -213,7 +213,8 @@ def test_an_ordinary_run_raises_nothing(ordinary, name):
     assert run["outcome"] == "arrived"
     assert [event for event in run["events"] if event["kind"] != "turn"] == []
     assert run["warning_codes"] == ["no_contact_topic"]  # it has no bumper
-    assert run["scan_fit"] > 0.9
+    # A return fits within 0.2 m of a wall, and AMCL itself may be nearly that far off.
+    assert run["scan_fit"] > (0.95 if true.pose_error.max() < 0.1 else 0.75)
     assert_near("correction", run["localisation_jump_m"], true.steps.correction.max(), 0.03)
 
 
@@ -231,10 +232,16 @@ def test_the_split_adds_up_and_agrees_with_the_truth(tour):
             assert set(split) - set(known) == {"ideal", "detour"}
         else:
             assert (known, split["unexplained"]) == (split, 0), name
-        assert run["cruise_speed_m_s"] == approx(CRUISE_M_S, rel=0.05)  # the wheels read 3 % high
         parts = {"recovery": true.recovering, "stopped": true.stopped, "turning": true.turning}
         for part, steps in parts.items():
             assert_near(f"{name}: {part}", split[part], true.seconds(steps), TIME_S)
+
+
+def test_the_cruise_speed_rises_to_the_controllers(tour):
+    """A short first run may not keep it up for a second. The wheels read 3 % high."""
+    speeds_m_s = [run["cruise_speed_m_s"] for run in tour.runs.values()]
+    assert speeds_m_s == sorted(speeds_m_s)
+    assert speeds_m_s[1:] == approx([CRUISE_M_S] * len(speeds_m_s[1:]), rel=0.05)
 
 
 def test_clearance_and_heading_change_agree_with_the_truth(tour):
