@@ -120,7 +120,9 @@ def _swings(angles: Signal, times_s: Signal, driven_m: Signal) -> Iterator[list[
             ),
             (before, before),
         )
-        found.append((start, end))
+        # One that is under way as the robot sets off or stops is only its lining up.
+        if start >= _EDGE_ROWS and end < len(angles) - _EDGE_ROWS:
+            found.append((start, end))
 
     def in_series(swings: list[_Swing], most_s: float, most_m: float) -> list[list[_Swing]]:
         series: list[list[_Swing]] = [[]]
@@ -136,9 +138,7 @@ def _swings(angles: Signal, times_s: Signal, driven_m: Signal) -> Iterator[list[
         return series
 
     def full(swings: list[_Swing]) -> list[_Swing]:
-        """One that is under way as the robot sets off or stops may be only its lining up."""
-        inner = [(a, b) for a, b in swings if a >= _EDGE_ROWS and b < len(angles) - _EDGE_ROWS]
-        return [(a, b) for a, b in inner if abs(angles[b] - angles[a]) >= _SWING_RAD]
+        return [(a, b) for a, b in swings if abs(angles[b] - angles[a]) >= _SWING_RAD]
 
     for long in in_series(found, _LONG_SWING_S, math.inf):
         many = len(full(long)) >= _MANY_SWINGS

@@ -138,7 +138,7 @@ class Way:
             lately = int(np.searchsorted(driven_m, driven_m[start] - _OFF_IT_M))
             turning = stretches(budget.turning_s[lately:start] > 0.49 * trace.steps_s[lately:start])
             start = lately + turning[-1][0] if turning else start
-        end = np.searchsorted(driven_m, driven_m[at[-1]] - _ON_IT_M / 2)
+        end = np.searchsorted(driven_m, driven_m[at[-1]] - 0.005)
         return float(trace.edges_s[start]), float(trace.edges_s[max(start, end)])
 
     def _gained_m(self, first: int, last: int) -> float:
