@@ -32,6 +32,8 @@ class Budget:
     def times_of(self, seconds: Signal, first: int, end: int) -> tuple[float, float]:
         """When a stretch of steps begins and ends, with the part that its outer steps hold."""
         edges_s = self.trace.edges_s
+        if end - first == 1:  # one long step of a thinned run, which is both of its outer steps
+            return edges_s[first], edges_s[first] + seconds[first]
         return edges_s[first + 1] - seconds[first], edges_s[end - 1] + seconds[end - 1]
 
     def drives_again_s(self, after_s: float, braking_s: float) -> float:
