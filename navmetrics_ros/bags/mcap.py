@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import lz4.frame
+import numpy as np
 import zstandard
 
 from navmetrics_ros.bags.storage import Batch, Topic
@@ -185,7 +186,7 @@ class McapFile:
         damaged, self.damaged = self.damaged, False
         data = self._unpack(block)
         whole, self.damaged = not self.damaged, damaged
-        at, end = 0, len(data)
+        at, end = _alike(data, wanted, into), len(data)
         heads, (times_ns, topics, raws) = _BOTH_HEADS.unpack_from, into
         try:
             while at < end:
@@ -202,3 +203,22 @@ class McapFile:
             size = int.from_bytes(data[at + 1 : at + 9], "little")
             at += 9 + size if data[at] else 0
         return whole and at == end
+
+
+def _alike(data: bytes, wanted: dict[int, str], into: Batch) -> int:
+    """Take at once the first messages of a chunk, while they have one channel and one size.
+
+    That is all of them in a recording of one topic. Returns where the others begin.
+    """
+    if len(data) < _BOTH_HEADS.size:
+        return 0
+    opcode, size, channel, _ = _BOTH_HEADS.unpack_from(data)
+    stride = _RECORD.size + size
+    if opcode != _MESSAGE or channel not in wanted or not 31 < stride <= len(data) // 16:
+        return 0
+    table = np.frombuffer(data, np.uint8, len(data) // stride * stride).reshape(-1, stride)
+    count = int(np.append((table[:, :11] == table[0, :11]).all(axis=1), False).argmin())
+    into.times_ns.extend(table[:count, 15:23].copy().view("<u8").ravel().tolist())
+    into.topics.extend([wanted[channel]] * count)
+    into.raws.extend(table[:count, 31:].copy().view(f"V{stride - 31}").ravel().tolist())
+    return count * stride

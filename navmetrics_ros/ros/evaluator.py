@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 TICK_S = 0.2
 _QUICK_TICK_S = 0.04
+_UNWATCHED_TICK_S = 0.25  # waking costs as much as the work
 _MOST_SHARE = 0.02  # of a core, for finding events under way
 _PERIODS_S = {"diagnostics": 1.0, "events": 1.0, "checkpoint": 4.5}
 
@@ -107,7 +108,9 @@ class Evaluator(Node):
         self._publish(self._store.poll())
         if self._is_due("diagnostics"):
             self._diagnostics.publish(list(self._checks()))
-        return _QUICK_TICK_S if tracker.holding_back or self._store.hurried else TICK_S
+        if tracker.holding_back or self._store.hurried:
+            return _QUICK_TICK_S
+        return TICK_S if self._outputs.current_wanted else _UNWATCHED_TICK_S
 
     def close(self) -> None:
         self._feed.drain()

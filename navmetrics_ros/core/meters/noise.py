@@ -1,6 +1,7 @@
 """How far poses scatter, estimated from the poses themselves."""
 
 from collections import deque
+from collections.abc import Sequence
 from math import hypot
 
 import numpy as np
@@ -65,12 +66,16 @@ class Noise:
         # No robot reverses twice in three steps. A median would not see so short a burst.
         bursts = a[0] * b[0] + a[1] * b[1] < 0 and b[0] * c[0] + b[1] * c[1] < 0
         burst_m = min(_MAX_BURST_M, _BURST_PER_STEP * hypot(*b)) if bursts else 0.0
-        self.take(_third_difference(a, b, c), burst_m)
+        self.take((_third_difference(a, b, c),), burst_m)
 
-    def take(self, third_m: float, burst_m: float) -> None:
-        """Take what a look showed."""
-        self._thirds.append(third_m)
-        looks = self._looks = self._looks + 1
+    def quiet_until(self) -> tuple[int, float]:
+        """The deadband stands until the last of so many looks, or one with a greater burst."""
+        return (_EVERY - self._looks % _EVERY if self._looks >= _EVERY else 1), self._burst_m
+
+    def take(self, thirds_m: Sequence[float], burst_m: float) -> None:
+        """Take what some looks showed. All but the last must be quiet ones."""
+        self._thirds.extend(thirds_m)
+        looks = self._looks = self._looks + len(thirds_m)
         if burst_m > self._burst_m:
             self._burst_m = burst_m
             self._update()

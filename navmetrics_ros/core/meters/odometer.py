@@ -2,7 +2,7 @@
 
 from collections import deque
 from itertools import accumulate
-from math import dist, hypot
+from math import dist, hypot, inf
 from typing import NamedTuple
 
 import numpy as np
@@ -159,6 +159,9 @@ class Odometer:
         onward_m, thirds_m, bursts_m = steps.onward_m, steps.third_m, steps.burst_m
         summed_m, anchor, still_at, moved = self.summed_m, self._anchor, self._still_at, 0
         sums_m, anchors, deadband_m = [summed_m], [anchor], noise.deadband_m
+        looks: list[float] = []
+        left, most_burst_m = noise.quiet_until()
+        clear_m = 10 * deadband_m if noise.settled else inf
         for at in range(begin, end):
             if lengths_m[at]:
                 if doubts_m[at] > deadband_m:
@@ -168,10 +171,14 @@ class Odometer:
                 away_m = abs(place - still_at)
                 if away_m > _STILL_M and away_m > deadband_m:
                     still_at, moved = place, at
-                clear = onward_m[at] > 10 * deadband_m and noise.settled
-                if not (clear and (sample + at) % _GLANCE_EVERY):
-                    noise.take(thirds_m[at], bursts_m[at])
-                    deadband_m = noise.deadband_m
+                if not (onward_m[at] > clear_m and (sample + at) % _GLANCE_EVERY):
+                    looks.append(thirds_m[at])
+                    left -= 1
+                    if not left or bursts_m[at] > most_burst_m:
+                        noise.take(looks, bursts_m[at])
+                        looks, deadband_m = [], noise.deadband_m
+                        left, most_burst_m = noise.quiet_until()
+                        clear_m = 10 * deadband_m if noise.settled else inf
                 chord_m = abs(place - anchor)
                 if chord_m > deadband_m:
                     if chord_m > COARSE_M:
@@ -179,6 +186,8 @@ class Odometer:
                     summed_m, anchor = summed_m + chord_m, place
             sums_m.append(summed_m)
             anchors.append(anchor)
+        if looks:
+            noise.take(looks, 0.0)
         if end > begin:
             self.summed_m, self._anchor, self._still_at = summed_m, anchor, still_at
             times_s = self._keep(steps, begin, end)
