@@ -213,7 +213,7 @@ def _alike(data: bytes, wanted: dict[int, str], into: Batch) -> int:
     if len(data) < _BOTH_HEADS.size:
         return 0
     opcode, size, channel, _ = _BOTH_HEADS.unpack_from(data)
-    stride = _RECORD.size + size
+    stride: int = _RECORD.size + size
     if opcode != _MESSAGE or channel not in wanted or not 31 < stride <= len(data) // 16:
         return 0
     table = np.frombuffer(data, np.uint8, len(data) // stride * stride).reshape(-1, stride)
