@@ -13,7 +13,7 @@ import zstandard
 
 from navmetrics_ros.bags import mcap
 from navmetrics_ros.bags.db3 import Db3File
-from navmetrics_ros.bags.storage import Batch, Message, Storage, Topic, one_by_one
+from navmetrics_ros.bags.storage import Message, MessageBatch, Storage, Topic, one_by_one
 from navmetrics_ros.errors import BagError
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
@@ -131,7 +131,7 @@ class Bag:
         for batch in self.batches(topics):
             yield from zip(*batch, strict=True)
 
-    def batches(self, topics: Collection[str]) -> Iterator[Batch]:
+    def batches(self, topics: Collection[str]) -> Iterator[MessageBatch]:
         """The same, about two megabytes at a time."""
         for file in self._files:
             names = {
@@ -144,20 +144,20 @@ class Bag:
                 return
 
 
-def _gathered(parts: Iterator[Batch], names: dict[str, str]) -> Iterator[Batch]:
-    batch, size = Batch([], [], []), 0
+def _gathered(parts: Iterator[MessageBatch], names: dict[str, str]) -> Iterator[MessageBatch]:
+    batch, size = MessageBatch([], [], []), 0
     renamed = any(stored != name for stored, name in names.items())
     for part in parts:
         batch.extend(part._replace(topics=[names[n] for n in part.topics]) if renamed else part)
         size += sum(map(len, part.raws)) + len(part.raws) * _OVERHEAD_BYTES
         if size >= _BATCH_BYTES:
             yield batch
-            batch, size = Batch([], [], []), 0
+            batch, size = MessageBatch([], [], []), 0
     if size:
         yield batch
 
 
-def _unpacked(parts: Iterator[Batch]) -> Iterator[Batch]:
+def _unpacked(parts: Iterator[MessageBatch]) -> Iterator[MessageBatch]:
     """rosbag2 can pack each message. CDR starts with 0."""
     for part in parts:
         if any(map(bytes.startswith, part.raws, repeat(_ZSTD))):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from navmetrics_ros.bags.db3_pages import Db3Pages, is_cut_short
-from navmetrics_ros.bags.storage import Batch, Topic, one_by_one
+from navmetrics_ros.bags.storage import MessageBatch, Topic, one_by_one
 from navmetrics_ros.errors import BagError
 
 _ROWS = 50  # at a time: few, since some may be maps
@@ -59,7 +59,7 @@ class Db3File:
         except sqlite3.Error:
             self.damaged = True
 
-    def batches(self, topics: Collection[str]) -> Iterator[Batch]:
+    def batches(self, topics: Collection[str]) -> Iterator[MessageBatch]:
         names = {topic_id: name for topic_id, name in self._names.items() if name in topics}
         if self._pages:
             yield from one_by_one(self._pages.messages(names))
@@ -69,4 +69,4 @@ class Db3File:
         rows = self._rows(f"{sql} ORDER BY timestamp, id")
         while some := list(islice(rows, _ROWS)):
             times_ns, ids, raws = zip(*some, strict=True)
-            yield Batch(list(times_ns), [names[topic_id] for topic_id in ids], list(raws))
+            yield MessageBatch(list(times_ns), [names[topic_id] for topic_id in ids], list(raws))

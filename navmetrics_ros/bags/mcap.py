@@ -15,7 +15,7 @@ import lz4.frame
 import numpy as np
 import zstandard
 
-from navmetrics_ros.bags.storage import Batch, Topic
+from navmetrics_ros.bags.storage import MessageBatch, Topic
 from navmetrics_ros.errors import BagError
 
 MAGIC = b"\x89MCAP0\r\n"
@@ -45,12 +45,12 @@ def _strings(body: bytes, at: int, count: int) -> Iterator[str]:
         at += 4 + size
 
 
-def _in_order(batch: Batch) -> Batch:
+def _in_order(batch: MessageBatch) -> MessageBatch:
     times_ns, topics, raws = batch
     if (in_order := sorted(times_ns)) == times_ns:
         return batch
     order = sorted(range(len(times_ns)), key=times_ns.__getitem__)
-    return Batch(in_order, [topics[at] for at in order], [raws[at] for at in order])
+    return MessageBatch(in_order, [topics[at] for at in order], [raws[at] for at in order])
 
 
 class McapFile:
@@ -161,14 +161,14 @@ class McapFile:
         self.damaged |= len(records) != size
         return records
 
-    def batches(self, topics: Collection[str]) -> Iterator[Batch]:
+    def batches(self, topics: Collection[str]) -> Iterator[MessageBatch]:
         wanted = {
             channel: name
             for channel, (schema, name, _) in self._channels.items()
             if name in topics and self._schemas.get(schema, ("",))[0] == self.topics[name].type
         }
         blocks = sorted(self._blocks)
-        pending = Batch([], [], [])
+        pending = MessageBatch([], [], [])
         for index, block in enumerate(blocks, 1):
             whole = self._collect(block, wanted, pending)
             pending = _in_order(pending)
@@ -179,10 +179,10 @@ class McapFile:
             # Blocks may overlap in time: keep back what the next one may still come before.
             ready = bisect_left(pending.times_ns, blocks[index].first_ns)
             times_ns, names, raws = pending
-            yield Batch(times_ns[:ready], names[:ready], raws[:ready])
+            yield MessageBatch(times_ns[:ready], names[:ready], raws[:ready])
             del times_ns[:ready], names[:ready], raws[:ready]
 
-    def _collect(self, block: _Block, wanted: dict[int, str], into: Batch) -> bool:
+    def _collect(self, block: _Block, wanted: dict[int, str], into: MessageBatch) -> bool:
         damaged, self.damaged = self.damaged, False
         data = self._unpack(block)
         whole, self.damaged = not self.damaged, damaged
@@ -205,7 +205,7 @@ class McapFile:
         return whole and at == end
 
 
-def _alike(data: bytes, wanted: dict[int, str], into: Batch) -> int:
+def _alike(data: bytes, wanted: dict[int, str], into: MessageBatch) -> int:
     """Take at once the first messages of a chunk, while they have one channel and one size.
 
     That is all of them in a recording of one topic. Returns where the others begin.

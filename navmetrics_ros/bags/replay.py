@@ -9,7 +9,7 @@ from pathlib import Path
 from navmetrics_ros.bags.bag import Bag
 from navmetrics_ros.bags.inputs import decoders_for, select
 from navmetrics_ros.bags.recorder import recorder_of
-from navmetrics_ros.bags.storage import Batch
+from navmetrics_ros.bags.storage import MessageBatch
 from navmetrics_ros.bags.streaks import MIN_STREAK, Streak, odometry_in
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.engine import Engine
@@ -121,7 +121,7 @@ class _Replay:
         progress(total, total)
         return self._conclude()
 
-    def _play(self, batch: Batch) -> None:
+    def _play(self, batch: MessageBatch) -> None:
         source, odometry, done = self._odometry, None, 0
         sane = 0 <= self._start_ns < _LAST_DATE_NS
         if sane and source and source.type == ODOMETRY and not self._bag.is_ros1:
@@ -134,7 +134,7 @@ class _Replay:
                 done = self._play_streak(batch, streak, steps)
         self._play_singly(batch, done, len(batch.raws))
 
-    def _play_streak(self, batch: Batch, streak: Streak, steps: Steps) -> int:
+    def _play_streak(self, batch: MessageBatch, streak: Streak, steps: Steps) -> int:
         """Returns the index of the next message: the last few poses may be left."""
         engine, times_ns, (at, end, others) = self._engine, batch.times_ns, streak
         while end - at >= MIN_STREAK:
@@ -153,7 +153,7 @@ class _Replay:
                 at += 1
         return at
 
-    def _play_singly(self, batch: Batch, begin: int, end: int) -> None:
+    def _play_singly(self, batch: MessageBatch, begin: int, end: int) -> None:
         engine, decoders, start_ns = self._engine, self._decoders, self._start_ns
         times_ns, topics, raws = batch
         for at in range(begin, end):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rosbags.rosbag1 import Reader, ReaderError
 
-from navmetrics_ros.bags.storage import Batch, Topic
+from navmetrics_ros.bags.storage import MessageBatch, Topic
 from navmetrics_ros.errors import BagError
 
 _BROKEN = (ReaderError, ValueError, OSError, RuntimeError, EOFError)
@@ -31,10 +31,10 @@ class Ros1File:
     def close(self) -> None:
         self._reader.close()
 
-    def batches(self, topics: Collection[str]) -> Iterator[Batch]:
+    def batches(self, topics: Collection[str]) -> Iterator[MessageBatch]:
         links = [link for link in self._reader.connections if link.topic in topics]
         try:
             for link, time_ns, data in self._reader.messages(links) if links else ():
-                yield Batch([time_ns], [link.topic], [bytes(data)])
+                yield MessageBatch([time_ns], [link.topic], [bytes(data)])
         except _BROKEN:
             self.damaged = True

@@ -7,21 +7,21 @@ from typing import NamedTuple, Protocol
 Message = tuple[int, str, bytes]  # time of receipt in ns, topic, serialised message
 
 
-class Batch(NamedTuple):
+class MessageBatch(NamedTuple):
     """Messages in a row, as columns."""
 
     times_ns: list[int]
     topics: list[str]
     raws: list[bytes]
 
-    def extend(self, later: "Batch") -> None:
+    def extend(self, later: "MessageBatch") -> None:
         self.times_ns.extend(later.times_ns)
         self.topics.extend(later.topics)
         self.raws.extend(later.raws)
 
 
-def one_by_one(messages: Iterable[Message]) -> Iterator[Batch]:
-    return (Batch([time_ns], [topic], [raw]) for time_ns, topic, raw in messages)
+def one_by_one(messages: Iterable[Message]) -> Iterator[MessageBatch]:
+    return (MessageBatch([time_ns], [topic], [raw]) for time_ns, topic, raw in messages)
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Storage(Protocol):
     topics: dict[str, Topic]
     damaged: bool
 
-    def batches(self, topics: Collection[str]) -> Iterator[Batch]:
+    def batches(self, topics: Collection[str]) -> Iterator[MessageBatch]:
         """These topics' messages in order of receipt, as many at a time as is convenient."""
 
     def close(self) -> None: ...

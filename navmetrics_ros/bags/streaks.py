@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from navmetrics_ros.bags.storage import Batch
+from navmetrics_ros.bags.storage import MessageBatch
 from navmetrics_ros.core.pose.block import PoseBlock
 from navmetrics_ros.inputs.odometry_block import read_odometry_block
 
@@ -31,7 +31,7 @@ class Odometry(NamedTuple):
     streaks: list[Streak]
 
 
-def odometry_in(batch: Batch, topic: str, last_ns: int) -> Odometry | None:
+def odometry_in(batch: MessageBatch, topic: str, last_ns: int) -> Odometry | None:
     """None if a block would not pay, or unless the times rise from 0 to under `last_ns`."""
     is_pose = bytes(map(eq, batch.topics, repeat(topic)))
     flags = np.frombuffer(b"\0" + is_pose + b"\0", np.bool_)

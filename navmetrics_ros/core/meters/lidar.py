@@ -17,7 +17,7 @@ from navmetrics_ros.core.meters.beams import NOTHING_M, Beams, Body, Nearest
 from navmetrics_ros.core.meters.meter import LoggedSpan, MeasuredRun, Meter, Span
 from navmetrics_ros.core.meters.motion import Motion
 from navmetrics_ros.core.meters.scan_fit import MOST_RANGE_M, ScanFitter
-from navmetrics_ros.core.meters.series import Series, least_of_each
+from navmetrics_ros.core.meters.series import TimeSeries, least_of_each
 from navmetrics_ros.core.observations import Pose, Scan
 from navmetrics_ros.core.pose.locator import Locator
 from navmetrics_ros.core.pose.rigid import Rigid
@@ -39,8 +39,8 @@ class LidarMeter(Meter):
     def __init__(self, settings: Settings, motion: Motion, locator: Locator) -> None:
         super().__init__(settings, motion, locator)
         self.unplaced: str | None = None
-        self._ranges = Series(2, motion.claims, least_of_each)
-        self._fits, self._unmapped = Series(3, motion.claims), Series(3, motion.claims)
+        self._ranges = TimeSeries(2, motion.claims, least_of_each)
+        self._fits, self._unmapped = TimeSeries(3, motion.claims), TimeSeries(3, motion.claims)
         self._body, self._fitter = Body(), ScanFitter()
         self._layout: object = None
         self._beams: Beams | None = None

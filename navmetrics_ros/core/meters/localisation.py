@@ -14,7 +14,7 @@ from navmetrics_ros.core.geometry import Placement, moved
 from navmetrics_ros.core.meters import pose_log
 from navmetrics_ros.core.meters.meter import LoggedSpan, MeasuredRun, Meter, Span
 from navmetrics_ros.core.meters.motion import Motion
-from navmetrics_ros.core.meters.series import Floats, Series, least_of_each
+from navmetrics_ros.core.meters.series import Floats, TimeSeries, least_of_each
 from navmetrics_ros.core.observations import Feedback, Pose, Transforms
 from navmetrics_ros.core.pose.locator import Locator
 from navmetrics_ros.core.settings import Settings
@@ -33,8 +33,8 @@ class LocalisationMeter(Meter):
     def __init__(self, settings: Settings, motion: Motion, locator: Locator) -> None:
         super().__init__(settings, motion, locator)
         motion.odometer.log.on_jump = self._on_reset
-        self._corrections = Series(4, motion.claims)
-        self._jumps = Series(3, motion.claims, partial(least_of_each, sign=-1))
+        self._corrections = TimeSeries(4, motion.claims)
+        self._jumps = TimeSeries(3, motion.claims, partial(least_of_each, sign=-1))
         self._resets: deque[tuple[float, complex, complex]] = deque(maxlen=1000)
         self._due_s = self._placed_s = -math.inf
         self._link: tuple[str, Placement] | None = None

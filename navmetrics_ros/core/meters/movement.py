@@ -11,7 +11,7 @@ from navmetrics_ros.core.meters import pose_log, ticks
 from navmetrics_ros.core.meters.meter import LoggedSpan, MeasuredRun, Meter, Span
 from navmetrics_ros.core.meters.motion import Motion
 from navmetrics_ros.core.meters.odometer import COARSE_M
-from navmetrics_ros.core.meters.series import Floats, Series
+from navmetrics_ros.core.meters.series import Floats, TimeSeries
 from navmetrics_ros.core.pose.geodesy import LOCAL_FRAME
 from navmetrics_ros.core.pose.locator import Locator
 from navmetrics_ros.core.settings import Settings
@@ -32,7 +32,7 @@ class MovementMeter(Meter):
         super().__init__(settings, motion, locator)
         self._log = motion.odometer.log
         self._log.on_batch = self._settle
-        self._rows = Series(ticks.WIDTH, motion.claims, ticks.merged)
+        self._rows = TimeSeries(ticks.WIDTH, motion.claims, ticks.merged)
         self._settled_s = -math.inf
         self._sustained: deque[tuple[float, float]] = deque(maxlen=_REMEMBERED_RUNS)
 

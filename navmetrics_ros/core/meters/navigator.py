@@ -11,7 +11,7 @@ from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.causes.account import Account, Spell
 from navmetrics_ros.core.meters.meter import LoggedSpan, MeasuredRun, Meter, Span
 from navmetrics_ros.core.meters.motion import Motion
-from navmetrics_ros.core.meters.series import Series
+from navmetrics_ros.core.meters.series import TimeSeries
 from navmetrics_ros.core.pose.locator import Locator
 from navmetrics_ros.core.settings import Settings
 
@@ -75,10 +75,10 @@ class NavigatorMeter(Meter):
         self._active: dict[str, set[str]] = {}  # by behaviour, its goals under way
         self._failures: deque[Spell] = deque(maxlen=_KEPT)
         self._safety, self._slowed, self._limit = _Spells(), _Spells(), _Spells()
-        self._commands = Series(3, motion.claims)
-        self._counted = Series(1, motion.claims)
+        self._commands = TimeSeries(3, motion.claims)
+        self._counted = TimeSeries(1, motion.claims)
         self._watched_s: dict[str, float] = {}  # since when each status, and the tree, is heard
-        self._clears = Series(1, motion.claims)
+        self._clears = TimeSeries(1, motion.claims)
         self._command_due_s, self._commanded = -math.inf, False
         self._count = 0
         self._new_goal = False

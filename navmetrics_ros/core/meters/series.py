@@ -50,7 +50,7 @@ def least_of_each(rows: Floats, firsts: Indices, *, sign: int = 1) -> Floats:
     return rows[np.lexsort((sign * rows[:, 1], groups))[firsts]]
 
 
-class Series:
+class TimeSeries:
     """The first column is the time, which never falls. Its memory is bounded."""
 
     def __init__(self, width: int, claims: Claims, merge: Merge = last_of_each) -> None:

@@ -333,7 +333,7 @@ PLANNER_FAILS = obs.TreeLog((("ComputePathToPose", "RUNNING", "FAILURE"),))
 GOAL_BEGINS = (("NavigateRecovery", "IDLE", "RUNNING"), ("FollowPath", "IDLE", "RUNNING"))
 
 
-@pytest.mark.parametrize(("by", "hz"), product(["status", "log", "both"], [5, 50]))
+@pytest.mark.parametrize(("by", "hz"), list(product(["status", "log", "both"], [5, 50])))
 def test_recoveries_take_their_own_time_and_distance(by, hz):
     robot = SimRobot(hz=hz)
     robot.start((5, 0))

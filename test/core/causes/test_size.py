@@ -10,7 +10,7 @@ from navmetrics_ros.core.causes import delays
 from navmetrics_ros.core.causes.account import Account, Trace
 from navmetrics_ros.core.causes.budget import Budget
 from navmetrics_ros.core.causes.news import EventNews
-from navmetrics_ros.core.meters.series import Claims, Series, least_of_each
+from navmetrics_ros.core.meters.series import Claims, TimeSeries, least_of_each
 from navmetrics_ros.core.record import run_to_json
 from navmetrics_ros.core.run import Event
 from navmetrics_ros.core.settings import Settings
@@ -64,7 +64,7 @@ def test_the_timeline_follows_the_robot_and_shows_a_stop_from_end_to_end():
 
 
 def test_a_series_forgets_what_no_run_claims():
-    series = Series(2, Claims())
+    series = TimeSeries(2, Claims())
     for time_s in range(10_000):
         series.add((time_s, 0))
     assert len(series) < 400
@@ -72,7 +72,7 @@ def test_a_series_forgets_what_no_run_claims():
 
 def test_a_series_of_days_is_thinned_but_keeps_its_least():
     claims = Claims()
-    claim, series = claims.since(0.0), Series(2, claims, least_of_each)
+    claim, series = claims.since(0.0), TimeSeries(2, claims, least_of_each)
     times_s = np.arange(0, 3 * 86400, 0.1)
     rows = np.column_stack((times_s, np.where(times_s == 500, 0.05, 1.0)))
     for block in np.array_split(rows, 1000):
