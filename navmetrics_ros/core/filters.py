@@ -1,6 +1,7 @@
 """Small tools for sampled signals. A position is a complex number, x + iy."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,18 @@ def stretches(mask: Mask) -> list[tuple[int, int]]:
     padded = np.concatenate(([False], mask, [False]))
     edges = (padded[1:] != padded[:-1]).nonzero()[0].tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def joined(
+    found: list[tuple[int, int]], together: Callable[[int, int], bool]
+) -> list[tuple[int, int]]:
+    """Stretches, made one wherever `together` holds of one's end and the next one's first index."""
+    result: list[tuple[int, int]] = []
+    for first, end in found:
+        if result and together(result[-1][1], first):
+            first = result.pop()[0]
+        result.append((first, end))
+    return result
 
 
 def median(values: Signal) -> float:

@@ -7,6 +7,7 @@ import cmath
 import math
 
 import numpy as np
+from pytest import approx
 
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.run import Source
@@ -190,3 +191,9 @@ def kinds(run):
 def only(run, kind):
     (event,) = (event for event in run.events if event.kind == kind)
     return event
+
+
+def parts(run, *names):
+    assert sum(filter(None, run.time_split_s.values())) == approx(run.duration_s, abs=1e-4)
+    assert min(filter(None, run.time_split_s.values())) > 0
+    return [run.time_split_s[name] for name in names]

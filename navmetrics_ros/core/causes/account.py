@@ -1,6 +1,6 @@
 """All that the meters noted of one run. Times count from its start; places are x + iy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -157,5 +157,5 @@ def as_point(place: complex) -> Point:
     return round(place.real, 3), round(place.imag, 3)
 
 
-def overlap(a: Event, b: Event) -> bool:
-    return a.start_s < b.start_s + b.duration_s and b.start_s < a.start_s + a.duration_s
+def overlaps(events: Iterable[Event], start_s: float, end_s: float) -> bool:
+    return any(e.start_s < end_s and start_s < e.start_s + e.duration_s for e in events)

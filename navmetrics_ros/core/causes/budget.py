@@ -3,7 +3,7 @@
 import numpy as np
 
 from navmetrics_ros.core.causes.account import Account, Trace
-from navmetrics_ros.core.filters import Signal
+from navmetrics_ros.core.filters import Signal, stretches
 
 
 class Budget:
@@ -28,6 +28,10 @@ class Budget:
         taken_s = float(seconds[steps].sum())
         seconds[steps] = 0.0
         return max(0.0, taken_s)
+
+    def stretches_of(self, seconds: Signal, steps: slice = slice(None)) -> list[tuple[int, int]]:
+        """Where one of the arrays fills half of each step or more, counted within `steps`."""
+        return stretches(seconds[steps] > 0.49 * self.trace.steps_s[steps])
 
     def times_of(self, seconds: Signal, first: int, end: int) -> tuple[float, float]:
         """When a stretch of steps begins and ends, with the part that its outer steps hold."""

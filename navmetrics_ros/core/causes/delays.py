@@ -8,7 +8,7 @@ import numpy as np
 from navmetrics_ros.core.causes.account import Account, Spell, Trace
 from navmetrics_ros.core.causes.budget import Budget
 from navmetrics_ros.core.causes.way import Way, lidar_note
-from navmetrics_ros.core.filters import stretches
+from navmetrics_ros.core.filters import joined
 from navmetrics_ros.core.meters.ticks import STILL_M_S, STILL_RAD_S
 from navmetrics_ros.core.run import Event, EventKind
 
@@ -84,7 +84,7 @@ def stops(account: Account, budget: Budget, blockages: list[list[Spell]]) -> Ite
     edge_s = max(
         _EDGE_STOP_S, account.settings.run.stop_at_rest * (account.settings.run.rest_s + 1)
     )
-    for first, end in _joined(trace, stretches(budget.stopped_s > 0.49 * trace.steps_s), _CREEP_S):
+    for first, end in _joined(trace, budget.stretches_of(budget.stopped_s), _CREEP_S):
         start_s, end_s = budget.times_of(budget.stopped_s, first, end)
         at_an_edge = start_s < 0.3 or end_s > account.duration_s - 0.3
         if budget.stopped_s[first:end].sum() < (edge_s if at_an_edge else _STOP_S):
@@ -106,7 +106,7 @@ def brief_stops(account: Account, budget: Budget, blockages: list[list[Spell]]) 
     """Stop and go: a series of those that are too short to be events alone."""
     blocked_s = _blocked_times(budget, blockages)
     series: list[list[tuple[float, float]]] = []
-    for first, end in stretches(budget.stopped_s > 0.49 * budget.trace.steps_s):
+    for first, end in budget.stretches_of(budget.stopped_s):
         start_s, end_s = budget.times_of(budget.stopped_s, first, end)
         inside = start_s > 0.3 and end_s < account.duration_s - 0.3
         if (
@@ -127,15 +127,10 @@ def brief_stops(account: Account, budget: Budget, blockages: list[list[Spell]]) 
 
 def _joined(trace: Trace, found: list[tuple[int, int]], gap_s: float) -> list[tuple[int, int]]:
     """A twitch does not end a stop or a turn."""
-    joined: list[tuple[int, int]] = []
-    for first, end in found:
-        last = joined[-1][1] if joined else first
-        brief = trace.edges_s[first] - trace.edges_s[last] < gap_s
-        if joined and brief and trace.driven_m[first] - trace.driven_m[last] < _CREEP_M:
-            joined[-1] = (joined[-1][0], end)
-        else:
-            joined.append((first, end))
-    return joined
+    edges_s, driven_m = trace.edges_s, trace.driven_m
+    return joined(
+        found, lambda a, b: edges_s[b] - edges_s[a] < gap_s and driven_m[b] - driven_m[a] < _CREEP_M
+    )
 
 
 def _why_stopped(account: Account, start_s: float, end_s: float) -> str:
@@ -168,7 +163,7 @@ def _counted(account: Account, start_s: float, end_s: float) -> str:
 
 def turns(account: Account, budget: Budget) -> Iterator[Event]:
     trace = budget.trace
-    for first, end in _joined(trace, stretches(budget.turning_s > 0.49 * trace.steps_s), _STOP_S):
+    for first, end in _joined(trace, budget.stretches_of(budget.turning_s), _STOP_S):
         start_s, end_s = budget.times_of(budget.turning_s, first, end)
         turned_rad = float(trace.turn_rad_s[first:end] @ trace.steps_s[first:end])
         seconds = budget.turning_s[first:end].sum()

@@ -6,9 +6,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from navmetrics_ros.core.causes.account import Account
+from navmetrics_ros.core.causes.account import Account, overlaps
 from navmetrics_ros.core.causes.budget import Budget
-from navmetrics_ros.core.filters import Signal, smoothed, stretches, turning_points, unwrapped
+from navmetrics_ros.core.filters import (
+    Signal,
+    joined,
+    smoothed,
+    stretches,
+    turning_points,
+    unwrapped,
+)
 from navmetrics_ros.core.run import Event, EventKind
 
 _SLOW_SHARE, _FAST_SHARE = 0.72, 0.85  # of the cruise speed
@@ -28,11 +35,8 @@ def slowness(account: Account, budget: Budget) -> Iterator[Event]:
     if not cruise_m_s:
         return
     speed = smoothed(trace.speed_m_s, 2)
-    found: list[tuple[int, int]] = []
-    for first, end in stretches(budget.driving & (speed < _SLOW_SHARE * cruise_m_s)):
-        if found and trace.edges_s[first] - trace.edges_s[found[-1][1]] < _GAP_S:
-            first = found.pop()[0]
-        found.append((first, end))
+    slow = stretches(budget.driving & (speed < _SLOW_SHARE * cruise_m_s))
+    found = joined(slow, lambda end, first: trace.edges_s[first] - trace.edges_s[end] < _GAP_S)
     ordinary = None
     for first, end in found:
         start_s, end_s = trace.edges_s[first], trace.edges_s[end]
@@ -158,7 +162,7 @@ def _weave(
         return None
     start_s, end_s = trace.edges_s[edges[0]], trace.edges_s[edges[-1]]
     lost_s = budget.take(budget.slow_s, start_s, end_s)
-    in_detour = any(d.start_s < end_s and start_s < d.start_s + d.duration_s for d in detours)
+    in_detour = overlaps(detours, start_s, end_s)
     if account.cruise_m_s and not in_detour:
         straight_m = np.abs(np.diff(np.append(places[::2], places[-1]))).sum()
         wound_m = account.driven_m[edges[-1]] - account.driven_m[edges[0]]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from navmetrics_ros.core.causes import delays, driving, hazards
-from navmetrics_ros.core.causes.account import Account, overlap
+from navmetrics_ros.core.causes.account import Account, overlaps
 from navmetrics_ros.core.causes.budget import Budget
 from navmetrics_ros.core.causes.timeline import timeline_of
 from navmetrics_ros.core.causes.way import Way, detours_with_no_path, optimal_path_of
@@ -78,7 +78,7 @@ def _losses(account: Account, budget: Budget | None, lost: list[Event]) -> list[
             way = Way(account, trace, optimal)
         found = way.detours(budget) if way else detours_with_no_path(account, trace)
         # The shortest way of a robot that is elsewhere tells nothing.
-        detours += [event for event in found if not any(overlap(event, it) for it in lost)]
+        detours += [e for e in found if not overlaps(lost, e.start_s, e.start_s + e.duration_s)]
     blockages = delays.blockages_of(account)
     events = [*detours, *delays.recoveries(account, blockages)]
     if budget:

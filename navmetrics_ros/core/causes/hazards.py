@@ -9,7 +9,7 @@ import numpy as np
 
 from navmetrics_ros.core import walls
 from navmetrics_ros.core.causes.account import Account, Jump, Trace
-from navmetrics_ros.core.filters import Signal, stretches
+from navmetrics_ros.core.filters import Signal, joined, stretches
 from navmetrics_ros.core.run import Event, EventKind, Kind
 from navmetrics_ros.core.tracking.open_run import SET_OFF_M
 from navmetrics_ros.core.tracking.shifts import JUMP_M
@@ -91,14 +91,13 @@ def near_misses(account: Account, clearance: Clearance | None) -> Iterator[Event
     if clearance is None:  # what the lidar did see still counts
         clearance = _by_lidar(account)
     times_s, metres, by_lidar = clearance
-    close: list[tuple[int, int]] = []
-    for first, end in stretches(metres < limit_m + _CLEAR_AGAIN_M):
-        # Scans that miss a wall come between the map's readings of it.
-        mapped = close and not (by_lidar[first] and by_lidar[close[-1][1] - 1])
-        if mapped and _driven_m(account, times_s[close[-1][1] - 1], times_s[first]) < _SAME_PASS_M:
-            first = close.pop()[0]
-        close.append((first, end))
-    for first, end in close:
+
+    def one_pass(end: int, first: int) -> bool:
+        """Scans that miss a wall come between the map's readings of it."""
+        mapped = not (by_lidar[end - 1] and by_lidar[first])
+        return mapped and _driven_m(account, times_s[end - 1], times_s[first]) < _SAME_PASS_M
+
+    for first, end in joined(stretches(metres < limit_m + _CLEAR_AGAIN_M), one_pass):
         at = first + int(metres[first:end].argmin())
         from_the_start = first == 0 or (not by_lidar[first] and times_s[first] == 0)
         began_there = from_the_start and metres[first] - _CLEAR_AGAIN_M < metres[at]
@@ -157,11 +156,7 @@ def localisation_jumps(account: Account, jumps: list[Jump]) -> Iterator[Event]:
 
 def mislocalised(account: Account) -> Iterator[Event]:
     times_s, fits, lost = account.fits.T
-    found: list[tuple[int, int]] = []
-    for first, end in stretches(lost > 0):
-        if found and times_s[first] - times_s[found[-1][1] - 1] < _FOUND_S:
-            first = found.pop()[0]
-        found.append((first, end))
+    found = joined(stretches(lost > 0), lambda a, b: times_s[b] - times_s[a - 1] < _FOUND_S)
     for proven, end in found:
         # The fit falls at once, but beams may pass through a wall only later.
         first, poor = proven, fits[proven] + _AS_POOR

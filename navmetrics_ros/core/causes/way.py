@@ -136,7 +136,7 @@ class Way:
         start = at[np.flatnonzero(wasted_m <= wasted_m.min() + 0.02)[-1]]
         if budget:
             lately = int(np.searchsorted(driven_m, driven_m[start] - _OFF_IT_M))
-            turning = stretches(budget.turning_s[lately:start] > 0.49 * trace.steps_s[lately:start])
+            turning = budget.stretches_of(budget.turning_s, slice(lately, start))
             start = lately + turning[-1][0] if turning else start
         end = np.searchsorted(driven_m, driven_m[at[-1]] - 0.005)
         return float(trace.edges_s[start]), float(trace.edges_s[max(start, end)])
