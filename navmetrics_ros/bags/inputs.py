@@ -6,7 +6,13 @@ from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import BagError
 from navmetrics_ros.inputs.contacts import CONTACT_TYPES
 from navmetrics_ros.inputs.decoder import Decoder
-from navmetrics_ros.inputs.selection import Selection, pick_namespace, resolve, select_inputs
+from navmetrics_ros.inputs.selection import (
+    Selection,
+    pick_namespace,
+    public_name,
+    resolve,
+    select_inputs,
+)
 from navmetrics_ros.inputs.specs import INPUTS
 
 
@@ -21,10 +27,11 @@ def select(bag: Bag, settings: Settings) -> tuple[str, Selection]:
     # A bumper or a behaviour that never spoke was still listened to. Other empty topics are absent.
     watched = (*settings.topics.contact, *(spec.usual for spec in INPUTS if spec.behaviour))
     listened = {resolve(name, namespace) for name in watched}
+    spoke = set(map(public_name, heard))  # a silent copy must not stand for one that spoke
     topics = {
         name: topic.type
         for name, topic in readable.items()
-        if topic.count or topic.type in CONTACT_TYPES or name in listened
+        if topic.count or (name not in spoke and (topic.type in CONTACT_TYPES or name in listened))
     }
     selection = select_inputs(topics, settings, namespace)
     selection.inputs = [source for source in selection.inputs if source.topic in topics]

@@ -24,6 +24,9 @@ _ROBOT_TOPIC = re.compile(
 # A Bool is as likely an emergency stop, so only its name can make it a bumper.
 _BUMPER_WORD = re.compile(r"bump(ed|ers?)?|contacts?|collisions?")
 _OTHER_WORD = re.compile(r"(en|dis)abled?|ok|ready|connected|override|monitor|avoidance|ahead|free")
+# A TurtleBot 4 keeps its Create 3 base here, and republishes some of its topics one level up.
+_HIDDEN_BASE = "/_do_not_use/"
+_NOT_REPUBLISHED = "hazard_detection"
 
 
 @dataclass
@@ -31,11 +34,13 @@ class Selection:
     """The topics to use, with fixed names that nobody publishes yet.
 
     By role: `faults` of topics that are there or were asked for, and what is simply `absent`.
+    `unseen` topics are worth recording: a plain recording would have left them out.
     """
 
     inputs: list[Input] = field(default_factory=list)
     faults: dict[str, RunWarning] = field(default_factory=dict)
     absent: dict[str, str] = field(default_factory=dict)
+    unseen: list[str] = field(default_factory=list)
 
     def of(self, spec: InputSpec) -> list[Input]:
         return [item for item in self.inputs if item.spec is spec]
@@ -51,11 +56,15 @@ class Selection:
         return {spec.role: texts[spec.role] for spec in INPUTS if spec.role in texts}
 
 
+def public_name(topic: str) -> str:
+    """The name under which a TurtleBot 4 would republish a topic of its base; else the same."""
+    return topic.replace(_HIDDEN_BASE, "/")
+
+
 def robot_namespaces(topics: Collection[str]) -> list[str]:
     """The namespaces that hold a robot. The root, as "", counts only where it holds goals."""
-    found = {
-        match[1] for name in topics if name != "/tf" and (match := _ROBOT_TOPIC.fullmatch(name))
-    }
+    names = set(map(public_name, topics)) - {"/tf"}
+    found = {match[1] for name in names if (match := _ROBOT_TOPIC.fullmatch(name))}
     return sorted(found)
 
 
@@ -116,11 +125,25 @@ def record_command(
     specs += [s for s in INPUTS if s.optional and s.find is Find.ONE and not selection.of(s)]
     fixed += [Input(spec, resolve(spec.usual, namespace), spec.types[0]) for spec in specs]
     topics = [source.topic for source in (*selection.inputs, *fixed)]
-    names = dict.fromkeys([*topics, *(["/clock"] if simulated else [])])
+    names = dict.fromkeys([*topics, *selection.unseen, *(["/clock"] if simulated else [])])
     if ros1:
         return f"rosbag record {shlex.join(names)}"
-    flag = "" if os.environ.get("ROS_DISTRO") in ("humble", "iron") else "--topics "
-    return f"ros2 bag record --include-hidden-topics {flag}{shlex.join(names)}"
+    arguments = _record_arguments(names, os.environ.get("ROS_DISTRO", ""))
+    return f"ros2 bag record --include-hidden-topics {shlex.join(arguments)}"
+
+
+def _record_arguments(topics: Collection[str], distro: str) -> list[str]:
+    """From Kilted on, rosbag2 ignores an action's topics in --topics. Distros sort by age."""
+    plain = [name for name in topics if "/_action/" not in name]
+    actions = dict.fromkeys(name.partition("/_action/")[0] for name in topics if name not in plain)
+    if not distro:
+        # Jazzy refuses --actions. Its --regex adds nothing here, while Kilted's selects actions.
+        return ["--topics", *topics, "--regex", f"^({'|'.join(actions)})$"]
+    if distro < "jazzy":
+        return list(topics)
+    if distro == "jazzy":
+        return ["--topics", *topics]
+    return ["--topics", *plain, "--actions", *actions]
 
 
 def _is_bumper_name(topic: str) -> bool:
@@ -135,12 +158,16 @@ class _Picker:
         self.selection = Selection()
         self._topics, self._namespace = topics, namespace
         others = tuple(f"{n}/" for n in robot_namespaces(topics) if n.startswith(f"{namespace}/"))
-        self._own = [
-            n for n in topics if n.startswith(f"{namespace}/") and not n.startswith(others)
-        ]
+        own = [n for n in topics if n.startswith(f"{namespace}/") and not n.startswith(others)]
+        self._own = [name for name in own if _HIDDEN_BASE not in self._relative(name)]
+        self._hidden = [n for n in set(own) - set(self._own) if public_name(n) not in topics]
 
     def _candidates(self, wanted: Callable[[str], bool]) -> list[str]:
         return sorted(name for name in self._own if wanted(self._topics[name]))
+
+    def _hidden_candidates(self, wanted: Callable[[str], bool]) -> list[str]:
+        """A hidden base's topics that are not republished."""
+        return sorted(name for name in self._hidden if wanted(self._topics[name]))
 
     def _relative(self, topic: str) -> str:
         return topic[len(self._namespace) :]
@@ -168,7 +195,11 @@ class _Picker:
         if name.lower() == "none":
             return
         topic, faults = resolve(name, self._namespace), self.selection.faults
+        if spec is CONTACT:
+            topic = next((hidden for hidden in self._hidden if public_name(hidden) == topic), topic)
         if topic not in self._topics:
+            if name == _NOT_REPUBLISHED:
+                self.selection.unseen += [topic, f"{self._namespace}{_HIDDEN_BASE}{name}"]
             others = self._candidates(lambda found: found in types)
             hint = f"; there is {', '.join(others[:8])}" if others else ""
             faults[spec.role] = Warn.TOPIC_MISSING(topic, spec.setting, hint)
@@ -181,7 +212,8 @@ class _Picker:
     def find_one(self, spec: InputSpec) -> None:
         """The one with the usual name wins, else the only one of the best type that there is."""
         exact = resolve(spec.usual, self._namespace)
-        found = self._candidates(spec.types[0].__eq__)
+        is_best = spec.types[0].__eq__
+        found = self._candidates(is_best) or self._hidden_candidates(is_best)
         others = self._candidates(spec.types[1:].__contains__)
         others = [name for name in others if not _OTHER_POSE.search(self._relative(name))]
         likely = [name for name in others if _ROBOT_POSE.search(self._relative(name))]
@@ -213,7 +245,8 @@ class _Picker:
 
     def find_contacts(self) -> None:
         """Every topic whose type or name says that it is a bumper."""
-        found = self._candidates(lambda type_name: type_name in contacts.CONTACT_TYPES)
+        is_contact = contacts.CONTACT_TYPES.__contains__
+        found = self._candidates(is_contact) + self._hidden_candidates(is_contact)
         vague = [n for n in found if self._topics[n] in (contacts.BOOL, contacts.WRENCH)]
         sure = [n for n in found if n not in vague or _is_bumper_name(self._relative(n))]
         wrenches = [name for name in vague if self._topics[name] == contacts.WRENCH]

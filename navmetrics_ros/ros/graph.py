@@ -8,7 +8,7 @@ from rclpy.exceptions import InvalidTopicNameException
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import SettingsError
 from navmetrics_ros.inputs.decoder import MessageError
-from navmetrics_ros.inputs.selection import Selection, resolve, select_inputs
+from navmetrics_ros.inputs.selection import Selection, public_name, resolve, select_inputs
 from navmetrics_ros.inputs.specs import CONTACT, INPUTS, ODOM, Find, Input, InputSpec
 from navmetrics_ros.ros.subscription import Subscription
 
@@ -86,11 +86,11 @@ class Graph:
         if self.pose_from_tf:
             selection.take_pose_from_tf()
         posed = self.pose_from_tf or selection.of(ODOM)
-        self.awaited = not posed or not self._named <= self.topics.keys()
-        self._subscribe(self._keep_choices(selection))
+        there = {*self.topics, *(public_name(item.topic) for item in selection.of(CONTACT))}
+        self.awaited = not posed or not self._named <= there
+        self._subscribe(self._without_copies(self._keep_choices(selection)))
         for source, sub in self.subscriptions.items():
-            infos = offers.get(source.topic, [])
-            sub.match([info.qos_profile for info in infos if info.topic_type == source.type])
+            sub.match(offers.get(source.topic, []))
         return True
 
     def _keep_choices(self, selection: Selection) -> list[Input]:
@@ -120,6 +120,12 @@ class Graph:
         kept = [i for i in self.subscriptions if i.spec is CONTACT or i.spec.find is Find.IF_THERE]
         topics = {item.topic for item in wanted}
         return wanted + [source for source in kept if source.topic not in topics]
+
+    def _without_copies(self, wanted: list[Input]) -> list[Input]:
+        """Of a bumper and its republished copy, the one that is being heard stays the only one."""
+        heard = {sub.input.topic for sub in self.of(CONTACT) if sub.publishers}
+        covered = {public_name(topic) for topic in heard if topic in self.topics}
+        return [i for i in wanted if i.topic in heard or public_name(i.topic) not in covered]
 
     def _subscribe(self, wanted: list[Input]) -> None:
         for source in [source for source in self.subscriptions if source not in wanted]:

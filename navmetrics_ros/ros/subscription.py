@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -14,10 +15,36 @@ from navmetrics_ros.inputs.specs import Input
 from navmetrics_ros.ros.rclpy_private import PARKED, message_class, take_all
 
 _REMEMBERED = 500
+_REMEMBERED_URGENT = 10_000  # every fetch brings back what each publisher has latched, however old
+_PROMPT_S = 0.1  # a latched message is usually here within milliseconds
+_FETCH_S = 10.0  # but on a busy computer it waits for Fast DDS's heartbeat, every 3 s
+_LATCHED = (True, True)
+_Taken = tuple[bytes, dict[str, int]]
+
+
+@dataclass
+class _Fetch:
+    """A transient-local subscription that is open only to get what publishers have latched."""
+
+    began_s: float
+    delivered: bool = False
+
+
+def _offer(publisher: Any) -> tuple[bool, bool]:
+    """Whether it is reliable, and whether it latches."""
+    qos = publisher.qos_profile
+    return (
+        qos.reliability != ReliabilityPolicy.BEST_EFFORT,
+        qos.durability == DurabilityPolicy.TRANSIENT_LOCAL,
+    )
 
 
 class Subscription:
-    """One input, subscribed so that every one of its publishers is heard."""
+    """One input, subscribed so that every one of its publishers is heard.
+
+    ROS warns a volatile publisher of each transient-local subscription that it meets. So an urgent
+    input is heard on a volatile one, and has the other only just after a latching publisher comes.
+    """
 
     def __init__(self, node: Any, source: Input, settings: Settings) -> None:
         self.input = source
@@ -30,10 +57,15 @@ class Subscription:
         self._class = message_class(source.type)
         self.decoder = Decoder(source, settings, self._deserialize)
         self._subscriptions: dict[tuple[bool, bool], Any] = {}
-        self._recent: deque[tuple[int, int]] = deque(maxlen=_REMEMBERED)
-        self._subscribe(reliable=source.spec.reliable, latched=source.spec.latched)
-        if source.spec.urgent:
-            self._subscribe(reliable=True, latched=False)
+        spec = source.spec
+        self._recent: deque[tuple[int, int]] = deque(
+            maxlen=_REMEMBERED_URGENT if spec.urgent else _REMEMBERED
+        )
+        self._fetches = spec.urgent and spec.latched
+        self._fetch: _Fetch | None = None
+        self._latching: set[bytes] = set()  # the publishers that have been fetched from
+        self._taken_ns = self.opened_ns
+        self._subscribe(reliable=spec.reliable, latched=spec.latched and not self._fetches)
 
     @property
     def publishers(self) -> int:
@@ -62,31 +94,59 @@ class Subscription:
             self._class, self.input.topic, lambda _: None, qos, callback_group=PARKED, raw=True
         )
 
-    def match(self, offers: Sequence[Any]) -> None:
+    def match(self, publishers: Sequence[Any]) -> None:
         """Add a weaker subscription for any publisher whose QoS none so far can match."""
-        self.offers = [
-            (
-                offer.reliability != ReliabilityPolicy.BEST_EFFORT,
-                offer.durability == DurabilityPolicy.TRANSIENT_LOCAL,
-            )
-            for offer in offers
-        ]
-        if offers and self.seen_s is None:
+        self.offers = [_offer(info) for info in publishers if info.topic_type == self.input.type]
+        if self._fetches:
+            self._fetch_from_new(publishers)
+        if self.offers and self.seen_s is None:
             self.seen_s = time.monotonic()
         for reliable, latched in self.offers:
             if not any(r <= reliable and kept <= latched for r, kept in self._subscriptions):
                 self._subscribe(reliable=reliable, latched=False)
 
-    def take(self) -> list[tuple[bytes, dict[str, int]]]:
+    def _fetch_from_new(self, publishers: Sequence[Any]) -> None:
+        latching = {bytes(info.endpoint_gid) for info in publishers if _offer(info) == _LATCHED}
+        if latching - self._latching:
+            self._subscribe(reliable=True, latched=True)
+            self._fetch = _Fetch(time.monotonic())
+        self._latching = latching
+
+    def _take_fetched(self) -> list[_Taken]:
+        """What new publishers had latched, in time for a goal that one of them sent just after."""
+        since_ns, self._taken_ns = self._taken_ns, time.time_ns()
+        self._fetch_from_new(self._node.get_publishers_info_by_topic(self.input.topic))
+        if not (fetch := self._fetch):
+            return []
+        subscription, batch = self._subscriptions[_LATCHED], []
+        while True:
+            batch += take_all(subscription)
+            waited_s = time.monotonic() - fetch.began_s
+            if waited_s > _PROMPT_S or len(batch) >= len(self._latching):
+                break
+            time.sleep(0.005)
+        # Messages do not name their publisher, so of several, one may be yet to deliver.
+        if waited_s > _FETCH_S or (fetch.delivered and not batch and len(self._latching) < 2):
+            self._node.destroy_subscription(self._subscriptions.pop(_LATCHED))
+            self._fetch = None
+        fetch.delivered |= bool(batch)
+        for _, info in batch:  # as if it had come when its publisher was found
+            sent_ns = info["source_timestamp"]
+            is_recent = since_ns < sent_ns < self._taken_ns
+            info["received_timestamp"] = sent_ns if is_recent else since_ns
+        return batch
+
+    def take(self) -> list[_Taken]:
         """Each waiting message once. Its `latched_only` is set if it did not also come live."""
-        kept: list[tuple[bytes, dict[str, int]]] = []
-        taken: list[tuple[bytes, dict[str, int]]] = []
+        kept = self._take_fetched() if self._fetches else []
+        taken: list[_Taken] = []
         for (_, latched), subscription in self._subscriptions.items():
-            batch = take_all(subscription)
-            self.overflows += len(batch) == subscription.qos_profile.depth > 1
-            (kept if latched else taken).extend(batch)
+            if not (latched and self._fetches):
+                batch = take_all(subscription)
+                self.overflows += len(batch) == subscription.qos_profile.depth > 1
+                (kept if latched else taken).extend(batch)
         taken += [(raw, {**info, "latched_only": True}) for raw, info in kept]
-        if len(self._subscriptions) > 1:  # one publisher may reach both
+        if self._fetches or len(self._subscriptions) > 1:  # one publisher may reach both
             taken = [item for item in taken if self._is_new(*item)]
         if taken:
             self.heard_s = time.monotonic()

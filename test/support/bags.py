@@ -4,6 +4,11 @@ import dataclasses
 import sqlite3
 
 import numpy as np
+import pytest
+
+pytest.importorskip("rosbags")
+pytest.importorskip("mcap")
+
 from mcap.writer import CompressionType, Writer
 from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
@@ -126,14 +131,18 @@ class Recording:
     def stop(self, namespace=""):
         return self.add(f"{namespace}/navmetrics/stop", "std_msgs/msg/Empty")
 
-    def mcap(self, path, compression="NONE", messages=None, **options):
+    def mcap(self, path, compression="NONE", messages=None, schemas=(), **options):
+        """`schemas` gives some topics an encoding and a definition of their own."""
         with path.open("wb") as file:
             writer = Writer(file, compression=CompressionType[compression], **options)
             writer.start("ros2")
             channels = {}
             for topic, type_name in self.topics.items():
-                text = TYPES.generate_msgdef(type_name, ros_version=2)[0]
-                schema = writer.register_schema(type_name, "ros2msg", text.encode())
+                if topic in schemas:
+                    encoding, text = schemas[topic]
+                else:
+                    encoding, text = "ros2msg", TYPES.generate_msgdef(type_name, ros_version=2)[0]
+                schema = writer.register_schema(type_name, encoding, text.encode())
                 channels[topic] = writer.register_channel(topic, "cdr", schema)
             for time_ns, topic, raw in self.messages if messages is None else messages:
                 writer.add_message(channels[topic], time_ns, raw, time_ns)
