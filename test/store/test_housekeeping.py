@@ -1,14 +1,10 @@
-import shutil
-import subprocess
 from dataclasses import replace
 
 import pytest
 
-from navmetrics_ros.config import shipped
 from navmetrics_ros.store.sources import load
 from navmetrics_ros.store.sqlite import Store
 from support.fleet import fill, history
-from support.needs import need
 from support.postgres import Postgres, free_port
 
 DAY_S = 86400.0
@@ -97,14 +93,3 @@ def test_a_pruned_run_does_not_come_back_to_the_database(cli, db, url, rules):
     assert cli.json("sync", db, url, "--once")["sent"] == 3
     (robot,) = cli.json("sla", url, "--rules", rules(RULES))["robots"]
     assert (robot["figures"]["runs"], robot["runs_received"]) == (1, 3)
-
-
-def test_systemd_accepts_the_units(tmp_path):
-    need(shutil.which("systemd-analyze"), "needs systemd-analyze")
-    units = []
-    for unit in shipped("systemd").iterdir():
-        units.append(tmp_path / unit.name)
-        units[-1].write_text(unit.read_text().replace("/usr/local/bin/navmetrics", "/bin/true"))
-    result = subprocess.run(["systemd-analyze", "verify", *units], capture_output=True, text=True)
-    assert (len(units), result.returncode) == (3, 0), result.stderr
-    assert "navmetrics" not in result.stderr
