@@ -5,6 +5,7 @@ import contextlib
 import importlib
 import io
 import os
+import shlex
 import sys
 import traceback
 from collections.abc import Sequence
@@ -33,6 +34,7 @@ COMMANDS = {
     "exclude": "leave a run out of the scores, with a reason",
     "prune": "delete old tracks and runs",
 }
+_BAG_PACKAGES = ("rosbags", "zstandard", "lz4")  # rosdep has no apt package for these
 
 
 class _Parser(argparse.ArgumentParser):
@@ -102,4 +104,13 @@ def _missing(module: str) -> str:
             f"this command needs ROS 2 ({package}): source your ROS installation, "
             "or install this package with its [ros] extra"
         )
-    return f"this command needs the Python package {package}, which is not installed"
+    problem = f"this command needs the Python package {package}, which is not installed"
+    if package in _BAG_PACKAGES:
+        return f"{problem}; run: {_pip_install()} {' '.join(_BAG_PACKAGES)}"
+    return problem
+
+
+def _pip_install() -> str:
+    pip = f"{shlex.quote(sys.executable)} -m pip install"
+    # Ubuntu 24.04's pip refuses even --user without this, and 22.04's does not know it as a flag.
+    return pip if sys.prefix != sys.base_prefix else f"PIP_BREAK_SYSTEM_PACKAGES=1 {pip} --user"
