@@ -17,7 +17,7 @@ demo: $(VENV)/.installed
 
 setup: $(VENV)/.tools
 	$(if $(HAS_ROS),,$(BIN)/python test/support/build_interfaces.py \
-		|| { [ -z "$$CI" ] && echo "No stand-in Nav2 messages (they need g++): their tests will skip."; })
+		|| { [ -z "$$NAVMETRICS_STRICT" ] && echo "No stand-in Nav2 messages (they need g++): their tests will skip."; })
 
 test: setup
 	$(BIN)/python -m pytest $(PYTEST_ARGS)
@@ -32,8 +32,8 @@ lint: $(VENV)/.tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-colcon: $(VENV)/.tools
-	test/support/check_colcon.sh $(abspath $(BIN))
+colcon: .venv-rosdep/.installed
+	test/support/check_colcon.sh $(abspath .venv-rosdep/bin) $(PYTEST_ARGS)
 
 bench: setup
 	$(PIP) evo scikit-fmm
@@ -44,6 +44,14 @@ $(VENV)/.installed: setup.py
 	$(PIP) -e ".$(if $(HAS_ROS),,$(if $(filter jazzy,$(WHEELS)),[ros]))"
 	touch $@
 
-$(VENV)/.tools: $(VENV)/.installed test/support/requirements*.txt
+$(VENV)/.tools: $(VENV)/.installed test/support/requirements.txt test/support/requirements-$(WHEELS).txt
 	$(PIP) -r test/support/requirements.txt $(if $(HAS_ROS),,-r test/support/requirements-$(WHEELS).txt)
+	touch $@
+
+# Only what rosdep installs on Humble, whose libraries and pytest 6.2 need its Python 3.10.
+.venv-rosdep/.installed: test/support/requirements-rosdep.txt test/support/constraints-floor.txt
+	PYENV_VERSION=3.10 python3.10 -m venv --clear $(@D) \
+		|| { rm -rf $(@D) && micromamba create -qy -p $(abspath $(@D)) --override-channels -c conda-forge python=3.10 pip; }
+	PIP_CONSTRAINT=$(abspath test/support/constraints-floor.txt) \
+		$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	touch $@

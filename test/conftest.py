@@ -1,9 +1,15 @@
 import importlib.util
 import json
 import os
+import re
+import sys
 from pathlib import Path
 
 import pytest
+
+# The checkout, and the tests' own packages. Humble's pytest 6.2 has no `pythonpath` setting.
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+sys.path.insert(0, str(Path(__file__).resolve().parent))
 
 from navmetrics_ros.cli.main import main
 from support import standins
@@ -13,6 +19,20 @@ from support.needs import need
 from support.postgres import Postgres, binaries
 
 ROOT = Path(__file__).resolve().parent.parent
+_SLOW = re.compile(r"test/(ros|nav2|gazebo)/|test_outages")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="collect all, and run a sample")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        # Tests on a ROS graph take long, so one file's stands for them all.
+        fast = [i for i in items if not _SLOW.search(i.nodeid) or "test_evaluator.py" in i.nodeid]
+        firsts = set({item.nodeid.partition("::")[0]: item for item in reversed(fast)}.values())
+        config.hook.pytest_deselected(items=[item for item in items if item not in firsts])
+        items[:] = [item for item in items if item in firsts]
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,6 @@ from pytest import approx
 import navmetrics_ros as nm
 from navmetrics_ros import api
 from navmetrics_ros.store.sqlite import Store
-from support.bags import Recording
 from support.fleet import fill
 from support.runs import make_run
 
@@ -40,6 +39,8 @@ def test_bad_arrays_are_refused(arrays):
 
 
 def test_the_examples_run(tmp_path, monkeypatch):
+    from support.bags import Recording
+
     assert doctest.testmod(api) == (0, 2)
     monkeypatch.chdir(tmp_path)
     Recording().drive(1).start(2).drive(3).stop().mcap(tmp_path / "tuesday.mcap")

@@ -9,16 +9,16 @@ import sys
 import pytest
 
 from navmetrics_ros import NavmetricsError, load_map, load_runs
-from navmetrics_ros.bags.mcap import MAGIC
 from navmetrics_ros.benchmark.scenarios import read_scenarios
 from navmetrics_ros.config import read_settings
 from navmetrics_ros.core.context import context_from_json
 from navmetrics_ros.core.record import run_from_json
 from navmetrics_ros.sla.rules import read_rules
-from support.bags import Recording
 from support.fake_nav2 import Robot, heard
 from support.graph import STRAIGHT
+from support.needs import need_bags
 
+MAGIC = b"\x89MCAP0\r\n"
 CAP_BYTES = 700 << 20
 HUGE_BYTES = 3 << 30
 
@@ -55,6 +55,8 @@ CASES = {
 
 @pytest.mark.parametrize("case", CASES)
 def test_refused_under_a_memory_cap(tmp_path, case):
+    if case.startswith("mcap"):
+        need_bags()
     code, (line,) = capped(CAP_BYTES, "-m", "navmetrics_ros", *CASES[case](tmp_path))
     assert code == 2
     assert any(word in line for word in ("limit", "larger", "over")), line
@@ -145,6 +147,8 @@ def test_json_nested_too_deep(cli, tmp_path, depth, key):
 
 
 def test_the_deepest_context_passes_through_every_format(cli, tmp_path):
+    from support.bags import Recording
+
     bag = Recording().drive(1)
     bag.add("/navmetrics/context", "std_msgs/msg/String", data=f'{{"extra": {nested(300)}}}')
     bag.start(1).drive(1).stop().drive(1).mcap(tmp_path / "a.mcap")

@@ -12,8 +12,6 @@ defaults:
   run:
     shell: bash
 
-# With CI set, a test fails when something that it needs is missing. So each job either installs
-# that or names the tests that it leaves out.
 jobs:
   ros:
     name: ${{ matrix.distro }}, ${{ matrix.rmw }}
@@ -60,6 +58,13 @@ jobs:
           source install/setup.bash
           navmetrics demo --runs 2
 
+      - name: Run colcon test, still with nothing from pip
+        run: |
+          # shellcheck source=/dev/null
+          source "/opt/ros/$DISTRO/setup.bash"
+          colcon test --return-code-on-test-failure --event-handlers console_direct+ \
+            --pytest-args --quick
+
       - name: Install what the tests need
         run: >
           apt-get install -y make python3-venv procps openssl systemd postgresql prometheus
@@ -67,6 +72,9 @@ jobs:
 
       - name: Test
         working-directory: src/navmetrics_ros
+        env:
+          # A test now fails when something that it needs is missing, so those are left out by name.
+          NAVMETRICS_STRICT: 1
         run: |
           # shellcheck source=/dev/null
           source "/opt/ros/$DISTRO/setup.bash"

@@ -5,6 +5,10 @@ import random
 from collections import deque
 
 import pytest
+
+pytest.importorskip("rosbags")
+pytest.importorskip("mcap")
+
 from rosbags.rosbag2 import StoragePlugin
 
 from navmetrics_ros.bags import bag, replay

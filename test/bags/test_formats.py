@@ -2,9 +2,13 @@ import random
 import sqlite3
 
 import pytest
+from pytest import approx
+
+pytest.importorskip("rosbags")
+pytest.importorskip("mcap")
+
 import zstandard
 from mcap.reader import make_reader
-from pytest import approx
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 

@@ -5,6 +5,8 @@ import json
 import pytest
 from pytest import approx
 
+pytest.importorskip("rosbags")
+
 from navmetrics_ros import score_bag
 
 # Each run's outcome, path length and optimal length.

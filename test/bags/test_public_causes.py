@@ -7,9 +7,13 @@ from bisect import bisect_left
 from itertools import pairwise
 
 import pytest
+from pytest import approx
+
+pytest.importorskip("rosbags")
+pytest.importorskip("mcap")
+
 from mcap.reader import make_reader
 from mcap.writer import Writer
-from pytest import approx
 
 from navmetrics_ros import score_bag
 from support.bags import TYPES

@@ -3,6 +3,8 @@ import json
 import pytest
 from pytest import approx
 
+pytest.importorskip("rosbags")
+
 from navmetrics_ros import score_bag
 from navmetrics_ros.bags.replay import replay
 from navmetrics_ros.core.settings import Settings

@@ -2,6 +2,10 @@
 
 import pytest
 from pytest import approx
+
+pytest.importorskip("rosbags")
+pytest.importorskip("mcap")
+
 from rosbags.rosbag1 import Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 

@@ -6,6 +6,8 @@ import sqlite3
 import pytest
 from pytest import approx
 
+pytest.importorskip("rosbags")
+
 from navmetrics_ros import NavmetricsError, score_bag
 from navmetrics_ros.bags.bag import Bag
 from support.bags import EPOCH_NS, Recording

@@ -19,6 +19,7 @@ from pytest import approx
 
 from support import real_nav2
 from support.graph import Graph, Process, qos, until
+from support.needs import need_bags
 from support.real_nav2 import parameters, room, settled, truth
 
 TIME_S, CLEARANCE_M, PLACE_M, HEADING = 0.3, 0.04, 0.3, 0.1
@@ -409,6 +410,7 @@ def test_the_doctor_finds_the_inputs_and_would_record_them(tour):
 
 
 def test_the_nodes_recording_gives_the_same_events_and_split(tour):
+    need_bags()
     command = [sys.executable, "-m", "navmetrics_ros", "score", tour.bag, "--json"]
     scored = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)["runs"]
     assert [run["id"] for run in scored] == [run["id"] for run in tour.runs.values()]

@@ -9,6 +9,7 @@ from pytest import approx
 
 from support.fake_nav2 import Navigator, Robot, heard
 from support.graph import STRAIGHT, need_ros, qos, until
+from support.needs import need_bags
 from support.sim_robot import HALL, ranges_to
 
 POST = (2.9, 0.3, 3.1, 0.5)
@@ -141,6 +142,7 @@ def test_each_trouble_is_told_once_as_it_happens_and_again_from_the_recording(gr
 
     assert node.stop() == 0
     (bag,) = (graph.folder / "bags").iterdir()
+    need_bags()
     (again,) = cli.json("score", bag, "--set", "robot.radius_m=0.2")["runs"]
     for scored, live in zip(again["events"], run["events"], strict=True):
         assert scored["kind"] == live["kind"]

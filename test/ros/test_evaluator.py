@@ -11,6 +11,7 @@ from navmetrics_ros.store.sqlite import Store
 from support import standins
 from support.fake_nav2 import Robot, heard
 from support.graph import STRAIGHT, call, qos, until
+from support.needs import need_bags
 
 
 def last(values):
@@ -251,6 +252,7 @@ def test_a_wrong_value_stops_it_with_one_line(graph, parameters, cause):
 
 
 def test_the_recorded_bag_scores_as_the_live_run_did(graph, cli):
+    need_bags()
     from rosbags.rosbag2 import Reader
     from std_msgs.msg import Bool
 

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from support import standins
+from support.needs import need
 
 # From nav2_msgs 1.3.13. A hash covers every field's name, type and position.
 TYPE_HASHES = {
@@ -41,11 +42,7 @@ for message in (
 def _built():
     if standins.real_nav2_msgs():
         pytest.skip("the real nav2_msgs is installed, so the stand-ins are not used")
-    if not standins.available():
-        reason = "the stand-ins are not built: run test/support/build_interfaces.py"
-        if os.environ.get("CI"):
-            pytest.fail(reason)
-        pytest.skip(reason)
+    need(standins.available(), "the stand-ins are not built: run test/support/build_interfaces.py")
 
 
 @pytest.mark.parametrize("name", TYPE_HASHES)

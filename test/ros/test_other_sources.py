@@ -7,6 +7,7 @@ from pytest import approx
 from navmetrics_ros import load_runs
 from support.fake_nav2 import Navigator, Robot, heard
 from support.graph import STRAIGHT, need_ros, until
+from support.needs import need_bags
 
 
 def without_odometry(graph, publish):
@@ -26,10 +27,10 @@ def wait_until_well(robot, listener):
 
 
 def test_tf_alone(graph):
+    need_ros(nav2_msgs=True)
     from geometry_msgs.msg import TransformStamped
     from tf2_msgs.msg import TFMessage
 
-    need_ros(nav2_msgs=True)
     graph.evaluator(STRAIGHT)
     listener, tf = graph.listen(), graph.node.create_publisher(TFMessage, "/tf", 100)
 
@@ -97,6 +98,7 @@ def test_the_doctor_counts_the_publishers_of_odometry(graph):
 
 
 def test_scoring_its_own_recording_into_its_store_adds_no_run(graph, cli, tmp_path):
+    need_bags()
     process = graph.evaluator({**STRAIGHT, "record.folder": tmp_path / "bags"})
     listener = graph.listen()
     robot = Robot(graph).ready(listener)

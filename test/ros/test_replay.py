@@ -2,7 +2,10 @@
 
 import time
 
+import pytest
 from pytest import approx
+
+pytest.importorskip("rosbags")
 
 from navmetrics_ros import run_to_dict, score_bag
 from navmetrics_ros.bags.bag import Bag

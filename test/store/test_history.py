@@ -21,6 +21,7 @@ from navmetrics_ros.store.sqlite import Store
 from support.first_release import holds
 from support.fleet import fill, history
 from support.mixed_runs import mixed_runs
+from support.needs import need_bags
 from support.postgres import Postgres
 from support.runs import EPOCH, make_run, room
 
@@ -133,6 +134,7 @@ def test_a_good_revision_replaces_an_unreadable_row_in_the_tally(db):
 
 
 def test_a_pruned_run_stays_pruned_when_its_bag_is_scored_again(cli, db, public_data):
+    need_bags()
     score_it = ("score", public_data / "bags" / "nav2_five_successes", "--store", db)
     cli(*score_it)
     assert cli.json("prune", db, "--runs-before", "0s", "--standalone")["runs"] == 5

@@ -1,15 +1,17 @@
 #!/usr/bin/env bash
-# Builds the package in a scratch workspace, and runs what it installed.
-# The argument is the folder that holds colcon and python.
+# Builds the package in a scratch workspace, runs what it installed, and then `colcon test`.
+# The first argument is the folder that holds colcon and python; the others go to pytest.
 set -eo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 export PATH="$1:$PATH"
+shift
+unset NAVMETRICS_STRICT  # here, what is missing must skip
 workspace=$(mktemp -d)
 trap 'rm -rf "$workspace"' EXIT
 mkdir -p "$workspace/src/navmetrics_ros"
 cd "$root"
-cp -r package.xml setup.py README.md config launch navmetrics_ros resource scripts test \
-  "$workspace/src/navmetrics_ros"
+cp -r package.xml pyproject.toml setup.py README.md config docs launch navmetrics_ros resource \
+  scripts test "$workspace/src/navmetrics_ros"
 cd "$workspace"
 [ "$(colcon list --names-only)" = navmetrics_ros ]  # and none of the tests' stand-in packages
 colcon build
@@ -28,4 +30,13 @@ from navmetrics_ros.config import profiles, shipped
 assert str(profiles()["turtlebot4"]).startswith(sys.argv[1])
 assert (shipped().parent / "launch" / "evaluator.launch.py").is_file()
 PYTHON
-echo "The colcon build works."
+colcon test --return-code-on-test-failure --event-handlers console_direct+ --pytest-args -q "$@"
+# colcon also succeeds when pytest finds nothing to run.
+python - build/navmetrics_ros/pytest.xml <<'PYTHON'
+import sys
+from xml.etree import ElementTree
+
+cases = list(ElementTree.parse(sys.argv[1]).iter("testcase"))
+assert any(case.find("skipped") is None for case in cases), "no test ran"
+PYTHON
+echo "colcon build and colcon test work."

@@ -7,6 +7,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
+import pytest
+
+pytest.importorskip("rosbags")
+pytest.importorskip("mcap")
+
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from support.bags import EPOCH_NS, TYPES, message
