@@ -5,7 +5,7 @@ robot:
   assumed: [robot.mass_kg, robot.radius_m]
 topics:
   odom: odometry/filtered
-  battery: battery  # voltage only: energy needs energy.idle_power_w. The XL's is battery_state
+  battery: battery  # the XL's too. The 2 gives only voltage: energy needs energy.idle_power_w
 # A small computer has no room for a second planner.
 reference:
   sources: [map, plan]

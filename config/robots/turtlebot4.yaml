@@ -4,6 +4,7 @@ robot:
   radius_m: 0.175  # its Nav2 parameters
   assumed: [energy.hold_s]
 topics:
+  # Also found under _do_not_use, where a TurtleBot 4 keeps it.
   contact: [hazard_detection]  # only BUMP counts; newer firmware sends it only on change
 energy:
   discharge_sign: negative

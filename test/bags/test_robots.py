@@ -206,3 +206,12 @@ def test_a_profile_assumes_only_what_it_sets_and_invents_no_price(name):
     assert set(settings.robot.assumed) <= set(settings.given)
     assert not any(key.startswith("cost.") for key in settings.given)
     assert settings.reference.start_planner == ("nav2" in settings.reference.sources)
+
+
+@pytest.mark.parametrize("robot", [None, "rosbot"])
+def test_a_rosbot_xls_battery(score, robot):
+    def step(bag):
+        bag.battery("/battery", voltage=12.0, current=-3.0, percentage=math.nan)
+
+    run = score(Recording("/odometry/filtered", each_step=step).drive(10.05), robot)
+    assert run.energy_wh == approx(36 * 10 / 3600, rel=0.01)
