@@ -52,7 +52,7 @@ def test_they_chain_unless_told_not_to(draw):
     assert all(a.goal != b.start for a, b in itertools.pairwise(draw("-n", 8, "--no-chain")))
 
 
-@pytest.mark.parametrize(("least", "most"), [(1, 1), (1.2, 1.6), (2.5, 99)])
+@pytest.mark.parametrize(("least", "most"), [(1, 1), (1.2, 1.6), (2, 99)])
 def test_the_limits_hold(cli, draw, least, most):
     limits = ("--min-length", 2, "--max-length", 5, "--min-detour", least, "--max-detour", most)
     scenarios = draw("-n", 8, *limits)

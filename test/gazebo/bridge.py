@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import threading
+from importlib.util import find_spec
 from pathlib import Path
 
 import rclpy
@@ -36,6 +37,7 @@ def filled(message, fields):
 def main():
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     entries = yaml.safe_load(Path(sys.argv[1]).read_text())
+    entries = [e for e in entries if find_spec(e["ros_type_name"].partition("/")[0])]
     for entry in entries:
         for side in ("ros", "gz"):
             entry.setdefault(f"{side}_topic_name", entry.get("topic_name"))
@@ -49,9 +51,13 @@ def main():
     )
 
     def command(topic):
-        return lambda twist: print(
-            json.dumps([topic, twist.linear.x, twist.angular.z]), file=relay.stdin, flush=True
-        )
+        def send(message):
+            twist = getattr(message, "twist", message)
+            print(
+                json.dumps([topic, twist.linear.x, twist.angular.z]), file=relay.stdin, flush=True
+            )
+
+        return send
 
     rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
     node, publishers = rclpy.create_node("ros_gz_bridge"), {}

@@ -73,7 +73,7 @@ def battery(m):
 def scan(m):
     limits = named(m, ("angle_min", "angle_max", "range_min", "range_max"))
     return {
-        "header": header(m),
+        "header": header(m) | {"frame_id": m.frame},
         "angle_increment": m.angle_step,
         "ranges": list(m.ranges),
         **limits,

@@ -24,7 +24,11 @@ INSTALLED = HERE.parents[1] / ".gazebo"
 SIM = Path(os.environ.get("NAVMETRICS_GAZEBO") or INSTALLED / "sim")
 BINDINGS_PYTHON = INSTALLED / "bindings" / "bin" / "python"
 WORLD, MAP = shipped("gazebo", "room.sdf"), shipped("gazebo", "room.yaml")
+GOALS = shipped("gazebo", "goals.yaml")
 PROFILE = {"robot.profile": "gazebo", "reference.map_file": MAP, "reference.sources": "map"}
+# ros_gz_bridge's parameter_bridge, for a launch file. Its last argument is a parameter file.
+_CONFIG = """\"$(for last; do :; done; sed -n 's/ *config_file: //p' "$last")\""""
+BRIDGE = f"'{sys.executable}' '{HERE / 'bridge.py'}' {_CONFIG} '{BINDINGS_PYTHON}'"
 
 
 def seconds(stamp):
@@ -32,19 +36,22 @@ def seconds(stamp):
 
 
 class Simulator(Graph):
-    """`truth` grows by one (time, pose) for each ground-truth message."""
+    """`truth` grows by one (time, pose) for each ground-truth message.
 
-    def __init__(self, folder):
+    `with_nav2` leaves cmd_vel to Nav2, and does without contacts where their type is missing.
+    """
+
+    def __init__(self, folder, *, with_nav2=False):
         need(BINDINGS_PYTHON.exists(), "Gazebo is missing: `make test-gazebo` installs it")
         need_ros(nav2_msgs=True)  # the stand-ins hold ros_gz_interfaces too
-        need(find_spec("ros_gz_interfaces"), "ros_gz_interfaces is not installed")
+        need(with_nav2 or find_spec("ros_gz_interfaces"), "ros_gz_interfaces is not installed")
         from geometry_msgs.msg import Twist
         from nav_msgs.msg import Odometry
 
         super().__init__(folder)
         self.truth, self.on_truth = [], lambda pose: None
         self._transport = {"GZ_IP": "127.0.0.1", "GZ_PARTITION": uuid.uuid4().hex}
-        self._commands = self.node.create_publisher(Twist, "cmd_vel", 1)
+        self._commands = not with_nav2 and self.node.create_publisher(Twist, "cmd_vel", 1)
         self.node.create_subscription(Odometry, "ground_truth", self._on_truth, 2000)
         # The ROS wheels' paths crash the server's embedded Python, so `gz` gets only its own.
         variables = {
@@ -60,13 +67,15 @@ class Simulator(Graph):
         inherited = super().environment(**options)
         return {**inherited, **self._transport, "PATH": f"{self.gz.parent}:{inherited['PATH']}"}
 
-    def world(self, *, real_time_factor, step_s=0.001, laser=False):
+    def world(self, *, real_time_factor, step_s=0.001, laser_hz=None):
         """The shipped world at another speed. Only the laser needs a renderer."""
         tree = ElementTree.parse(WORLD)
         world = tree.find("world")
         world.find("physics/real_time_factor").text = str(real_time_factor)
         world.find("physics/max_step_size").text = str(step_s)
-        if not laser:
+        if laser_hz:
+            world.find(".//sensor[@name='laser']/update_rate").text = str(laser_hz)
+        else:
             world.remove(world.find("plugin[@name='gz::sim::systems::Sensors']"))
         tree.write(self.folder / "world.sdf")
         return self.folder / "world.sdf"
@@ -82,7 +91,7 @@ class Simulator(Graph):
 
     def wait_until_running(self, process):
         until(lambda: self.truth and self.now_s > 1, lambda: f"Gazebo: {process.output}", 120)
-        until(self._commands.get_subscription_count, "the bridge")
+        until(lambda: not self._commands or self._commands.get_subscription_count(), "the bridge")
 
     def _on_truth(self, odometry):
         at, turn = odometry.pose.pose.position, odometry.pose.pose.orientation
