@@ -14,7 +14,7 @@ _GAZEBO = re.compile(r"gazebo(?::([\w.-]+)/([\w.-]+))?")
 
 
 class TeleportError(NavmetricsError):
-    """A teleport command that cannot be used, or that failed."""
+    """A teleport command that cannot be used, or a teleport that failed."""
 
 
 class Teleport:
@@ -28,7 +28,9 @@ class Teleport:
                 self._words = shlex.split(command)
             except ValueError as error:
                 raise TeleportError(f"--teleport: {error}") from error
-        if not {"x", "y"} <= set(_PLACEHOLDER.findall(" ".join(self._words))):
+        named = set(_PLACEHOLDER.findall(" ".join(self._words)))
+        self.sets_yaw = bool(named & {"yaw", "qz"})
+        if not {"x", "y"} <= named:
             raise TeleportError(
                 "--teleport takes `gazebo`, `gazebo:WORLD/MODEL`, or a command with {x} and {y}"
             )

@@ -33,8 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--teleport",
         metavar="COMMAND",
-        help="puts the robot at each start: `gazebo`, `gazebo:WORLD/MODEL`, or a command with "
-        "{x}, {y}, {yaw}, {qz} and {qw}",
+        help="puts the robot at each start, and tells its localiser: `gazebo`, "
+        "`gazebo:WORLD/MODEL`, or a command with {x}, {y}, {yaw}, {qz} and {qw}",
     )
     for flag, metavar, spec in (
         ("--repeats", "N", Spec(int, 1, "passes through the scenarios", low=1, high=1000)),

@@ -35,3 +35,8 @@ def test_a_failure_is_reported(script, timeout_s, cause):
 def test_a_command_that_cannot_work_is_refused(command, cause):
     with pytest.raises(TeleportError, match=cause):
         Teleport(command)
+
+
+def test_only_a_command_that_turns_the_robot_knows_its_heading():
+    assert Teleport("true {x} {y} {yaw}").sets_yaw and Teleport("true {x} {y} {qz} {qw}").sets_yaw
+    assert not Teleport("true {x} {y}").sets_yaw

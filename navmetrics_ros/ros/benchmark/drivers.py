@@ -14,7 +14,9 @@ from navmetrics_ros.ros.benchmark.waiting import Waiter
 
 
 class Driver(Protocol):
-    """Gets goals to whatever moves the robot."""
+    """Gets goals to whatever moves the robot. `needs_tf`: that takes its pose from tf."""
+
+    needs_tf: bool
 
     def connect(self) -> None:
         """Wait until goals can be sent, or raise."""
@@ -28,6 +30,9 @@ class Driver(Protocol):
     def hold(self, pose: ScenarioPose, frame: str) -> None:
         """Keep a halted robot at the pose that it was teleported to."""
 
+    def clear_costmaps(self) -> bool:
+        """Forget what was seen before a teleport. Returns whether there were any."""
+
 
 def planar(pose: ScenarioPose, frame: str) -> Any:
     return stamped(pose, frame, (0.0, 0.0, math.sin(pose.yaw / 2), math.cos(pose.yaw / 2)))
@@ -35,6 +40,8 @@ def planar(pose: ScenarioPose, frame: str) -> Any:
 
 class TopicDriver:
     """Drives a policy: goals go out on `topic`, and an Empty on `topic`/cancel ends one."""
+
+    needs_tf = False
 
     def __init__(self, waiter: Waiter, link: EvaluatorLink, topic: str) -> None:
         self._waiter, self._link = waiter, link
@@ -62,3 +69,6 @@ class TopicDriver:
     def hold(self, pose: ScenarioPose, frame: str) -> None:
         if not self._cancels.get_subscription_count():  # it would drive on to its last goal
             self._goals.publish(planar(pose, frame))
+
+    def clear_costmaps(self) -> bool:
+        return False

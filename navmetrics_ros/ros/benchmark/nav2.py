@@ -9,10 +9,12 @@ from tf_transformations import quaternion_from_euler
 
 from navmetrics_ros.benchmark.progress import BenchmarkError
 from navmetrics_ros.benchmark.scenarios import ScenarioPose
+from navmetrics_ros.benchmark.teleport import TeleportError
 from navmetrics_ros.ros.benchmark.evaluator import stamped
 from navmetrics_ros.ros.benchmark.waiting import Waiter
 
 _NO_CANCEL = "Nav2 did not confirm that the goal is cancelled: THE ROBOT MAY STILL BE MOVING"
+_DISCOVERY_S = 2.0
 
 
 def navigator_node(name: str) -> Any:
@@ -23,6 +25,8 @@ def navigator_node(name: str) -> Any:
 
 class Nav2Driver:
     """Sends Nav2 goals. `waitUntilNav2Active` hangs without AMCL, and moves AMCL to (0, 0)."""
+
+    needs_tf = True
 
     def __init__(self, waiter: Waiter) -> None:
         self._waiter, self._navigator = waiter, waiter.node
@@ -69,3 +73,12 @@ class Nav2Driver:
 
     def hold(self, pose: ScenarioPose, frame: str) -> None:
         """Nav2 leaves a robot that has no goal where it is."""
+
+    def clear_costmaps(self) -> bool:
+        """Not by `clearAllCostmaps`, which waits for ever where one of the two is absent."""
+        both = (self._navigator.clear_costmap_global_srv, self._navigator.clear_costmap_local_srv)
+        self._waiter.until(lambda: all(c.service_is_ready() for c in both), _DISCOVERY_S)
+        answers = [c.call_async(c.srv_type.Request()) for c in both if c.service_is_ready()]
+        if not self._waiter.until(lambda: all(answer.done() for answer in answers)):
+            raise TeleportError("Nav2 did not clear its costmaps after the teleport")
+        return bool(answers)

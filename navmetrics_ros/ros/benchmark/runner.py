@@ -12,6 +12,7 @@ from navmetrics_ros.core.run import Outcome, Run
 from navmetrics_ros.core.warnings import Warn
 from navmetrics_ros.ros.benchmark.drivers import Driver, planar
 from navmetrics_ros.ros.benchmark.evaluator import EvaluatorLink
+from navmetrics_ros.ros.benchmark.relocaliser import Relocaliser
 from navmetrics_ros.ros.benchmark.waiting import Waiter
 
 _TRIES_A_START = 2
@@ -33,6 +34,9 @@ class Runner:
         self._waiter, self._link, self._driver = waiter, link, driver
         self._progress, self._options = progress, options
         self._standing_at: ScenarioPose | None = None
+        # Only a robot that is teleported, to a known heading, is ever told where it is.
+        placed = options.teleport and options.teleport.sets_yaw
+        self._relocaliser = Relocaliser(waiter, driver) if placed else None
 
     def run(self, report: Callable[[Trial, Run | str], None]) -> None:
         """Drive what remains. `report` gets each trial's run, or why its start was not reached."""
@@ -144,6 +148,8 @@ class Runner:
         teleport.to(scenario.start, self._waiter.patience_s)
         self._driver.hold(scenario.start, scenario.frame)
         self._waiter.pause(self._options.settle_s)
+        if self._relocaliser:
+            self._relocaliser.to(scenario.start, scenario.frame)
         return self._locate(scenario)
 
     def _try(self, trial: Trial) -> Run:
