@@ -8,6 +8,7 @@ from pytest import approx
 from navmetrics_ros.exchange.files import write_runs
 from support.explained import PRICE_OF_A_SECOND, event, explained_run
 from support.fleet import fill
+from support.needs import need_bags
 from support.runs import make_run
 
 NO_WAY = "the planner found no way through"
@@ -120,6 +121,7 @@ def test_a_run_with_very_many_events_still_takes_a_few_lines(cli, db):
     assert "288 more events (stop) lost 288.0 s" in cli.out
 
 
+    need_bags()
 def test_a_bag_of_real_nav2_is_explained_without_a_store(cli, public_data):
     bag = public_data / "bags" / "nav2_causes"
     goals = json.loads((bag / "truth.json").read_text())["goals"]
@@ -135,6 +137,7 @@ def test_a_bag_of_real_nav2_is_explained_without_a_store(cli, public_data):
 
 
 def test_a_folder_that_is_no_bag_and_a_map_with_no_bag(cli, db, tmp_path):
+    need_bags()
     assert "is not a bag" in cli.error("explain", tmp_path)
     assert "for a bag" in cli.error("explain", fill(db), "--map", "site.yaml")
 

@@ -130,7 +130,8 @@ def test_the_map_source_follows_a_changing_map_and_drops_no_message(graph):
     run = listener.run(0, lambda run: run["efficiency"] and run["optimal_source"] == "map")
     assert run["optimal_length_m"] == approx(2 * math.sqrt(2) + 0.1, rel=0.001)
     assert run["odom_samples"] == approx(robot.sent - sent - 2, abs=1)
-    assert any("no reference planner" in warning for warning in run["warnings"])
+    why = "no reference planner" if standins.available() else "nav2_msgs is not installed"
+    assert any(why in warning for warning in run["warnings"])
     robot.publish_map(wall_top_m=2.0)
     robot.wait(1)
     robot.trip((2.1, 3), (0, 3), (0, 0))
