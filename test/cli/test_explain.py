@@ -121,8 +121,8 @@ def test_a_run_with_very_many_events_still_takes_a_few_lines(cli, db):
     assert "288 more events (stop) lost 288.0 s" in cli.out
 
 
-    need_bags()
 def test_a_bag_of_real_nav2_is_explained_without_a_store(cli, public_data):
+    need_bags()
     bag = public_data / "bags" / "nav2_causes"
     goals = json.loads((bag / "truth.json").read_text())["goals"]
     found = cli.json("explain", bag)
