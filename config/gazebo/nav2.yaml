@@ -1,5 +1,6 @@
 # Nav2 for room.sdf's robot, on Humble and later. What is not here is at Nav2's default.
-# gazebo.launch.py adds the map, the initial pose, use_sim_time and the type of cmd_vel.
+# gazebo.launch.py adds the map, the initial pose, use_sim_time, the type of cmd_vel, and longer
+# timeouts for bt_navigator.
 #
 # The planner (NavFn) and the behaviours are the servers' defaults, and are not named here because
 # their names have a / on Humble and a :: from Jazzy on.
@@ -35,9 +36,6 @@ behavior_server:
 
 bt_navigator:
   ros__parameters:
-    # In milliseconds. The defaults abort goals on a computer that Gazebo keeps busy.
-    default_server_timeout: 2000
-    wait_for_service_timeout: 10000
     transform_tolerance: 0.5
 
 global_costmap:

@@ -16,6 +16,8 @@ _MAX_VALUES = 100_000
 _NOT_STARTED = ("velocity_smoother", "collision_monitor")
 # What nav2_bringup fills in. No filter masks are served here.
 _PLACEHOLDERS = {"KEEPOUT_ZONE_ENABLED": False, "SPEED_ZONE_ENABLED": False}
+# The navigator's defaults, 20 ms and 1 s, abort goals on a computer that Gazebo keeps busy.
+_LEAST_TIMEOUTS_MS = {"default_server_timeout": 2000, "wait_for_service_timeout": 10_000}
 _SENSOR_TOPIC = re.compile(r"scan_topic|odom_topic|[^.]+\.[^.]+\.topic")
 
 
@@ -53,7 +55,13 @@ class SimulatedNav2:
     ) -> dict[str, Any]:
         """A params file. Overrides in a second file would lose to a node's own section."""
         pose = dict(zip(("x", "y", "yaw"), start, strict=True))
+        navigator = self._sections[_EVERY_NODE] | self._sections.get("/bt_navigator", {})
         changes: dict[str, dict[str, Any]] = {
+            "/bt_navigator": {
+                key: least_ms
+                for key, least_ms in _LEAST_TIMEOUTS_MS.items()
+                if not (isinstance(navigator.get(key), int) and navigator[key] > least_ms)
+            },
             "/map_server": {"yaml_filename": str(map_file)},
             "/amcl": {"set_initial_pose": True} | {f"initial_pose.{n}": pose[n] for n in pose},
             _CONTROLLER: {_STAMPED: stamped},

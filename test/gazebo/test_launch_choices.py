@@ -25,6 +25,8 @@ robot1:
     ros__parameters:
       FollowPath: {tolerance: 1e-5, critics: &critics [A, B], name: "1.5"}
       other_critics: *critics
+  bt_navigator:
+    ros__parameters: {default_server_timeout: 20, wait_for_service_timeout: 30000}
   velocity_smoother:
     ros__parameters: {odom_topic: filtered}
 /robot1/local_costmap/local_costmap:
@@ -87,6 +89,9 @@ def test_a_robots_own_file_is_moved_into_the_simulator(tmp_path):
     assert [nodes["/amcl"][f"initial_pose.{n}"] for n in ("x", "y", "yaw")] == [1.0, 2.0, 0.5]
     assert nodes["/map_server"]["yaml_filename"] == "/maps/a.yaml"
     assert nodes["/behavior_server"]["enable_stamped_cmd_vel"] is True
+    navigator = nodes["/bt_navigator"]
+    assert navigator["default_server_timeout"] == 2000
+    assert navigator["wait_for_service_timeout"] == 30000
     costmap = nodes["/local_costmap/local_costmap"]
     assert (costmap["keepout.enabled"], costmap["voxels.scan.topic"]) == (False, "/scan")
     text = simulation.write_yaml(tmp_path / "out.yaml", nodes).read_text()
