@@ -18,6 +18,7 @@ from support.benchmarking import ROOT, Benchmark, script, verdicts
 from support.graph import until
 
 DOOR = (-1.55, 2.25)  # room.sdf
+UNMOVED = {"id": "unmoved", "start": [-2.8, 1.6, 0.8], "goal": [-2.8, 2.4]}
 # As nav2_bringup declares them, before ours; and a launch file after ours that shows what it got.
 PARENT = """
 from ament_index_python import get_package_share_directory
@@ -105,6 +106,8 @@ def test_the_shipped_scenarios_with_teleports(launch, sim, cli):
 
 
 def test_a_robots_own_params_after_nav2s_arguments(launch, sim):
+    from geometry_msgs.msg import PoseStamped
+
     params = yaml.safe_load(shipped("gazebo", "nav2.yaml").read_text())
     controller = params["controller_server"]["ros__parameters"]
     controller |= {"enable_stamped_cmd_vel": True, "use_sim_time": False}
@@ -113,17 +116,16 @@ def test_a_robots_own_params_after_nav2s_arguments(launch, sim):
     file, parent = sim.folder / "robot.yaml", sim.folder / "parent.launch.py"
     file.write_text(yaml.safe_dump({"robot1": params}))
     parent.write_text(PARENT.format(params=file))
-    listener = sim.listen()
+    # Made early: Nav2 can miss a message from a publisher that it has only just found.
+    listener, goals = sim.listen(), sim.node.create_publisher(PoseStamped, "goal_pose", 1)
+    goal = PoseStamped()
+    goal.header.frame_id, goal.pose.position.x = "map", 1.5
     started = launch(parent, f"nav2_params_file:={file}", "pose:=odom", "reference_planner:=false")
     sim.wait_until_running(started)
     assert "leaked: False" in started.output and "robot1 is not used" in started.output
     until(lambda: "Managed nodes are active" in started.output, "Nav2", 120)
     listener.diagnostic("odom", "Hz")
 
-    from geometry_msgs.msg import PoseStamped
-
-    goals, goal = sim.node.create_publisher(PoseStamped, "goal_pose", 1), PoseStamped()
-    goal.header.frame_id, goal.pose.position.x = "map", 1.5
     until(lambda: goals.get_subscription_count() == 2, "Nav2 and the evaluator")
     goals.publish(goal)  # as RViz does
     assert listener.run(0)["outcome"] == "arrived" and sim.pose.x == approx(1.3, abs=0.15)
@@ -135,6 +137,10 @@ def test_a_robots_own_params_after_nav2s_arguments(launch, sim):
     assert run["start"] == approx(scenario["start"][:2], abs=0.1)
     assert run["end"] == approx(sim.pose[:2], abs=0.15)
     assert 0.2 < run["path_length_m"] / run["duration_s"] <= 0.3
+
+    unmoved = Benchmark(sim, [UNMOVED], "--teleport", "gazebo:room/no_such_robot")
+    assert unmoved.start().finish(2)["runs"] == []
+    assert "did the teleport move the robot?" in unmoved.said
 
 
 def test_its_arguments_are_listed_and_a_wrong_one_starts_nothing(launch):

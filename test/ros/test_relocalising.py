@@ -104,9 +104,9 @@ def test_the_goal_waits_until_the_localisers_new_transform_is_in_force(graph):
 
 
 def test_a_localiser_that_stays_behind_gives_no_run(graph):
-    stuck = benchmark(graph, "stuck", "--wait", 5)
+    stuck = benchmark(graph, "stuck", "--wait", 4)
     assert stuck.finish(2)["remaining"] == [{"scenario": "far", "repeat": 1}]
-    assert "not driven: 5 s after the teleport the localiser has the robot 2.80 m" in stuck.said
+    assert "not driven: 4 s after the teleport the localiser has the robot 2.80 m" in stuck.said
     assert graph.robot.goals_s == []
     assert not any(run["scored"] for run in stuck.seen_by(graph.listener))
 

@@ -92,9 +92,10 @@ class EvaluatorLink:
         """The run's clock starts now, so the caller must not wait before it sends the goal."""
         self._start.publish(goal)
 
-    def open_and_close(self, goal: Any) -> None:
+    def open_and_close(self, goal: Any, hold_s: float) -> None:
         self._send(self._start, goal)
-        self._send(self._stop, Empty())
+        if not self._waiter.until(lambda: self.run, hold_s, shield=True):  # it may end at rest
+            self._send(self._stop, Empty())
 
     def give_up(self) -> None:
         """End the run in the evaluator. This does not stop the robot."""

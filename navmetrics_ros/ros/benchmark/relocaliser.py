@@ -33,10 +33,10 @@ class Relocaliser:
         self._waiter, self._driver = waiter, driver
         self._poses = waiter.node.create_publisher(PoseWithCovarianceStamped, "initialpose", 1)
 
-    def to(self, pose: ScenarioPose, frame: str) -> None:
-        """Return once the navigator knows that the robot is there, or raise TeleportError."""
+    def to(self, pose: ScenarioPose, frame: str) -> bool:
+        """Wait until the navigator has the robot there, or raise. False: there is no localiser."""
         if not (self._driver.needs_tf or self._poses.get_subscription_count()):
-            return
+            return False
         waiter, estimate = self._waiter, TfEstimate(pose, frame, self._waiter.node.get_namespace())
         deadline = time.monotonic() + waiter.patience_s
         with self._reading_tf(estimate):
@@ -47,10 +47,11 @@ class Relocaliser:
                     self._poses.publish(_initial_pose(pose, frame))
                 waiter.until(lambda: estimate.in_force, min(left_s, _RESEND_S))
                 if estimate.error is None and not self._driver.needs_tf:
-                    return  # what listens is no localiser: a recorder, perhaps
+                    return False  # what listens is no localiser: a recorder, perhaps
             if self._driver.clear_costmaps():
                 updated_s = estimate.now_s + _COSTMAP_UPDATE_S
                 waiter.until(lambda: estimate.now_s >= updated_s)
+        return True
 
     def _problem(self, estimate: TfEstimate, frame: str) -> str:
         after = f"{self._waiter.patience_s:g} s after the teleport"

@@ -17,6 +17,8 @@ from navmetrics_ros.ros.benchmark.waiting import Waiter
 
 _TRIES_A_START = 2
 _LOST_STARTS = 3
+_LEAST_FIT = 0.5
+_SCANS_S = 2.0  # holds a few scans, also in a slow simulation
 _REVISION_S = 6.0  # a little over the reference planner's default timeout
 
 
@@ -104,10 +106,10 @@ class Runner:
         extra = {"purpose": purpose, "stop_on_collision": self._options.stop_on_collision}
         return self._context(scenario.start, scenario, score=False, extra=extra)
 
-    def _locate(self, scenario: Scenario) -> Run:
+    def _locate(self, scenario: Scenario, hold_s: float = 0.0) -> Run:
         """An unscored run with no motion, which tells how far the robot is from the start."""
         self._link.announce(self._unscored(scenario, f"check the start of {scenario.id}"))
-        self._link.open_and_close(planar(scenario.start, scenario.frame))
+        self._link.open_and_close(planar(scenario.start, scenario.frame), hold_s)
         if not self._waiter.until(lambda: self._link.run) or self._link.run is None:
             raise BenchmarkError("the evaluator does not answer; see `navmetrics doctor`")
         return self._link.run
@@ -148,9 +150,17 @@ class Runner:
         teleport.to(scenario.start, self._waiter.patience_s)
         self._driver.hold(scenario.start, scenario.frame)
         self._waiter.pause(self._options.settle_s)
-        if self._relocaliser:
-            self._relocaliser.to(scenario.start, scenario.frame)
-        return self._locate(scenario)
+        told = self._relocaliser and self._relocaliser.to(scenario.start, scenario.frame)
+        if not told or _is_ground_truth(self._link.run):
+            return self._locate(scenario)
+        # The evaluator goes by the localiser, which believes what it is told. The lidar does not.
+        run = self._locate(scenario, _SCANS_S)
+        if self._is_there(run) and run.scan_fit is not None and run.scan_fit < _LEAST_FIT:
+            raise TeleportError(
+                f"only {100 * run.scan_fit:.0f} % of the scan fits the map at the start; "
+                "did the teleport move the robot?"
+            )
+        return run
 
     def _try(self, trial: Trial) -> Run:
         scenario = trial.scenario
@@ -184,6 +194,10 @@ class Runner:
         if was_cut_short(link.run):  # perhaps to stop the robot, so no other goal may follow
             raise BenchmarkError(f"a run was {link.run.outcome} from outside the benchmark")
         return link.run
+
+
+def _is_ground_truth(run: Run | None) -> bool:
+    return run is not None and (run.pose_source or "").endswith("ground_truth")
 
 
 def _has_ended(run: Run | None) -> bool:
