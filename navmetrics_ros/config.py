@@ -3,7 +3,8 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from navmetrics_ros.yaml_file import read_yaml
 
 _MAX_KEYS = 10_000
 _MAX_KEY_CHARACTERS = 1000
+_NAV2_NODES = ("/global_costmap", "/local_costmap", "/controller_server", "/velocity_smoother")
 
 
 def shipped(*parts: str) -> Path:
@@ -38,8 +40,8 @@ def profiles() -> dict[str, Path]:
     return {path.stem: path for path in sorted(shipped("robots").glob("*.yaml"))}
 
 
-def read_parameters(path: Path, namespace: str | None = None) -> dict[str, object]:
-    """The dotted keys of a settings file, or of the evaluator's part of a ROS params file."""
+def _read_sections(path: Path) -> tuple[dict[str, object], dict[str, dict[str, object]]]:
+    """All of a file's dotted keys, and those of a ROS params file by their node's name."""
     document = read_yaml(path) or {}
     if not isinstance(document, dict):
         raise SettingsError(f"{path} must hold settings as `key: value` lines")
@@ -49,6 +51,39 @@ def read_parameters(path: Path, namespace: str | None = None) -> dict[str, objec
         owner, found, name = key.partition(".ros__parameters.")
         if found:
             sections["/" + "/".join(filter(None, re.split("[./]", owner)))][name] = value
+    return values, sections
+
+
+def _is_for_nav2(sections: Collection[str]) -> bool:
+    return any(owner.endswith(_NAV2_NODES) for owner in sections)
+
+
+def nav2_sections(path: Path, namespace: str | None) -> dict[str, dict[str, object]]:
+    """The parameters of one robot's nodes, by the last part of each node's name."""
+    _, sections = _read_sections(path)
+    if not _is_for_nav2(sections):
+        raise SettingsError(f"{path} is no Nav2 params file: it has no costmap and no controller")
+    homes = {owner: re.sub(r"(/\w+_costmap)?/[^/]+$", "", owner) for owner in sections}
+    robots = {homes[o] for o in sections if _is_for_nav2([o]) and "*" not in o}
+    wanted = f"/{(namespace or '').strip('/')}".rstrip("/")
+    # nav2_bringup puts a file with no namespaces under the robot's.
+    if wanted not in robots and len(robots) > 1 and "" not in robots:
+        raise SettingsError(
+            f"{path} is for several robots ({', '.join(sorted(robots))}); "
+            "pick one with topics.namespace"
+        )
+    home = wanted if wanted in robots else min(robots, default="")
+    nodes: dict[str, dict[str, object]] = {}
+    for owner in sorted(sections, key=lambda owner: "*" not in owner):
+        if owner != "/**" and (homes[owner] == home or "*" in homes[owner]):
+            name = owner.rpartition("/")[2]
+            nodes[name] = {**sections.get("/**", {}), **nodes.get(name, {}), **sections[owner]}
+    return nodes
+
+
+def read_parameters(path: Path, namespace: str | None = None) -> dict[str, object]:
+    """The dotted keys of a settings file, or of the evaluator's part of a ROS params file."""
+    values, sections = _read_sections(path)
     if not sections:
         return values
     own = [owner for owner in sections if owner.endswith("/navmetrics")]
@@ -60,6 +95,8 @@ def read_parameters(path: Path, namespace: str | None = None) -> dict[str, objec
     if any(not owner.endswith("/navmetrics") for owner in sections):  # such as Nav2's own file
         ours = {*SPECS, "use_sim_time"}
         common = {key: common[key] for key in common if key in ours or key.startswith(PREFIX)}
+    if _is_for_nav2(sections):
+        common.setdefault("robot.nav2_params_file", str(path.absolute()))
     return common | {key: value for owner in own for key, value in sections[owner].items()}
 
 
@@ -112,4 +149,7 @@ def load_settings(
         raise SettingsError(f"no robot profile {name!r}; there are: {', '.join(profiles())}")
     profile = Settings().updated(read_settings(path))
     still_assumed = [key for key in profile.robot.assumed if key not in chosen.given]
-    return profile.updated({"robot.assumed": still_assumed, **chosen.given})
+    profile = profile.updated({"robot.assumed": still_assumed})
+    if name.lower() in profiles():
+        profile = replace(profile, suggested=frozenset(profile.given))
+    return profile.updated(chosen.given)

@@ -22,6 +22,7 @@ class _TextLoader(yaml.BaseLoader):
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
         self._depth = self._values = 0
+        self._foreign = False  # inside the parameters of someone else's node
         self._sizes: dict[object, int] = {}
 
     def compose_node(self, parent: Any, index: Any) -> Any:
@@ -60,11 +61,22 @@ class _TextLoader(yaml.BaseLoader):
                     f"the comma in {last.value[:30]},{key.value[:30]} ends the value {where}; "
                     "write a decimal point, and no separators"
                 )
-            if key.value in seen:
+            if key.value in seen and not self._foreign:
                 raise yaml.YAMLError(f"{key.value[:60]!r} stands twice {where}")
             seen.add(key.value)
             last = value
-        return super().construct_mapping(node, deep)
+        mapping, foreign = {}, self._foreign
+        for key, value in node.value:
+            self._foreign = foreign or _is_another_node(key, value)
+            mapping[key.value] = self.construct_object(value, deep)
+        self._foreign = foreign
+        return mapping
+
+
+def _is_another_node(key: Any, value: Any) -> bool:
+    """ROS lets the last of two keys win, and a robot's launch must not fail on what Nav2 takes."""
+    inner = [name.value for name, _ in value.value] if isinstance(value, yaml.MappingNode) else []
+    return "ros__parameters" in inner and not key.value.endswith(("navmetrics", "*"))
 
 
 def _touch(left: Any, right: Any) -> bool:

@@ -28,6 +28,7 @@ from navmetrics_ros.errors import BagError
 from navmetrics_ros.inputs.fields import MapMessage
 from navmetrics_ros.inputs.latch import first_statuses
 from navmetrics_ros.inputs.maps import LatestMap
+from navmetrics_ros.inputs.nav2_file import read_nav2_file
 from navmetrics_ros.inputs.selection import record_command
 from navmetrics_ros.inputs.specs import CONTACT, ODOM, ODOMETRY, TF
 from navmetrics_ros.reference.grid import OccupancyMap
@@ -75,7 +76,6 @@ class _Replay:
         self._decoders = decoders_for(bag, self._selection, settings)
         self._maps = LatestMap(settings)
         self._source = MapSource(settings)
-        self._planned_on: OccupancyMap | None = None
         self._batches = bag.batches(self._decoders)
         self._head = list(itertools.islice(self._batches, 1))
         self._start_ns = self._head[0].times_ns[0] if self._head else 0
@@ -95,6 +95,7 @@ class _Replay:
             salt=bag.fingerprint() + self._namespace,
             goal_sources=(InferredGoals,) if inferring else GOAL_SOURCES,
         )
+        self._engine.feed(read_nav2_file(settings, self._namespace))
         if self._odometry and self._odometry.guessed:
             self._engine.poses.use_topic(self._odometry.topic, guessed=True)
         self._runs: dict[str, Run] = {}
@@ -208,11 +209,10 @@ class _Replay:
         self._run_maps |= tracker.maps
 
     def _answer(self, query: RouteQuery) -> Answer:
-        grid = self._maps.grid()
-        if grid is None:
+        terrain = self._maps.terrain(query.rules.masks)
+        if terrain is None:
             return Answer(query.token, reason=self._maps.problem)
-        changed, self._planned_on = None if grid is self._planned_on else grid, grid
-        return self._source.answer(query, changed, self._engine.locator.map_frame)
+        return self._source.answer(query, terrain, self._engine.locator.map_frame)
 
     def _no_odometry(self) -> BagError:
         why = self._selection.problems.get(ODOM.role, "no tf to the robot's base; see frames.base")

@@ -12,9 +12,11 @@ from navmetrics_ros.core.goals.source import GoalSource
 from navmetrics_ros.core.meters import METERS
 from navmetrics_ros.core.meters.meter import Meter
 from navmetrics_ros.core.meters.motion import Motion
+from navmetrics_ros.core.meters.past_pose import base_at
 from navmetrics_ros.core.meters.steps import Steps
 from navmetrics_ros.core.pose.locator import Locator
 from navmetrics_ros.core.pose.sources import Origin, PoseSources
+from navmetrics_ros.core.robot.learner import SetupLearner
 from navmetrics_ros.core.run import Source
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.tracking.goals import GoalFollower
@@ -48,9 +50,14 @@ class Engine:
         self.motion = Motion(settings.robot.max_speed_m_s)
         self.locator = Locator(settings.frames.map)
         self._meters = [meter(settings, self.motion, self.locator) for meter in meters]
-        self.runs = RunTracker(settings, origin, self.motion, self._meters, self.locator, sources)
+        self.robot = SetupLearner(settings, partial(base_at, self.motion, self.locator))
+        setup = self.robot.setup
+        self.runs = RunTracker(setup, origin, self.motion, self._meters, self.locator, sources)
+        self.robot.watchers += (self.runs.use_setup, *(meter.use_setup for meter in self._meters))
+        for meter in self._meters:
+            meter.use_setup(setup)
         silence = SilenceWatch(self.motion, self.runs)
-        self.inference = Inference(settings.run.success_radius_m, self.motion, self.runs)
+        self.inference = Inference(self.motion, self.runs)
         self.runs.watchers += (silence.tick, self.inference.tick)
         self.goals = GoalFollower(
             self.motion, self.locator, self.runs, silence, self.inference, salt, is_stored
@@ -66,6 +73,8 @@ class Engine:
         for source in (source() for source in goal_sources):
             for kind, read in source.takes().items():
                 handlers[kind].append(partial(self.goals.feed, source, read))
+        for kind, learn in self.robot.takes().items():
+            handlers[kind].append(learn)
         handlers[obs.Pose].insert(0, self.poses.on_pose)
         handlers[obs.Fix].insert(0, self.poses.on_fix)
         handlers[obs.Transforms][:0] = [self.locator.feed, self.poses.on_transforms]
@@ -100,7 +109,8 @@ class Engine:
     def feed_overdue(self, observation: object, stalled_s: float) -> None:
         """Feed one that a stall held up. Those that mean nothing at the wrong time are dropped."""
         moving_tf = isinstance(observation, obs.Transforms) and not observation.static
-        if isinstance(observation, obs.Plan | obs.GoalPose | obs.Feedback) or moving_tf:
+        posed = obs.Plan | obs.GoalPose | obs.Feedback | obs.PublishedFootprint
+        if isinstance(observation, posed) or moving_tf:
             return
         self.motion.overdue_s = stalled_s
         self.feed(observation)

@@ -1,6 +1,6 @@
 """What the engine is told, whether by a live graph or by a bag. A stamp of 0 is no stamp."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, IntEnum
 from typing import Any, NamedTuple
@@ -221,6 +221,41 @@ class Map:
     frame: str
     grid: Callable[[], Any]
     is_file: bool = False
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class FilterMask:
+    """The mask of one of Nav2's costmap filters. `grid` decodes it, or gives None."""
+
+    topic: str
+    grid: Callable[[], Any]
+
+
+@dataclass(frozen=True, slots=True)
+class FilterInfo:
+    """Says where a costmap filter's mask is, and whether it is one of keep-out zones."""
+
+    topic: str
+    keepout: bool
+    mask_topic: str
+
+
+@dataclass(frozen=True, slots=True)
+class Nav2Parameters:
+    """Nav2's parameters by node. `masks` are the keep-out masks that a params file names."""
+
+    nodes: Mapping[str, Mapping[str, Any]]
+    from_file: bool = False
+    masks: tuple[FilterMask, ...] = ()
+
+
+class PublishedFootprint(NamedTuple):
+    """A costmap's padded outline of the robot, at the robot's place. Corners are x + iy."""
+
+    costmap: str
+    stamp_s: float
+    frame: str
+    corners: tuple[complex, ...]
 
 
 @dataclass(frozen=True, slots=True)

@@ -111,6 +111,13 @@ def _timeline(value: Any) -> dict[str, tuple[float | None, ...]]:
     return columns
 
 
+def _robot_setup(value: Any) -> dict[str, dict[str, Any]]:
+    entries = check.plain(value)
+    for entry in entries.values():
+        check.text(check.mapping(entry).get("source"))
+    return entries
+
+
 RUN_CHECKS: Checks = (
     _each("id robot label scenario job nav_status frame map_id excluded", check.text)
     | _each("optimal_source impulse_source energy_source pose_source", check.text)
@@ -140,6 +147,7 @@ RUN_CHECKS: Checks = (
         "events": check.listed(_event),
         "time_split_s": _time_split,
         "timeline": _timeline,
+        "robot_setup": _robot_setup,
     }
 )
 

@@ -167,6 +167,8 @@ class Run:
     jerk_m_s3: float | None = None
     localisation_jump_m: float | None = None
     scan_fit: float | None = None
+    # The radius, footprint, goal tolerance, top speed and keep-out: each a value and a source.
+    robot_setup: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     collisions: int | None = None
     impulse_n_s: float | None = None
     impulse_source: str | None = None

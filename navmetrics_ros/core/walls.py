@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from navmetrics_ros.core.filters import Mask, Signal
+from navmetrics_ros.core.robot.footprint import Footprint
 
 OCCUPIED = 65  # where Nav2's map saver starts to draw a wall
 _ON_THE_WALL_M = 0.2  # a localiser's usual error, and a map's
@@ -96,6 +97,38 @@ def _grown(mask: Mask, radius: float) -> Mask:
     return grown
 
 
+def clearances(
+    grid: Grid, places: Signal, yaws: Signal, footprint: Footprint
+) -> tuple[Signal, Signal]:
+    """At each pose, from the robot's edge to the map's walls, and the way to the nearest one.
+
+    That way is in the frame of the base. With no wall in reach they are infinite and NaN.
+    """
+    turns, ways = np.exp(-1j * yaws), to_nearest(grid, places)
+    edges_m = np.abs(ways) - footprint.radius_m
+    ways = ways * turns
+    for at in np.flatnonzero(edges_m > 0) if footprint.corners else ():
+        # A wall that is farther from the base may be nearer a corner.
+        reach_m = edges_m[at] + footprint.outer_radius_m + grid.resolution_m
+        centre = (places[at] - complex(*grid.origin)) / grid.resolution_m
+        cells = _walls_near(grid, np.array([centre]), reach_m / grid.resolution_m) - centre
+        cells = cells * grid.resolution_m * turns[at]
+        away_m = np.where(footprint.holds(cells), 0.0, footprint.away_m(cells))
+        if len(cells):
+            edges_m[at], ways[at] = away_m.min() - grid.resolution_m / 2, cells[away_m.argmin()]
+    return np.where(np.isnan(edges_m), math.inf, np.maximum(0.0, edges_m)), ways
+
+
+def _walls_near(grid: Grid, cells: Signal, reach: float) -> Signal:
+    """The centres of the walls' outer cells about these places, in cells."""
+    left, bottom = (max(0, int(axis.min() - reach)) for axis in (cells.real, cells.imag))
+    right, top = (max(0, int(axis.max() + reach) + 1) for axis in (cells.real, cells.imag))
+    walls = grid.cells[bottom:top, left:right] >= OCCUPIED
+    walls[1:-1, 1:-1] &= ~(walls[:-2, 1:-1] & walls[2:, 1:-1] & walls[1:-1, :-2] & walls[1:-1, 2:])
+    rows, columns = np.nonzero(walls)
+    return np.asarray(columns + left + 0.5 + 1j * (rows + bottom + 0.5))
+
+
 def to_nearest(grid: Grid, places: Signal) -> Signal:
     """From each place along a track to the nearest occupied cell. NaN with none within 10 m."""
     cells = (places - complex(*grid.origin)) / grid.resolution_m
@@ -114,16 +147,8 @@ def _to_nearest(grid: Grid, cells: Signal) -> Signal:
     ways = np.full(len(cells), math.nan, complex)
     for reach_m in _REACHES_M:
         reach = reach_m / grid.resolution_m
-        left, bottom = (max(0, int(axis.min() - reach)) for axis in (cells.real, cells.imag))
-        right, top = (max(0, int(axis.max() + reach) + 1) for axis in (cells.real, cells.imag))
-        walls = grid.cells[bottom:top, left:right] >= OCCUPIED
-        walls[1:-1, 1:-1] &= ~(
-            walls[:-2, 1:-1] & walls[2:, 1:-1] & walls[1:-1, :-2] & walls[1:-1, 2:]
-        )
-        rows, columns = np.nonzero(walls)
-        if len(rows):
-            across = columns + left + 0.5 - cells.real[:, None]
-            up = rows + bottom + 0.5 - cells.imag[:, None]
+        if len(walls := _walls_near(grid, cells, reach)):
+            across, up = walls.real - cells.real[:, None], walls.imag - cells.imag[:, None]
             across -= np.clip(across, -0.5, 0.5)
             up -= np.clip(up, -0.5, 0.5)
             nearest = np.arange(len(cells)), (across * across + up * up).argmin(axis=1)

@@ -129,6 +129,15 @@ class Warn(Enum):
     )
     LENGTH_SOURCE_FAILED = "no optimal length from {}: {}"
     NEAR_WALL = "the start or goal is nearer a wall than robot.radius_m; the way out is added"
+    RADIUS_ASSUMED = (
+        "the robot's radius is assumed to be {:g} m, so the optimal length and the clearance may "
+        "be wrong; set robot.radius_m or robot.nav2_params_file"
+    )
+    RADIUS_DISAGREES = "the radius is set to {:g} m, but Nav2's is {:g} m; the setting is used"
+    KEEPOUT_UNHEARD = (
+        "Nav2's keep-out mask {} was not heard, so the optimal path may cross a zone; "
+        "record it, or set reference.keepout_file"
+    )
     MAP_FRAME_ASSUMED = "no transform to the map file, so its frame is taken to be {}"
     # The bag that it came from.
     BAG_ENDED = "the bag ended"

@@ -11,7 +11,7 @@ from navmetrics_ros.errors import RecordError
 CAUSE_FIELDS = (
     *("time_efficiency", "time_split_s", "cruise_speed_m_s", "recovery_length_m"),
     *("min_clearance_m", "clearance_source", "heading_change_rad", "jerk_m_s3"),
-    *("localisation_jump_m", "scan_fit", "events", "timeline"),
+    *("localisation_jump_m", "scan_fit", "events", "timeline", "robot_setup"),
 )
 
 

@@ -6,8 +6,12 @@ from typing import Any
 import numpy as np
 
 from navmetrics_ros.core import observations as obs
+from navmetrics_ros.core import values as check
 from navmetrics_ros.core.pose.rigid import yaw_of
+from navmetrics_ros.core.record import json_from_text
 from navmetrics_ros.core.run import Kind, Point
+from navmetrics_ros.core.settings.corners import MAX_CORNERS
+from navmetrics_ros.errors import RecordError
 from navmetrics_ros.reference.grid import MapError, OccupancyMap, map_from_grid
 
 MAX_BEAMS = 20_000
@@ -164,6 +168,24 @@ def feedback_from_ros(message: Any, kind: Kind) -> obs.Feedback:
         pose_from_ros(feedback.current_pose),
         kind,
     )
+
+
+def footprint_from_ros(message: Any, costmap: str) -> obs.PublishedFootprint:
+    points, header = message.polygon.points, message.header
+    if not 3 <= len(points) <= MAX_CORNERS or not all(obs.is_position(p.x, p.y) for p in points):
+        raise ValueError(f"a footprint has 3 to {MAX_CORNERS} corners, all of them numbers")
+    corners = tuple(complex(point.x, point.y) for point in points)
+    return obs.PublishedFootprint(
+        costmap, stamp_s(header.stamp), frame_name(header.frame_id), corners
+    )
+
+
+def nav2_parameters_from_ros(message: Any) -> obs.Nav2Parameters:
+    try:
+        nodes = check.mapping(json_from_text(message.data))
+    except RecordError as error:
+        raise ValueError(str(error)) from error
+    return obs.Nav2Parameters({name: check.mapping(values) for name, values in nodes.items()})
 
 
 class MapMessage:

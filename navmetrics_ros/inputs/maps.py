@@ -4,7 +4,7 @@ from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.inputs.fields import MapMessage
 from navmetrics_ros.reference.grid import OccupancyMap
-from navmetrics_ros.reference.source import read_map_setting
+from navmetrics_ros.reference.source import Terrain, read_map_setting
 
 
 class LatestMap:
@@ -14,10 +14,12 @@ class LatestMap:
         grid = read_map_setting(settings.reference.map_file, settings)
         self.current = obs.Map("", lambda: grid, is_file=True) if grid else None
         self._message: MapMessage | None = None
-        read_map_setting(settings.reference.keepout_file, settings)  # a bad file shows at once
+        self._keepout = read_map_setting(settings.reference.keepout_file, settings)
+        self._terrain: Terrain | None = None
 
     def feed(self, message: MapMessage) -> obs.Map:
         self._message, self.current = message, obs.Map(message.frame, message.grid)
+        self._terrain = None
         return self.current
 
     @property
@@ -30,3 +32,12 @@ class LatestMap:
     def grid(self) -> OccupancyMap | None:
         """The same object until the map changes. None, with `problem`, where there is none."""
         return self.current.grid() if self.current else None
+
+    def terrain(self, masks: tuple[obs.FilterMask, ...]) -> Terrain | None:
+        """The map with these masks, and that of the settings. The same object until they change."""
+        if (grid := self.grid()) is None:
+            return None
+        keepouts = tuple(filter(None, [self._keepout, *(mask.grid() for mask in masks)]))
+        if self._terrain is None or self._terrain.keepouts != keepouts:
+            self._terrain = Terrain(grid, keepouts)
+        return self._terrain

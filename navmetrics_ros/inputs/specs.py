@@ -11,6 +11,8 @@ from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.context import context_from_json
 from navmetrics_ros.core.goals.actions import ACTIONS, Nav2Goals
 from navmetrics_ros.core.meters.navigator import BEHAVIOURS
+from navmetrics_ros.core.robot.keepout import KEEPOUT_WORD
+from navmetrics_ros.core.robot.nav2_parameters import COSTMAPS
 from navmetrics_ros.core.run import Kind
 from navmetrics_ros.core.settings import SPECS, Settings
 from navmetrics_ros.inputs import cdr, contacts, fields
@@ -59,6 +61,7 @@ class InputSpec:
     absent: str = ""  # what to say if none is found
     optional: bool = False  # it only tells causes, and nothing waits for it
     loose: bool = False  # other things have its type too, so its name must end as usual
+    recognises: Callable[[str], object] | None = None  # of all topics of its type, by their name
     ros1: bool = False  # only a ROS 1 bag has it
     behaviour: str = ""  # the one whose status it is
     required: bool = False  # nothing is measured without it
@@ -198,6 +201,27 @@ def _causes() -> Iterator[InputSpec]:
         yield spec(name, types=(f"nav2_msgs/msg/{kind}",), readers=readers, usual=name)
 
 
+def _footprint(costmap: str) -> InputSpec:
+    return InputSpec(
+        "footprint",
+        "robot",
+        ("geometry_msgs/msg/PolygonStamped",),
+        Readers(partial(fields.footprint_from_ros, costmap=costmap)),
+        f"{costmap}/published_footprint",
+        Find.IF_THERE,
+        reliable=False,
+        optional=True,
+    )
+
+
+def _filter_info_readers(source: Input, _: Settings) -> Readers:
+    return Readers(lambda info: obs.FilterInfo(source.topic, info.type == 0, info.filter_mask_topic))
+
+
+def _mask_readers(source: Input, _: Settings) -> Readers:
+    return Readers(lambda message: obs.FilterMask(source.topic, fields.MapMessage(message).grid))
+
+
 ODOM = InputSpec(
     "odom",
     "odom",
@@ -265,6 +289,43 @@ CONTEXT = _goals(
     latched=True,
     urgent=True,
 )
+FILTER_INFO = InputSpec(
+    "filter_info",
+    "robot",
+    ("nav2_msgs/msg/CostmapFilterInfo",),
+    _filter_info_readers,
+    find=Find.ALL,
+    used=lambda settings: not (settings.reference.keepout_file or settings.topics.keepout),
+    latched=True,
+    depth=1,
+    optional=True,
+    recognises=bool,
+)
+KEEPOUT = InputSpec(
+    "keepout",
+    "robot",
+    MAP.types,
+    _mask_readers,
+    find=Find.ALL,
+    used=lambda settings: not settings.reference.keepout_file,
+    latched=True,
+    depth=1,
+    max_bytes=MAP.max_bytes,
+    optional=True,
+    recognises=KEEPOUT_WORD.search,
+)
+# What the evaluator has read from Nav2. It listens to itself, so that a bag gives the same runs.
+NAV2_PARAMETERS = InputSpec(
+    "nav2_parameters",
+    "robot",
+    ("std_msgs/msg/String",),
+    Readers(fields.nav2_parameters_from_ros),
+    "navmetrics/nav2_parameters",
+    Find.IF_THERE,
+    latched=True,
+    depth=1,
+    optional=True,
+)
 _VOLTS = Readers(lambda message: obs.Voltage(float(message.data)))
 _AMPS = Readers(lambda message: obs.Battery(0.0, math.nan, float(message.data)))
 _START = Readers(lambda message: obs.Start(*fields.place_from_ros(message)))
@@ -286,4 +347,8 @@ INPUTS = (
     *_move_base(),
     SCAN,
     *_causes(),
+    NAV2_PARAMETERS,
+    *map(_footprint, COSTMAPS),
+    FILTER_INFO,
+    KEEPOUT,
 )

@@ -8,14 +8,16 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.tracking.queries import Answer, RouteQuery
 from navmetrics_ros.reference.grid import OccupancyMap
-from navmetrics_ros.reference.source import MapSource
+from navmetrics_ros.reference.source import MapSource, Terrain
 
 MAX_SEARCH_S = 120.0
 _MAX_WAITING = 100
+Masks = tuple[OccupancyMap, ...]
 
 
 class MapWorker:
@@ -24,18 +26,19 @@ class MapWorker:
     def __init__(self, settings: Settings, deliver: Callable[[Answer], None]) -> None:
         # The thread pickles only copies: the node may add a cached property to its own meanwhile.
         self._settings, self._deliver = copy.deepcopy(settings), deliver
-        self._jobs: queue.SimpleQueue[tuple[RouteQuery, str]] = queue.SimpleQueue()
+        self._jobs: queue.SimpleQueue[tuple[RouteQuery, Masks, str]] = queue.SimpleQueue()
         self._grid: OccupancyMap | None = None
-        self._sent: OccupancyMap | None = None
+        self._sent: Terrain | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._thread = threading.Thread(target=self._serve, daemon=True)
 
-    def ask(self, query: RouteQuery, grid: OccupancyMap, map_frame: str) -> None:
+    def ask(self, query: RouteQuery, terrain: Terrain, map_frame: str) -> None:
         if self._jobs.qsize() >= _MAX_WAITING:
             self._deliver(Answer(query.token, reason="too many searches are waiting"))
             return
-        self._grid = grid
-        self._jobs.put((query, map_frame))
+        self._grid = terrain.grid  # for those that wait too, so that they keep no old map alive
+        query = replace(query, rules=query.rules._replace(masks=()))
+        self._jobs.put((query, terrain.keepouts, map_frame))
         if self._thread.ident is None:
             self._thread.start()
 
@@ -47,12 +50,12 @@ class MapWorker:
 
     def _serve(self) -> None:
         while True:
-            query, map_frame = self._jobs.get()
+            query, masks, map_frame = self._jobs.get()
             deadline = threading.Timer(MAX_SEARCH_S, self.close)
             deadline.daemon = True
             deadline.start()
             try:
-                self._deliver(self._exchange(query, map_frame))
+                self._deliver(self._exchange(query, masks, map_frame))
             except (OSError, EOFError, pickle.UnpicklingError):
                 self.close()
                 reason = f"the search ran out of memory, or took over {MAX_SEARCH_S:.0f} s"
@@ -60,7 +63,7 @@ class MapWorker:
             finally:
                 deadline.cancel()
 
-    def _exchange(self, query: RouteQuery, map_frame: str) -> Answer:
+    def _exchange(self, query: RouteQuery, masks: Masks, map_frame: str) -> Answer:
         process = self._process
         if process is None or process.poll() is not None:
             process = self._process = subprocess.Popen(
@@ -71,10 +74,12 @@ class MapWorker:
                 start_new_session=True,  # Ctrl-C is the node's to handle
             )
             self._sent = None
-        if process.stdin is None or process.stdout is None:
+        if process.stdin is None or process.stdout is None or self._grid is None:
             raise OSError("the worker has no pipes")
-        grid = self._grid
-        changed, self._sent = None if grid is self._sent else copy.copy(grid), grid
+        terrain, changed = Terrain(self._grid, masks), None
+        if terrain != self._sent:
+            changed = Terrain(copy.copy(terrain.grid), tuple(map(copy.copy, masks)))
+        self._sent = terrain
         pickle.dump((self._settings, query, changed, map_frame), process.stdin)
         process.stdin.flush()
         answer: Answer = pickle.load(process.stdout)
@@ -83,12 +88,12 @@ class MapWorker:
 
 def _main() -> None:
     os.nice(5)  # navigation comes first
-    source = None
+    source, terrain = None, None
     try:
         while True:
-            settings, *job = pickle.load(sys.stdin.buffer)
-            source = source or MapSource(settings)
-            pickle.dump(source.answer(*job), sys.stdout.buffer)
+            settings, query, changed, map_frame = pickle.load(sys.stdin.buffer)
+            source, terrain = source or MapSource(settings), changed or terrain
+            pickle.dump(source.answer(query, terrain, map_frame), sys.stdout.buffer)
             sys.stdout.buffer.flush()
     except (EOFError, BrokenPipeError, pickle.UnpicklingError):  # the node is gone
         os._exit(0)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from navmetrics_ros.core.filters import Mask, Signal
+from navmetrics_ros.core.robot.setup import RobotSetup
 from navmetrics_ros.core.run import Event, EventKind, Point, Run
 from navmetrics_ros.core.settings import Settings
 
@@ -82,7 +83,7 @@ class Account:
     """
 
     record: Run
-    settings: Settings
+    setup: RobotSetup
     begin_s: float
     end_s: float
     grid: Any
@@ -110,6 +111,10 @@ class Account:
     fits: Signal = field(default_factory=partial(np.empty, (0, 3)))
     # The x and y of returns where the map is free.
     unmapped: Signal = field(default_factory=partial(np.empty, (0, 3)))
+
+    @property
+    def settings(self) -> Settings:
+        return self.setup.settings
 
     @property
     def duration_s(self) -> float:

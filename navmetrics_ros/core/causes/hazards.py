@@ -57,17 +57,18 @@ def clearance_of(account: Account, *, mislocalised: bool) -> Clearance | None:
         return scanned
     if account.scans_wait or (scanned and not account.lidar_misses):
         return scanned
-    spacing_m = max(_SPACING_M, trace.driven_m[-1] / _MOST_PLACES)
-    moved = np.diff(np.floor(trace.driven_m / spacing_m), prepend=-1) > 0
+    footprint, yaws = account.setup.footprint, trace.yaw + trace.map_yaw
+    turned_rad = np.append(0.0, np.cumsum(np.abs(np.diff(trace.yaw))))
+    swept_m = trace.driven_m + turned_rad * (footprint.outer_radius_m if footprint.corners else 0.0)
+    spacing_m = max(_SPACING_M, swept_m[-1] / _MOST_PLACES)
+    moved = np.diff(np.floor(swept_m / spacing_m), prepend=-1) > 0
     moved[-1] = True
     unscanned = (gaps_s[np.searchsorted(times_s, trace.edges_s)] > _SCAN_GAP_S) | (not len(times_s))
     at = np.flatnonzero(moved & (unscanned | bool(account.lidar_misses)))
-    ways = np.nan_to_num(walls.to_nearest(account.grid, trace.place[at]), nan=_NO_WALL_M)
-    edge_m = np.maximum(0.0, np.abs(ways) - account.settings.robot.radius_m)
-    edge_m[ways == _NO_WALL_M] = math.inf
+    edge_m, ways = walls.clearances(account.grid, trace.place[at], yaws[at], footprint)
     used = unscanned[at]
     if account.lidar_misses and len(times_s):
-        missed = account.lidar_misses(ways * np.exp(-1j * (trace.yaw + trace.map_yaw)[at]))
+        missed = account.lidar_misses(np.nan_to_num(ways, nan=_NO_WALL_M))
         used |= missed & (edge_m < _least_near(account, trace, at) - _MAP_ERROR_M)
     all_s = np.append(times_s, trace.edges_s[at[used]])
     order = np.argsort(all_s)

@@ -9,11 +9,12 @@ import numpy as np
 from navmetrics_ros.core.filters import Mask, Signal, stretches
 from navmetrics_ros.core.observations import Scan
 from navmetrics_ros.core.pose.rigid import Rigid
+from navmetrics_ros.core.robot.footprint import Footprint
 
 NOTHING_M = 1e3  # the range of a beam with no return
 _SECTORS = 360
 _ABOVE_THE_FLOOR_M = 0.03
-_REACH_M = 0.35  # how far a mast or a corner may stand out beyond the robot's radius
+_REACH_M = 0.35  # how far a mast or a corner may stand out beyond the footprint
 _STEADY_M, _STEADY_SHARE = 0.04, 0.6
 _JOINED_M = 0.1
 _VIEWS, _SURE_VIEWS = 24, 4
@@ -26,20 +27,16 @@ _STANDS_OUT_M = 0.15
 class Beams:
     """Each beam's direction, seen from above, and the ranges between which it meets an obstacle."""
 
-    def __init__(self, scan: Scan, mount: Rigid, radius_m: float) -> None:
+    def __init__(self, scan: Scan, mount: Rigid, footprint: Footprint) -> None:
+        self._scan, self._mount, self.footprint = scan, mount, footprint
         angles = scan.angle_min + scan.angle_step * np.arange(len(scan.ranges))
         ahead, left = mount.turned((1.0, 0.0, 0.0)), mount.turned((0.0, 1.0, 0.0))
         cos, sin = np.cos(angles), np.sin(angles)
         self.origin = complex(*mount.position[:2])
         self.directions: Signal = cos * complex(*ahead[:2]) + sin * complex(*left[:2])
         self.sectors = np.floor(angles * (_SECTORS / math.tau) + 0.5).astype(int) % _SECTORS
-        self.radius_m, self.reach_m = radius_m, radius_m + _REACH_M
         self.range_min_m = scan.range_min
-        # Where each beam leaves the robot's disc.
-        a = np.maximum(np.abs(self.directions) ** 2, 1e-9)
-        b = (self.directions * self.origin.conjugate()).real
-        square = b * b - a * (abs(self.origin) ** 2 - radius_m**2)
-        out_m = np.where(square > 0, (np.sqrt(np.abs(square)) - b) / a, 0.0)
+        out_m = footprint.exits_m(self.origin, self.directions)
         self.nearest_m = np.maximum(out_m, max(1e-3, scan.range_min - 1e-6))
         # Some drivers give range_max for no return. A beam that points down ends on the floor.
         most_m = scan.range_max * (1 - 1e-6) if 0 < scan.range_max < NOTHING_M else NOTHING_M / 2
@@ -47,6 +44,10 @@ class Beams:
         height_m = max(0.0, mount.position[2] - _ABOVE_THE_FLOOR_M)
         floor_m = np.where(fall > 0.02, height_m / np.maximum(fall, 0.02), most_m)
         self.farthest_m = np.minimum(most_m, floor_m)
+
+    def around(self, footprint: Footprint) -> "Beams":
+        """The same beams on a robot of this outline."""
+        return self if footprint == self.footprint else Beams(self._scan, self._mount, footprint)
 
     def ends(self, ranges_m: Signal, beyond_m: Signal) -> Signal:
         """Where the beams end. Those with no valid return beyond these ranges end far away."""
@@ -61,9 +62,9 @@ class Nearest:
     def __init__(self) -> None:
         self._specks = deque([complex(NOTHING_M)] * 4, maxlen=4)
 
-    def range_m(self, ends: Signal) -> float:
-        """From the base's origin to what three beams see, or fewer do in four scans running."""
-        away_m = np.abs(ends)
+    def clearance_m(self, ends: Signal, footprint: Footprint) -> float:
+        """From the robot's edge to what three beams see, or fewer do in four scans running."""
+        away_m = footprint.away_m(ends)
         threes_m = np.maximum(np.maximum(away_m[:-2], away_m[2:]), away_m[1:-1])
         at = int(threes_m.argmin())
         # The least of many noisy ranges is too small, so its neighbours have their say.
@@ -72,12 +73,12 @@ class Nearest:
         nearest_m: float = surface_m[(len(surface_m) - 1) // 2]
         at = int(away_m.argmin())
         self._specks.append(ends.item(at))
-        a, b, c, d = self._specks
-        if abs(d) >= nearest_m - _SAME_SURFACE_M or abs(d - c) > _MOST_STRIDE_M:
+        (a, b, c, d), speck_m = self._specks, float(away_m[at])
+        if speck_m >= nearest_m - _SAME_SURFACE_M or abs(d - c) > _MOST_STRIDE_M:
             return nearest_m
-        alone = min(away_m[at - 2], away_m[(at + 2) % len(ends)]) > abs(d) + _STANDS_OUT_M
+        alone = min(away_m[at - 2], away_m[(at + 2) % len(ends)]) > speck_m + _STANDS_OUT_M
         steady = max(abs(a - 2 * b + c), abs(b - 2 * c + d)) < _ON_ITS_COURSE_M
-        return abs(d) if alone and steady else nearest_m
+        return speck_m if alone and steady else nearest_m
 
 
 def _bearings(ways: Signal) -> Signal:
@@ -86,7 +87,7 @@ def _bearings(ways: Signal) -> Signal:
 
 
 class Body:
-    """Learns the parts of the robot outside its disc: they keep their range as the robot moves.
+    """Learns the parts of the robot outside its footprint: they keep their range as the robot moves.
 
     So does a wall that it drives along, but that goes on out of reach.
     """
@@ -106,7 +107,7 @@ class Body:
         answered = (np.array(self._views) < NOTHING_M).any(axis=0) & (self.ranges_m == 0)
         seen = np.zeros(_BEARINGS, bool)
         seen[_bearings(beams.directions[answered[beams.sectors]])] = True
-        if seen.all() and abs(beams.origin) + beams.range_min_m <= beams.radius_m:
+        if seen.all() and abs(beams.origin) + beams.range_min_m <= beams.footprint.radius_m:
             return None
 
         def misses(places: Signal) -> Mask:
@@ -134,7 +135,7 @@ class Body:
         views = np.array(self._views)[:, sectors]
         usual_m = np.sort(views, axis=0)[len(views) // 2]
         ends = beams.origin + usual_m * beams.directions[first]
-        near = np.abs(ends) < beams.reach_m
+        near = beams.footprint.away_m(ends) < _REACH_M
         own = near & ((np.abs(views - usual_m) < _STEADY_M).mean(axis=0) >= _STEADY_SHARE)
         self.ranges_m = np.zeros(_SECTORS)
         if not own.any():

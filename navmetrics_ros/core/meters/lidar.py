@@ -11,22 +11,22 @@ import numpy as np
 from navmetrics_ros.core import walls
 from navmetrics_ros.core.causes.account import Account
 from navmetrics_ros.core.filters import Signal
-from navmetrics_ros.core.geometry import moved
-from navmetrics_ros.core.meters import pose_log
+from navmetrics_ros.core.geometry import compose
 from navmetrics_ros.core.meters.beams import NOTHING_M, Beams, Body, Nearest
 from navmetrics_ros.core.meters.meter import LoggedSpan, MeasuredRun, Meter, Span
 from navmetrics_ros.core.meters.motion import Motion
+from navmetrics_ros.core.meters.past_pose import MOST_LAG_S, pose_at
 from navmetrics_ros.core.meters.scan_fit import MOST_RANGE_M, ScanFitter
 from navmetrics_ros.core.meters.series import TimeSeries, least_of_each
 from navmetrics_ros.core.observations import Pose, Scan
 from navmetrics_ros.core.pose.locator import Locator
 from navmetrics_ros.core.pose.rigid import Rigid
+from navmetrics_ros.core.robot.footprint import RESIZED_M, Footprint
+from navmetrics_ros.core.robot.setup import RobotSetup
 from navmetrics_ros.core.settings import Settings
 
 _FRESH_S = 1.0
 _FIT_EVERY_S = 0.23
-_MOST_LAG_S, _OTHER_CLOCK_S = 0.5, 5.0
-_FASTEST_TURN_RAD_S = 0.7  # a sweep is bent by more
 _MOST_WAITING = 300
 
 
@@ -50,6 +50,13 @@ class LidarMeter(Meter):
         self._latest: tuple[float, float | None] = (-math.inf, None)
         self._fit_due_s = -math.inf
         self._lost = False
+        self._footprint, self._resized_s = Footprint(settings.robot.radius_m), -math.inf
+
+    def use_setup(self, setup: RobotSetup) -> None:
+        if setup.footprint != self._footprint:
+            if abs(setup.footprint.perimeter_m - self._footprint.perimeter_m) > RESIZED_M:
+                self._resized_s = self._noted_s
+            self._footprint, self._layout = setup.footprint, None
 
     def takes(self) -> dict[type, Any]:
         return {Scan: self._on_scan}
@@ -65,9 +72,10 @@ class LidarMeter(Meter):
         grid, pose = self._grid(), locator.pose
         if not (grid and pose and (by := locator.correction())) or self._lost:
             return {"clearance_m": None}
-        away_m = abs(walls.to_nearest(grid, np.array([complex(*moved(by, pose[1:3]))])).item())
-        edge_m = max(0.0, away_m - self.settings.robot.radius_m)
-        return {"clearance_m": None if math.isnan(away_m) else edge_m}
+        x, y, yaw = compose(by, pose[1:4])
+        places, yaws = np.array([complex(x, y)]), np.array([yaw])
+        edge_m = walls.clearances(grid, places, yaws, self._footprint)[0].item()
+        return {"clearance_m": edge_m if edge_m < math.inf else None}
 
     def _grid(self) -> Any:
         found = self.locator.map_in(self.locator.map_frame)
@@ -84,11 +92,11 @@ class LidarMeter(Meter):
             mount = self._mount(scan.frame, pose)
             self._layout = layout
             self.unplaced = None if mount else scan.frame or "a frame with no name"
-            self._beams = mount and Beams(scan, mount, self.settings.robot.radius_m)
+            self._beams = mount and Beams(scan, mount, self._footprint)
         if (beams := self._beams) is None:
             return
         lag_s = pose.stamp_s - scan.stamp_s
-        now_s = self._heard_s - (lag_s if 0 < lag_s < _MOST_LAG_S else 0.0)
+        now_s = self._heard_s - (lag_s if 0 < lag_s < MOST_LAG_S else 0.0)
         with np.errstate(invalid="ignore"):  # ranges may be NaN
             if self._body.look(scan, beams, motion.odometer.summed_m, pose.yaw) or changed:
                 self._beyond_m = self._beyond(beams)
@@ -117,12 +125,13 @@ class LidarMeter(Meter):
         """Scans wait until it is known which near things are the robot's own."""
         while self._waiting and not self._body.unsure:
             time_s, scan, beams = self._waiting.popleft()
+            beams = beams.around(self._footprint)
             self._note_clearance(time_s, beams.ends(scan.ranges, self._beyond(beams)))
 
     def _note_clearance(self, time_s: float, ends: Signal) -> float | None:
-        nearest_m = self._nearest.range_m(ends)
+        nearest_m = self._nearest.clearance_m(ends, self._footprint)
         seen = nearest_m < NOTHING_M / 2
-        clearance_m = max(0.0, nearest_m - self.settings.robot.radius_m) if seen else math.inf
+        clearance_m = max(0.0, nearest_m) if seen else math.inf
         self._noted_s = max(self._noted_s, time_s)
         self._ranges.add((self._noted_s, clearance_m))
         return clearance_m if seen else None
@@ -130,7 +139,7 @@ class LidarMeter(Meter):
     def _note_fit(self, scan: Scan, pose: Pose, lidar: complex, ends: Signal) -> None:
         if not ((grid := self._grid()) and (by := self.locator.correction())):
             return
-        if (then := self._pose_at(scan, pose)) is None:
+        if (then := pose_at(self.motion, pose, scan.stamp_s)) is None:
             return
         place, turn, now_s = complex(*then[:2]), cmath.rect(1, then[2]), self.motion.now_s
         ends = place + turn * ends[np.abs(ends) < MOST_RANGE_M]
@@ -140,30 +149,13 @@ class LidarMeter(Meter):
             for point in fit.unmapped.tolist():
                 self._unmapped.add((now_s, point.real, point.imag))
 
-    def _pose_at(self, scan: Scan, pose: Pose) -> tuple[float, float, float] | None:
-        """The pose at the scan's stamp. None while it is stale, or turns too fast to be of use."""
-        motion = self.motion
-        lag_s = pose.stamp_s - scan.stamp_s
-        if abs(lag_s) > _OTHER_CLOCK_S:
-            lag_s = 0.0
-        elif abs(lag_s) > _MOST_LAG_S:
-            return None
-        count = 2 + int((max(0.0, lag_s) + 0.1) / max(motion.clock.period_s, 0.002))
-        rows = motion.odometer.log.latest(count)
-        if not len(rows) or motion.clock.silent_s(motion.node_s) > _MOST_LAG_S:
-            return None
-        seconds, dx, dy, turn = (rows[-1] - rows[0])[: pose_log.YAW + 1].tolist()
-        turn, seconds = math.remainder(turn, math.tau), max(seconds, 0.01)
-        if abs(turn) > _FASTEST_TURN_RAD_S * seconds or rows[1:, pose_log.JUMPED].any():
-            return None
-        back = lag_s / seconds
-        return pose.x - back * dx, pose.y - back * dy, pose.yaw - back * turn
-
     def _describe(self, account: Account) -> None:
         account.ranges, account.fits, account.unmapped = (
             series.since(account.begin_s, account.end_s)
             for series in (self._ranges, self._fits, self._unmapped)
         )
+        if account.setup.footprint == self._footprint:  # earlier scans were held against a guess
+            account.ranges = account.ranges[account.ranges[:, 0] > self._resized_s - account.begin_s]
         if self._heard_s > account.begin_s:
             account.unplaced_lidar = self.unplaced
         if waiting := self._waiting:

@@ -8,6 +8,7 @@ from navmetrics_ros.core.causes.account import Account
 from navmetrics_ros.core.geometry import Pin
 from navmetrics_ros.core.meters.motion import Moment, Motion
 from navmetrics_ros.core.pose.locator import Locator
+from navmetrics_ros.core.robot.setup import RobotSetup
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.warnings import RunWarning
 
@@ -74,6 +75,9 @@ class Meter(ABC):
     def takes(self) -> Mapping[type, Callable[[Any], object]]:
         """A handler for each type of observation. Its result, unless None, goes to open spans."""
         return {}
+
+    def use_setup(self, setup: RobotSetup) -> None:  # noqa: B027
+        """What is known of the robot: at the start, and whenever that changes."""
 
     @abstractmethod
     def open(self, run: MeasuredRun) -> Span: ...

@@ -89,7 +89,8 @@ class MovementMeter(Meter):
         else:
             self._note_sustained(trace, account.begin_s)
         so_far = [m_s for begin_s, m_s in self._sustained if begin_s <= account.begin_s]
-        account.cruise_m_s = account.settings.robot.cruise_speed_m_s or max(so_far, default=None)
+        set_m_s = account.settings.robot.cruise_speed_m_s or account.setup.top_speed_m_s
+        account.cruise_m_s = set_m_s or max(so_far, default=None)
 
     def _agrees(self, driven_m: float, account: Account) -> bool:
         """Whether the speeds add up to the path's length, and the poses are fine enough."""

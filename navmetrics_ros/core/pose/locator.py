@@ -78,21 +78,21 @@ class Locator:
         self.tree.clear()
         self.forget_poses()
 
-    def correction(self) -> Placement | None:
-        """What takes the poses' coordinates to the map's, or None if nothing links them."""
-        pose = self.pose
+    def correction(self, frame: str = "") -> Placement | None:
+        """What takes the poses' coordinates to the map's, or to `frame`. None if nothing does."""
+        pose, frame = self.pose, frame or self.map_frame
         if pose is None:
             return None
-        if pose.frame == self.map_frame:
+        if pose.frame == frame == self.map_frame:
             return IDENTITY
         # The base comes first: wheel odometry and a filter both say `odom`, and only one feeds tf.
-        if self._pose_at_base and (base := self.tree.lookup(self.map_frame, pose.child_frame)):
+        if self._pose_at_base and (base := self.tree.lookup(frame, pose.child_frame)):
             return compose(base.from_above(), inverse(self._pose_at_base[1:4]))
-        if direct := self.tree.lookup(self.map_frame, pose.frame):
+        if direct := self.tree.lookup(frame, pose.frame):
             upright = Rigid.of(pose._replace(tilted=None))
             on_map = direct @ self.level.inverse() @ upright
             return compose(on_map.from_above(), inverse(pose[1:4]))
-        if self._reported:
+        if self._reported and frame == self.map_frame:
             reported, then = self._reported
             return compose(reported[1:4], inverse(then[1:4]))
         return None

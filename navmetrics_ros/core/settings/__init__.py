@@ -27,7 +27,10 @@ from navmetrics_ros.errors import SettingsError
 
 @dataclass(frozen=True)
 class Settings:
-    """Every setting. `given` holds those that someone chose, by dotted key."""
+    """Every setting. `given` holds those that someone chose, by dotted key.
+
+    `suggested` are those of them that only a shipped profile chose, for all robots of a make.
+    """
 
     label: str = setting("default", "Names this configuration; each label has its own tally.")
     robot: RobotSettings = field(default_factory=RobotSettings)
@@ -45,11 +48,13 @@ class Settings:
     metrics: MetricsSettings = field(default_factory=MetricsSettings)
     tags: Mapping[str, str] = field(default_factory=dict)
     given: Mapping[str, Value] = field(default_factory=dict)
+    suggested: frozenset[str] = frozenset()
 
     def updated(self, values: Mapping[str, object]) -> "Settings":
         """These settings with `values`, by dotted key, checked and laid over them."""
         parsed = dict(_parse(key, value) for key, value in values.items())
         changes: dict[str, Any] = {"given": {**self.given, **parsed}}
+        changes["suggested"] = self.suggested.difference(parsed)
         for key, value in parsed.items():
             section, _, name = key.partition(".")
             if key.startswith(PREFIX):
@@ -64,6 +69,10 @@ class Settings:
     def value(self, key: str) -> Value:
         """The value in force for a dotted key."""
         return self.given[key] if key in self.given else SPECS[key].default
+
+    def own(self) -> dict[str, Value]:
+        """What was chosen for this robot. With the profile among them, they give these settings."""
+        return {key: value for key, value in self.given.items() if key not in self.suggested}
 
     def scoring(self) -> dict[str, Value]:
         """The chosen settings that scores and bills depend on."""

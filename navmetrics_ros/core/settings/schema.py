@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -29,6 +30,7 @@ class Spec:
     choices: tuple[str, ...] = ()
     scoring: bool = False
     rising: bool = False  # a list of numbers, each usually above the one before
+    check: Callable[[str], object] = str  # of a text. It raises ValueError with the cause
 
     def parse(self, key: str, value: object) -> Value:
         """The value in this setting's type, from text or from a YAML or ROS value."""
@@ -58,7 +60,12 @@ class Spec:
 
     def _text(self, key: str, value: object) -> str:
         if not isinstance(value, str | int | float):
-            raise SettingsError(f"{key} must be text, not {value!r}")
+            quotes = "; put it in quotes" if isinstance(value, list) else ""
+            raise SettingsError(f"{key} must be text, not {value!r}{quotes}")
+        try:
+            self.check(str(value))
+        except ValueError as error:
+            raise SettingsError(f"{key} {error}") from error
         if not self.choices:
             return str(value)
         word = str(value).strip().lower()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from navmetrics_ros.core.settings.corners import corners_from_text
 from navmetrics_ros.core.settings.schema import setting
 
 
@@ -15,11 +16,17 @@ class RobotSettings:
         None, "Mass, for the impulse of a hit with no force.", low=0.001, high=1e6, scoring=True
     )
     radius_m: float = setting(
-        0.22, "Radius of the disc for the shortest path and for clearance.", high=10.0
+        0.22, "Radius of the disc for the shortest path. Unset: Nav2's, else this.", high=10.0
     )
+    footprint: str = setting(
+        "",
+        'The outline for clearance, in quotes: `"[[x, y], ...]"`. Empty: Nav2\'s, else the disc.',
+        check=corners_from_text,
+    )
+    nav2_params_file: str = setting("", "Nav2's params file, for what no running Nav2 tells.")
     cruise_speed_m_s: float | None = setting(
         None,
-        "The speed that the ideal time is driven at. Unset: the most that it has sustained.",
+        "The speed that the ideal time is driven at. Unset: Nav2's top speed, else its best.",
         low=0.001,
         high=200.0,
         scoring=True,
@@ -56,6 +63,9 @@ class TopicSettings:
         "", "The Twist or TwistStamped that the base obeys. Empty: found by name; `none`: not used."
     )
     map: str = setting("map", "The occupancy map.")
+    keepout: tuple[str, ...] = setting(
+        (), "Keep-out masks. Empty: those of Nav2's keep-out filters; `none`: not used."
+    )
     plan: str = setting("plan", "The navigator's plan.")
     goal_pose: str = setting("goal_pose", "Goals sent to Nav2 as a topic.")
     namespace: str = setting("", "For `score` and `doctor`: which robot, of several.")
@@ -75,7 +85,10 @@ class RunSettings:
 
     timeout_s: float = setting(600.0, "A longer run fails.", low=0.001, high=1e7, scoring=True)
     success_radius_m: float = setting(
-        0.5, "Success declared farther from the goal is a miss.", high=1e4, scoring=True
+        0.5,
+        "Success declared farther from the goal is a miss. Unset: at least Nav2's tolerance.",
+        high=1e4,
+        scoring=True,
     )
     collision_fails: bool = setting(True, "A collision fails the run.", scoring=True)
     collision_min_impulse_n_s: float = setting(
@@ -161,7 +174,7 @@ class ReferenceSettings:
         scoring=True,
     )
     map_file: str = setting("", "A map YAML to use in place of the map topic.")
-    keepout_file: str = setting("", "A keep-out mask, as a map YAML.")
+    keepout_file: str = setting("", "A keep-out mask as a map YAML, in place of Nav2's.")
     allow_unknown: bool = setting(False, "The shortest path may cross unknown cells.")
     keep_unknown: bool = setting(False, "Grey (205) in a map file is unknown at any free_thresh.")
     snap_m: float = setting(0.5, "How far a start or goal is moved to free space.", high=10.0)

@@ -41,9 +41,13 @@ class _Signs:
 class Inference:
     """Keeps the open run as it was at its last sign of life, since its end shows only later."""
 
-    def __init__(self, radius_m: float, motion: Motion, runs: RunTracker) -> None:
-        self._radius_m, self._motion, self._runs = radius_m, motion, runs
+    def __init__(self, motion: Motion, runs: RunTracker) -> None:
+        self._motion, self._runs = motion, runs
         self._signs: _Signs | None = None
+
+    @property
+    def _radius_m(self) -> float:
+        return self._runs.setup.settings.run.success_radius_m
 
     @property
     def _open(self) -> _Signs | None:

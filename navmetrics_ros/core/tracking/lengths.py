@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from navmetrics_ros.core.robot.setup import PathRules
 from navmetrics_ros.core.run import Source
 from navmetrics_ros.core.tracking.course import Route
 from navmetrics_ros.core.tracking.queries import Answer, RouteQuery
@@ -14,11 +15,11 @@ _RETRIES_S = (2.0, 3.0)
 class Lengths:
     """Asks the slow sources, and keeps only answers that are about the present goal."""
 
-    def __init__(self, sources: tuple[Source, ...], tokens: Iterator[int]) -> None:
+    def __init__(self, sources: tuple[Source, ...], tokens: Iterator[int], rules: PathRules) -> None:
         self.answers: dict[Source, Answer] = {}
         self.left: tuple[float, float] | None = None  # the length left, and the path driven then
         self._sources = sources
-        self._tokens = tokens
+        self._tokens, self._rules = tokens, rules
         self._routes: tuple[Route, ...] = ()
         self._frame = ""
         self._asked: dict[int, Source] = {}
@@ -61,6 +62,12 @@ class Lengths:
         routes, self._routes, self._map_is_new = self._routes, (), True
         self.ask(routes, self._frame)
 
+    def use_rules(self, rules: PathRules) -> None:
+        """More is known of the robot's size or its keep-out zones."""
+        if rules != self._rules and not self._map_has_gone:
+            routes, self._routes, self._rules = self._routes, (), rules
+            self.ask(routes, self._frame)
+
     def keep_old_map(self) -> None:
         """The map was replaced later, so any further answer would be of another one."""
         self._map_has_gone = True
@@ -100,8 +107,9 @@ class Lengths:
             )
 
     def _send(self, source: Source, routes: tuple[Route, ...], rough: bool = False) -> int:
-        self._outbox.append(RouteQuery(next(self._tokens), source, self._frame, routes, rough))
-        return self._outbox[-1].token
+        token = next(self._tokens)
+        self._outbox.append(RouteQuery(token, source, self._frame, routes, rough, self._rules))
+        return token
 
     def queries(self) -> list[RouteQuery]:
         queries, self._outbox = self._outbox, []

@@ -19,12 +19,13 @@ from navmetrics_ros.core.tracking.checks import cross_check
 from navmetrics_ros.core.tracking.course import MAX_TRACK
 from navmetrics_ros.core.tracking.open_run import OpenRun
 from navmetrics_ros.core.tracking.plans import ELSEWHERE_M
-from navmetrics_ros.core.warnings import RunWarning, Warn, as_fields
+from navmetrics_ros.core.warnings import RunWarning, Warn, as_fields, paired
 
 
-def measure(run: OpenRun, end: Moment, settings: Settings, origin: Origin, *, plots: bool) -> Run:
+def measure(run: OpenRun, end: Moment, origin: Origin, *, plots: bool) -> Run:
     """The scored record up to `end`. Without `plots` it has no map, track or events."""
-    course, context, simulated = run.course, run.context, settings.robot.simulated
+    course, context, settings = run.course, run.context, run.setup.settings
+    simulated = settings.robot.simulated
     placed = end.odometry_fresh or run.seen_to_the_end
     values: dict[str, Any] = {
         "id": run.id,
@@ -49,6 +50,7 @@ def measure(run: OpenRun, end: Moment, settings: Settings, origin: Origin, *, pl
         "goal_distance_m": course.goal_distance_m if placed else None,
         "remaining_m": _remaining_m(run, end, settings) if placed else None,
         "lengths_m": _lengths_m(run),
+        "robot_setup": run.setup.as_field(),
         "pose_source": origin.pose_source,
         "simulated": origin.simulated if simulated == "auto" else simulated == "true",
         "excluded": None if context.score else "its sender asked for it not to be scored",
@@ -76,10 +78,18 @@ def measure(run: OpenRun, end: Moment, settings: Settings, origin: Origin, *, pl
         optimal_path=geometry.thinned(_optimal_path(run, record.optimal_source), MAX_TRACK // 2),
     )
     stalled = Warn.NODE_STALLED.is_on(record)
-    account = Account(record, settings, run.begin.time_s, end.time_s, grid, course.on_map, stalled)
+    account = Account(record, run.setup, run.begin.time_s, end.time_s, grid, course.on_map, stalled)
     for span in run.spans.values():
         span.describe(account)
-    return score(explained(account))
+    return score(_with_doubts(explained(account), run))
+
+
+def _with_doubts(record: Run, run: OpenRun) -> Run:
+    """Those of the robot's size, if a figure rests on that."""
+    if record.optimal_source not in (Source.MAP, Source.NAV2) and record.min_clearance_m is None:
+        return record
+    warnings = [*paired(record.warnings, record.warning_codes), *run.setup.doubts()]
+    return replace(record, **as_fields(warnings))
 
 
 def _goal_warnings(run: OpenRun) -> Iterator[RunWarning]:

@@ -10,6 +10,7 @@ from navmetrics_ros.core.goals.source import GoalSource, Target
 from navmetrics_ros.core.meters.meter import Meter, Span
 from navmetrics_ros.core.meters.motion import Moment
 from navmetrics_ros.core.observations import Map
+from navmetrics_ros.core.robot.setup import RobotSetup
 from navmetrics_ros.core.run import Kind, Outcome
 from navmetrics_ros.core.tracking.course import Course
 from navmetrics_ros.core.tracking.lengths import Lengths
@@ -45,6 +46,7 @@ class OpenRun:
     course: Course
     plans: PlanLog
     lengths: Lengths
+    setup: RobotSetup
     source: GoalSource
     goal_id: str  # as its source names it. A re-sent goal changes it
     sent_node_s: float  # and this

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from navmetrics_ros.core.robot.setup import PathRules
 from navmetrics_ros.core.run import Kind, Point, Source
 from navmetrics_ros.core.warnings import RunWarning
 
@@ -18,6 +19,7 @@ class RouteQuery:
     frame: str
     routes: tuple[tuple[Point, ...], ...]
     rough: bool = False
+    rules: PathRules = PathRules()
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from navmetrics_ros.core.meters.meter import Meter
 from navmetrics_ros.core.meters.motion import Moment, Motion
 from navmetrics_ros.core.pose.locator import Locator
 from navmetrics_ros.core.pose.sources import Origin
+from navmetrics_ros.core.robot.setup import RobotSetup
 from navmetrics_ros.core.run import Kind, Outcome, Point, Run, Source
-from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.tracking import resends
 from navmetrics_ros.core.tracking.course import Course
 from navmetrics_ros.core.tracking.lengths import Lengths
@@ -23,6 +23,7 @@ from navmetrics_ros.core.warnings import RunWarning, Warn
 MAX_OPEN = 32
 _LEFT_EVERY_S = 1.0
 _NEW_MAP_S = 3.0
+_NEW_SETUP_S = 5.0  # a change that was made just before a goal takes a while to be heard
 
 
 class RunTracker:
@@ -33,7 +34,7 @@ class RunTracker:
 
     def __init__(
         self,
-        settings: Settings,
+        setup: RobotSetup,
         origin: Origin,
         motion: Motion,
         meters: Sequence[Meter],
@@ -48,10 +49,10 @@ class RunTracker:
         self.new_map_node_s = float("-inf")
         self.follow_at_m = 0.0  # the odometer's reading at which the runs' courses are next due
         self.watchers: list[Callable[[], None]] = []  # whatever ends runs as time passes
-        self._settings, self._origin, self._locator = settings, origin, locator
+        self.setup, self._origin, self._locator = setup, origin, locator
         self._motion, self._meters = motion, meters
         self._asks_results = Source.NAV2 in sources
-        self._sources = tuple(Source(s) for s in settings.reference.sources if s in sources)
+        self._sources = tuple(Source(s) for s in setup.settings.reference.sources if s in sources)
         self._tokens = itertools.count()
         self._outbox: list[Query] = []
 
@@ -68,7 +69,8 @@ class RunTracker:
             begin=self._motion.mark(),
             course=Course(self._locator),
             plans=PlanLog(stale_end),
-            lengths=Lengths(self._sources, self._tokens),
+            lengths=Lengths(self._sources, self._tokens, self.setup.paths),
+            setup=self.setup,
             source=source,
             goal_id=goal.id,
             sent_node_s=self._motion.node_s,
@@ -86,6 +88,15 @@ class RunTracker:
         self.open.append(run)
         self.follow_at_m = 0.0
         return run
+
+    def use_setup(self, setup: RobotSetup) -> None:
+        """A run keeps the robot that it set off with, unless that was only a guess."""
+        self.setup = setup
+        for run in self.open:
+            young = self._motion.node_s - run.opened_node_s < _NEW_SETUP_S
+            if young or run.kind is Kind.STRETCH or setup.knows_more_than(run.setup):
+                run.setup = setup
+                run.lengths.use_rules(setup.paths)
 
     def end(
         self,
@@ -124,7 +135,7 @@ class RunTracker:
         return run
 
     def _settle_goal(self, run: OpenRun, ending: Outcome, end: Moment) -> None:
-        course, radius_m = run.course, self._settings.run.success_radius_m
+        course, radius_m = run.course, run.setup.settings.run.success_radius_m
         run.follow(end.path_m)
         if ending is Outcome.ARRIVED and run.kind is Kind.DOCK and course.position:
             run.sent_goal = Target((course.position,), "")  # only the docking server knew the place
@@ -138,7 +149,7 @@ class RunTracker:
     def _confirm_arrival(self, run: OpenRun, end: Moment) -> RunWarning | None:
         """Change the ending of an arrival that nothing bears out, or that was counted before."""
         distance_m = run.course.goal_distance_m
-        at_goal = distance_m is not None and distance_m <= self._settings.run.success_radius_m
+        at_goal = distance_m is not None and distance_m <= run.setup.settings.run.success_radius_m
         run.seen_to_the_end = at_goal or self._motion.parked
         lost = not (end.odometry_fresh or run.seen_to_the_end) or (run.jumped and not at_goal)
         if run.ending is not Outcome.ARRIVED:
@@ -146,7 +157,7 @@ class RunTracker:
         if (lost or end.frozen) and distance_m is not None and not run.source.checks_arrival:
             run.ending = Outcome.INTERRUPTED
             return Warn.ARRIVAL_UNCONFIRMED()
-        if self.previous and resends.repeats(run, end, self.previous, self._settings.run):
+        if self.previous and resends.repeats(run, end, self.previous, run.setup.settings.run):
             run.ending = Outcome.NO_GOAL
             return Warn.GOAL_REPEATED()
         return None
@@ -178,7 +189,7 @@ class RunTracker:
 
     def _fold(self, run: OpenRun, *, decide: bool) -> OpenRun | None:
         """If `run` is an earlier run's goal sent again, reopen that one in its place."""
-        same = run.follows and resends.continues(run, self._settings.run, decide=decide)
+        same = run.follows and resends.continues(run, run.setup.settings.run, decide=decide)
         if not same:
             if same is False or (decide and run.follows and run.follows.end is None):
                 for other in (*resends.earlier_runs(run), run):
@@ -233,7 +244,7 @@ class RunTracker:
         if run.end is None:
             run.map = self._locator.map_in(run.course.frame)
         end = run.end or self._motion.now()
-        return measure(run, end, self._settings, self._origin, plots=plots)
+        return measure(run, end, self._origin, plots=plots)
 
     def poll(self, *, flush: bool = False) -> list[Run]:
         """The records that are new or revised since the last poll."""
@@ -258,7 +269,7 @@ class RunTracker:
                 kept.append(run)
         self.ended = kept
         for run in self.unsaved():
-            timeout_s = run.context.settings.get("run.timeout_s", self._settings.run.timeout_s)
+            timeout_s = run.context.settings.get("run.timeout_s", run.setup.settings.run.timeout_s)
             elapsed_s = (run.end.time_s if run.end else now_s) - run.begin.time_s
             overdue = elapsed_s > timeout_s and run.kind is not Kind.STRETCH
             if overdue and not run.overdue:
