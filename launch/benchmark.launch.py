@@ -3,12 +3,13 @@
 import shlex
 from pathlib import Path
 
-from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction, Shutdown
+from launch.actions import IncludeLaunchDescription, Shutdown
 from launch.conditions import IfCondition
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
+
+from navmetrics_ros.launching.scope import scoped_launch
 
 HERE = Path(__file__).absolute().parent
 OPTIONS = ("label", "repeats", "timeout", "driver", "goal_topic", "teleport")
@@ -62,8 +63,4 @@ def benchmark(context):
 
 
 def generate_launch_description():
-    declared = (
-        DeclareLaunchArgument(name, default_value=default, description=text)
-        for name, (default, text) in ARGUMENTS.items()
-    )
-    return LaunchDescription([*declared, OpaqueFunction(function=benchmark)])
+    return scoped_launch(ARGUMENTS, benchmark)

@@ -2,19 +2,20 @@
 
 from pathlib import Path
 
-from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction
+from launch.actions import IncludeLaunchDescription, LogInfo
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from navmetrics_ros.config import default_store
-from navmetrics_ros.launching import evaluator_setup, full_namespace
+from navmetrics_ros.launching.evaluator import evaluator_setup, full_namespace
+from navmetrics_ros.launching.scope import scoped_launch
 
 HERE = Path(__file__).parent
 ARGUMENTS = {
     "namespace": "The robot's namespace.",
     "params_file": "A settings file, or a ROS params file with a section for navmetrics.",
+    "nav2_params_file": "Nav2's params file, for what no running Nav2 tells of the robot.",
     "robot": "A robot profile, such as turtlebot4.",
     "label": "Names this configuration; each label has its own tally.",
     "use_sim_time": "Follow /clock. Default: false.",
@@ -38,7 +39,7 @@ def evaluator(context):
     given = context.launch_configurations
     namespace = full_namespace(given.get("ros_namespace", ""), given["namespace"])
     settings, sim_time = evaluator_setup(given, namespace)
-    parameters = {key: parameter(value) for key, value in settings.given.items()}
+    parameters = {key: parameter(value) for key, value in settings.own().items()}
     actions = [
         Node(
             package="navmetrics_ros",
@@ -54,6 +55,8 @@ def evaluator(context):
                 PythonLaunchDescriptionSource(str(HERE / "reference_planner.launch.py"))
             )
         )
+    elif settings.reference.start_planner:
+        actions.append(LogInfo(msg="No reference planner: reference.sources does not list nav2"))
     if url := given["sync_url"]:
         from navmetrics_ros.store.postgres.database import options_of
 
@@ -72,8 +75,4 @@ def evaluator(context):
 
 
 def generate_launch_description():
-    declared = (
-        DeclareLaunchArgument(name, default_value="", description=text)
-        for name, text in ARGUMENTS.items()
-    )
-    return LaunchDescription([*declared, OpaqueFunction(function=evaluator)])
+    return scoped_launch({name: ("", text) for name, text in ARGUMENTS.items()}, evaluator)

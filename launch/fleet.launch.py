@@ -1,9 +1,10 @@
 """Collects the runs of every evaluator on this ROS graph, and serves the fleet's status page."""
 
-from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import Shutdown
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
+
+from navmetrics_ros.launching.scope import scoped_launch
 
 ARGUMENTS = {
     "rules": ("", "SLA rules in YAML."),
@@ -37,8 +38,4 @@ def monitor(context):
 
 
 def generate_launch_description():
-    declared = [
-        DeclareLaunchArgument(name, default_value=default, description=text)
-        for name, (default, text) in ARGUMENTS.items()
-    ]
-    return LaunchDescription([*declared, OpaqueFunction(function=monitor)])
+    return scoped_launch(ARGUMENTS, monitor)

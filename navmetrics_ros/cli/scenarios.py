@@ -14,6 +14,7 @@ from navmetrics_ros.benchmark.scenarios import (
 from navmetrics_ros.cli import options
 from navmetrics_ros.cli.numbers import add_number
 from navmetrics_ros.core.settings.schema import Spec
+from navmetrics_ros.inputs.nav2_file import configured_setup
 from navmetrics_ros.present.formats import printable
 
 
@@ -47,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     settings = options.settings_from(args)
     limits = Limits(args.min_length, args.max_length, args.min_detour, args.max_detour)
     first = pose_from("--start", args.start) if args.start else None
-    radius_m = settings.robot.radius_m if args.radius is None else args.radius
+    radius_m = configured_setup(settings).paths.radius_m if args.radius is None else args.radius
     scenarios, warnings = draw_on_map(
         args.map,
         args.n,

@@ -12,6 +12,7 @@ from navmetrics_ros.cli.options import (
 )
 from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.exchange.pairs import PAIR_COLUMNS, read_pairs
+from navmetrics_ros.inputs.nav2_file import configured_setup
 from navmetrics_ros.present.routes_text import route_text, routes_document
 from navmetrics_ros.reference.shortest import shortest_routes
 
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
         pairs = read_pairs(args.pairs)
     else:
         raise NavmetricsError("give either --from X Y and --to X Y, or --pairs FILE.csv")
-    radius_m = settings.robot.radius_m if args.radius is None else args.radius
+    radius_m = configured_setup(settings).paths.radius_m if args.radius is None else args.radius
     routes, warnings = shortest_routes(args.map, pairs, settings.reference, radius_m, args.plot)
     for warning in warnings:
         print(f"warning: {warning}", file=sys.stderr)

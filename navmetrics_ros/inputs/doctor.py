@@ -10,14 +10,17 @@ from navmetrics_ros.core.engine import Engine
 from navmetrics_ros.core.meters.lidar import LidarMeter
 from navmetrics_ros.core.pose.geodesy import LOCAL_FRAME
 from navmetrics_ros.core.pose.sources import TF, Origin
+from navmetrics_ros.core.robot.setup import FoundIn, RobotSetup
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.tracking.open_run import OpenRun
 from navmetrics_ros.core.warnings import RunWarning, Warn, paired
 from navmetrics_ros.inputs.fields import MapMessage
 from navmetrics_ros.inputs.maps import LatestMap
+from navmetrics_ros.inputs.nav2_file import read_nav2_file
 from navmetrics_ros.inputs.selection import Selection, record_command
 from navmetrics_ros.inputs.specs import BATTERY, CONTACT, MAP, ODOM, Find, Input, InputSpec
 
+_RADIUS = "robot.radius_m"
 # What the meters can find, by the input that is to blame.
 _FINDINGS = {
     **dict.fromkeys(
@@ -59,6 +62,7 @@ class Diagnosis:
     problems: Sequence[str]
     params_file: str
     record_command: str
+    setup: RobotSetup
     pose_source: str | None = None
 
 
@@ -68,7 +72,8 @@ class Examination:
     def __init__(self, settings: Settings, namespace: str) -> None:
         self._settings, self._namespace = settings, namespace
         self._engine = Engine(settings, Origin("", namespace=namespace), goal_sources=())
-        self._locator = self._engine.locator
+        self._locator, self.robot = self._engine.locator, self._engine.robot
+        self.robot.on_parameters(read_nav2_file(settings, namespace))
         self._stretch: OpenRun | None = None
         self._maps = LatestMap(settings)
         self._stamped = self._current = self._forces = False
@@ -111,6 +116,7 @@ class Examination:
             problems,
             self._params_file(traffic, namespace, simulated),
             record_command(selection, namespace, simulated, ros1=ros1),
+            self.robot.setup,
             pose_source,
         )
 
@@ -151,13 +157,13 @@ class Examination:
                 "record with the command below. Without them a bag's goals are inferred from "
                 "goal_pose and plan"
             )
-        if settings.robot.assumed:
-            yield f"profile: these values are assumptions: {', '.join(settings.robot.assumed)}"
+        yield from (f"robot: {doubt.text}" for doubt in self.robot.setup.doubts())
+        if assumed := [key for key in settings.robot.assumed if key != _RADIUS]:
+            yield f"profile: these values are assumptions: {', '.join(assumed)}"
 
     def _params_file(self, traffic: Sequence[Traffic], namespace: str, simulated: bool) -> str:
         values: dict[str, object] = {"use_sim_time": simulated}
-        values["robot.radius_m"] = self._settings.robot.radius_m
-        values |= {k: v for k, v in self._settings.given.items() if v is not None and v != ()}
+        values |= {k: v for k, v in self._settings.own().items() if v is not None and v != ()}
         values.pop("topics.namespace", None)
         bumpers = []
         for source in (item.input for item in traffic):
@@ -171,8 +177,13 @@ class Examination:
         values |= {"topics.contact": bumpers} if bumpers else {}
         plain = {k: list(v) if isinstance(v, tuple) else v for k, v in values.items()}
         text = yaml.safe_dump({"/**/navmetrics": {"ros__parameters": plain}}, allow_unicode=True)
+        # What was found stays unset, so that it follows Nav2.
+        setup = self.robot.setup
+        source, radius_m = setup.sources["radius_m"], setup.paths.radius_m
+        found = "assumed, not found" if source is FoundIn.ASSUMED else f"found in {source.value}"
+        text += "" if _RADIUS in values else f"    # {_RADIUS}: {radius_m:g}  # {found}\n"
         for key, what in (("robot.mass_kg", "your robot's mass"), ("cost.hardware", "its price")):
-            text += "" if key in values else f"    # {key}: {what}\n"
+            text += "" if key in self._settings.given else f"    # {key}: {what}\n"
         return text
 
 

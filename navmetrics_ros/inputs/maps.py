@@ -15,11 +15,9 @@ class LatestMap:
         self.current = obs.Map("", lambda: grid, is_file=True) if grid else None
         self._message: MapMessage | None = None
         self._keepout = read_map_setting(settings.reference.keepout_file, settings)
-        self._terrain: Terrain | None = None
 
     def feed(self, message: MapMessage) -> obs.Map:
         self._message, self.current = message, obs.Map(message.frame, message.grid)
-        self._terrain = None
         return self.current
 
     @property
@@ -34,10 +32,7 @@ class LatestMap:
         return self.current.grid() if self.current else None
 
     def terrain(self, masks: tuple[obs.FilterMask, ...]) -> Terrain | None:
-        """The map with these masks, and that of the settings. The same object until they change."""
+        """The map with these masks, and that of the settings."""
         if (grid := self.grid()) is None:
             return None
-        keepouts = tuple(filter(None, [self._keepout, *(mask.grid() for mask in masks)]))
-        if self._terrain is None or self._terrain.keepouts != keepouts:
-            self._terrain = Terrain(grid, keepouts)
-        return self._terrain
+        return Terrain(grid, tuple(filter(None, [self._keepout, *(m.grid() for m in masks)])))

@@ -204,7 +204,7 @@ def _causes() -> Iterator[InputSpec]:
 def _footprint(costmap: str) -> InputSpec:
     return InputSpec(
         "footprint",
-        "robot",
+        "costmaps",
         ("geometry_msgs/msg/PolygonStamped",),
         Readers(partial(fields.footprint_from_ros, costmap=costmap)),
         f"{costmap}/published_footprint",
@@ -291,7 +291,7 @@ CONTEXT = _goals(
 )
 FILTER_INFO = InputSpec(
     "filter_info",
-    "robot",
+    "costmaps",
     ("nav2_msgs/msg/CostmapFilterInfo",),
     _filter_info_readers,
     find=Find.ALL,
@@ -303,7 +303,7 @@ FILTER_INFO = InputSpec(
 )
 KEEPOUT = InputSpec(
     "keepout",
-    "robot",
+    "costmaps",
     MAP.types,
     _mask_readers,
     find=Find.ALL,
@@ -317,7 +317,7 @@ KEEPOUT = InputSpec(
 # What the evaluator has read from Nav2. It listens to itself, so that a bag gives the same runs.
 NAV2_PARAMETERS = InputSpec(
     "nav2_parameters",
-    "robot",
+    "costmaps",
     ("std_msgs/msg/String",),
     Readers(fields.nav2_parameters_from_ros),
     "navmetrics/nav2_parameters",

@@ -26,7 +26,7 @@ def read_map_setting(path: str, settings: Settings) -> OccupancyMap | None:
 
 
 class Terrain(NamedTuple):
-    """A map, and the keep-out masks that lie over it."""
+    """A map, and the keep-out masks that lie over it. Maps are equal only to themselves."""
 
     grid: OccupancyMap
     keepouts: tuple[OccupancyMap, ...] = ()
@@ -76,7 +76,7 @@ class MapSource:
     def _planner_for(self, terrain: Terrain, radius_m: float) -> "Planner":
         from navmetrics_ros.reference.planner import Planner  # scipy, only once there is a map
 
-        if terrain is self._terrain and self._planner and radius_m == self._made_for[0]:
+        if terrain == self._terrain and self._planner and radius_m == self._made_for[0]:
             return self._planner
         keepout = terrain.keepout()
         self._terrain, needs = terrain, (radius_m, keepout and keepout.id)

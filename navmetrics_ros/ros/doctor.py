@@ -1,4 +1,4 @@
-"""`navmetrics doctor` on a live graph. It only listens."""
+"""`navmetrics doctor` on a live graph. It only listens, and reads Nav2's parameters."""
 
 import time
 from collections import defaultdict
@@ -8,17 +8,20 @@ from typing import Any
 
 import rclpy
 
+from navmetrics_ros.core.observations import Nav2Parameters
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.inputs.doctor import Diagnosis, Examination, Traffic
 from navmetrics_ros.inputs.selection import pick_namespace
-from navmetrics_ros.inputs.specs import BATTERY, INPUTS
+from navmetrics_ros.inputs.specs import BATTERY, INPUTS, KEEPOUT
+from navmetrics_ros.ros.calls import Calls
 from navmetrics_ros.ros.graph import Graph
-from navmetrics_ros.ros.spin import StopFlag, ros_session
+from navmetrics_ros.ros.nav2_parameters import Nav2Reader
+from navmetrics_ros.ros.spin import Spinner, StopFlag, ros_session
 from navmetrics_ros.ros.subscription import Subscription
 
 _DISCOVERY_ROUNDS = 6
 _OWN_TOPICS = ("/rosout", "/parameter_events")
-_SLOW_BATTERY_S = 12.0
+_SLOWEST_S = 12.0  # some batteries report every 10 s
 
 
 def examine_graph(settings: Settings, seconds: float, ros_args: Sequence[str]) -> Diagnosis:
@@ -34,15 +37,23 @@ def examine_graph(settings: Settings, seconds: float, ros_args: Sequence[str]) -
             first.destroy_node()
         graph, began_s = Graph(node, settings), time.monotonic()
         examination, began_ns = Examination(settings, graph.namespace), time.time_ns()
-        while not stop.wait(0.1):
+        calls, spinner = Calls(), Spinner(node)
+        learn = examination.robot.on_parameters
+        nav2 = Nav2Reader(node, calls, lambda nodes: learn(Nav2Parameters(nodes)))
+        while not stop.is_set():
+            calls.tick()
+            nav2.tick()
+            spinner.spin_for(0.1)
+            graph.masks = examination.robot.mask_topics()
             graph.refresh()
             taken = [(sub, *item) for sub in graph.subscriptions.values() for item in sub.take()]
             for sub, raw, info in sorted(taken, key=lambda item: item[2]["source_timestamp"]):
                 at_ns = info["received_timestamp"] or time.time_ns()
                 examination.feed(sub.input, sub.decoder(raw), (at_ns - began_ns) * 1e-9)
                 sent_ns[sub].append(info["source_timestamp"])
-            awaited = any(i.publishers and not i.decoder.count for i in graph.of(BATTERY))
-            if time.monotonic() - began_s > max(seconds, _SLOW_BATTERY_S * awaited):
+            slow = [*graph.of(BATTERY), *graph.of(KEEPOUT)]
+            awaited = nav2.awaited or any(sub.publishers and not sub.decoder.count for sub in slow)
+            if time.monotonic() - began_s > max(seconds, _SLOWEST_S * awaited):
                 break
         subscriptions = [sub for sub in graph.subscriptions.values() if sub.seen_s is not None]
         subscriptions.sort(key=lambda sub: INPUTS.index(sub.input.spec))

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rclpy.node import Node
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
@@ -13,14 +14,19 @@ from navmetrics_ros.analysis.summary.figures import summary_of
 from navmetrics_ros.bags.recorder import Recorder
 from navmetrics_ros.core.engine import Engine
 from navmetrics_ros.core.pose.sources import Origin
+from navmetrics_ros.core.record import to_json
 from navmetrics_ros.core.run import Outcome, Run, Source
 from navmetrics_ros.core.warnings import Warn
 from navmetrics_ros.inputs.contacts import condition
+from navmetrics_ros.inputs.nav2_file import read_nav2_file
+from navmetrics_ros.inputs.specs import NAV2_PARAMETERS
 from navmetrics_ros.ros.backlog import Backlog
+from navmetrics_ros.ros.calls import Calls
 from navmetrics_ros.ros.diagnostics import ERROR, OK, WARN, Check, Diagnostics, InputHealth
 from navmetrics_ros.ros.feed import LiveFeed, NodeClock
 from navmetrics_ros.ros.graph import Graph
 from navmetrics_ros.ros.markers import markers_of
+from navmetrics_ros.ros.nav2_parameters import Nav2Reader
 from navmetrics_ros.ros.outputs import Outputs, latched
 from navmetrics_ros.ros.parameters import NODE_OPTIONS, settings_of
 from navmetrics_ros.ros.rclpy_private import PARKED
@@ -43,9 +49,10 @@ class Evaluator(Node):
 
     In: odometry, battery, contacts, tf, map, plan, goal_pose, the status and feedback of Nav2's
     navigate actions, navmetrics/{start, stop, context}; for causes, scan, cmd_vel, the behaviours'
-    status, behavior_tree_log, collision_monitor_state and speed_limit.
-    Out: the score topics under navmetrics/, navmetrics/{run, events, summary, markers} and
-    /diagnostics.
+    status, behavior_tree_log, collision_monitor_state and speed_limit; for the robot's size and
+    limits, Nav2's parameters, published_footprint and the keep-out mask.
+    Out: the score topics under navmetrics/, navmetrics/{run, events, summary, markers,
+    nav2_parameters} and /diagnostics.
     Services: navmetrics/{cancel, reset}.
     """
 
@@ -55,7 +62,10 @@ class Evaluator(Node):
         for text in settings.contact.fields:
             condition(text)  # a mistake shows now, not when the topic appears
         self._time = NodeClock(self)
-        self._references = References(self, settings)
+        self._calls = Calls()
+        self._references = References(self, settings, self._calls)
+        told = self.create_publisher(String, NAV2_PARAMETERS.usual, latched(), callback_group=PARKED)
+        self._nav2 = Nav2Reader(self, self._calls, lambda n: told.publish(String(data=to_json(n))))
         graph = Graph(self, settings)
         store = self._store = BufferedStore(settings, settings.robot.name or graph.namespace[1:])
         self._engine = Engine(
@@ -65,6 +75,7 @@ class Evaluator(Node):
             salt=uuid.uuid4().hex,
             is_stored=store.is_stored,
         )
+        self._engine.feed(read_nav2_file(settings, graph.namespace))
         self._watch: RobotWatch | None = None
         if settings.sla.rules_file or settings.metrics.port:
             from navmetrics_ros.present import robot_watch
@@ -93,11 +104,13 @@ class Evaluator(Node):
 
     @property
     def calling(self) -> bool:
-        return self._references.calling
+        return bool(self._calls)
 
     def tick(self) -> float:
         """Do what is due, and return the time until the next tick."""
         tracker = self._engine.runs
+        self._calls.tick()
+        self._nav2.tick()
         self._feed.drain()
         if tracker.open and self._needs_way_left():
             tracker.ask_left()
@@ -203,6 +216,7 @@ class Evaluator(Node):
         yield from self._inputs.checks()
         if not self._time.started:
             yield Check("clock", WARN, "use_sim_time is set, but nothing publishes /clock")
+        yield self._setup_check()
         yield self._references.check()
         yield self._store_check()
         if recorder := self._recorder:
@@ -210,6 +224,13 @@ class Evaluator(Node):
             yield Check("recording", level, recorder.problem or f"into {recorder.path}")
         yield self._scores
         yield Check("sla", *self._watch.status()) if self._watch else Check("sla", OK, "no rules")
+
+    def _setup_check(self) -> Check:
+        setup = self._engine.robot.setup
+        values = {name: f"{e['value']} ({e['source']})" for name, e in setup.as_field().items()}
+        doubts = "; ".join(doubt.text for doubt in setup.doubts())
+        message = doubts or f"a radius of {setup.paths.radius_m:g} m"
+        return Check("robot", WARN if doubts else OK, message, values, doubts)
 
     def _store_check(self) -> Check:
         store = self._store

@@ -90,6 +90,7 @@ class LiveFeed:
         self._discovered_s = time.monotonic()
         graph, engine = self._graph, self._engine
         graph.pose_from_tf = engine.origin.pose_source == TF
+        graph.masks = engine.robot.mask_topics()
         if not graph.refresh():
             return
         engine.origin.simulated = self._clock.simulated or graph.has_clock

@@ -4,11 +4,10 @@ Both go through an action's plain services. No navigation goal is ever sent.
 """
 
 import math
-import time
 import uuid
 from collections import deque
-from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -16,49 +15,47 @@ from navmetrics_ros.core import geometry
 from navmetrics_ros.core.goals.actions import ACTIONS
 from navmetrics_ros.core.goals.nav2_errors import NAV2_ERRORS, NO_SUCH_PLANNER
 from navmetrics_ros.core.observations import GoalState, is_position
+from navmetrics_ros.core.robot.setup import PathRules
 from navmetrics_ros.core.run import Point
 from navmetrics_ros.core.settings.sections import ReferenceSettings
-from navmetrics_ros.core.tracking.queries import Answer, ResultQuery, RouteQuery
+from navmetrics_ros.core.tracking.queries import Answer, Query, ResultQuery, RouteQuery
 from navmetrics_ros.errors import SettingsError
 from navmetrics_ros.inputs.decoder import MessageError
 from navmetrics_ros.inputs.fields import plan_from_ros
+from navmetrics_ros.ros.calls import Calls, Conversation
 from navmetrics_ros.ros.rclpy_private import action_services
+from navmetrics_ros.ros.reference_planner import ReferencePlanner
 
 _RESULT_WAIT_S = 3.0
 _MAX_WAITING = 8
 _END_SLACK_M = 0.25
 _OWN_PLANNER = "the robot's own planner, and asking that aborts navigations"
-# A conversation yields each request with its client, and is sent the response.
-Conversation = Generator[tuple[Any, Any], Any, Answer]
 
 
 class _NoPathError(Exception):
     """The reference planner gave no usable path for a leg."""
 
 
-@dataclass
-class _Call:
-    """A conversation under way, and the request that it is waiting on."""
-
-    token: int
-    conversation: Conversation
-    wait_s: float
-    client: Any = None
-    future: Any = None
-    deadline_s: float = 0.0
-
-
 class Nav2Client:
-    """Asks Nav2. Each query gets one answer through `deliver`, whatever the servers do."""
+    """Asks Nav2. Each query gets one answer through `deliver`, whatever the servers do.
+
+    `own` is the launch file's planner, unless the settings name another.
+    """
 
     def __init__(
-        self, node: Any, settings: ReferenceSettings, deliver: Callable[[Answer], None]
+        self,
+        node: Any,
+        settings: ReferenceSettings,
+        calls: Calls,
+        own: ReferencePlanner | None,
+        deliver: Callable[[Answer], None],
     ) -> None:
         self.missing: str | None = None
+        self.has_planned = False
         self._node, self._settings, self._deliver = node, settings, deliver
-        self._calls: list[_Call] = []
+        self._calls, self._own = calls, own
         self._routes: deque[RouteQuery] = deque()
-        self._planning: _Call | None = None
+        self._planning = False
         self.planner = _checked_planner(node, settings.planner_action)
         try:
             self._action = action_services("nav2_msgs/action/ComputePathToPose")
@@ -77,14 +74,12 @@ class Nav2Client:
             for kind, action in results.items()
         }
 
-    @property
-    def calling(self) -> bool:
-        return bool(self._calls)
-
-    def planner_problem(self) -> str | None:
+    def planner_problem(self, rules: PathRules | None = None) -> str | None:
         """Why the reference planner cannot be asked now."""
         if self.missing:
             return self.missing
+        if self._own and self._own.is_there and (problem := self._own.problem(rules)):
+            return problem
         if not (self._send_goal.service_is_ready() and self._get_path.service_is_ready()):
             return f"no reference planner at {self.planner}"
         return f"{self.planner} is {_OWN_PLANNER}" if self._serves_a_robot() else None
@@ -104,52 +99,34 @@ class Nav2Client:
                 self._deliver(
                     Answer(self._routes.popleft().token, reason="the planner is too slow")
                 )
-            self._plan_next()
+            self.plan_next()
         elif not self.missing and self._results[query.kind].service_is_ready():
-            self._start(_Call(query.token, self._error_code(query), _RESULT_WAIT_S))
+            done = partial(self._finish, query, _RESULT_WAIT_S)
+            self._calls.start(self._error_code(query), _RESULT_WAIT_S, done)
         else:
             self._deliver(Answer(query.token))
 
-    def tick(self) -> None:
-        """Give up on servers that do not answer, by wall time: a simulator may be paused."""
-        for call in [call for call in self._calls if time.monotonic() > call.deadline_s]:
-            call.client.remove_pending_request(call.future)
-            self._finish(call, Answer(call.token, reason=f"no answer in {call.wait_s:g} s"))
-
-    def _plan_next(self) -> None:
+    def plan_next(self) -> None:
+        """Call it at every tick too: queries wait for a planner that is being adjusted."""
+        own, wait_s = self._own, self._settings.timeout_s
         # One at a time: when two requests meet, the server gives one the other's path.
-        while self._planning is None and self._routes:
+        while not self._planning and self._routes and not (own and own.is_adjusting):
             query = self._routes.popleft()
-            if problem := self.planner_problem():
+            if problem := self.planner_problem(query.rules):
                 self._deliver(Answer(query.token, reason=problem))
             else:
-                self._planning = _Call(query.token, self._shortest(query), self._settings.timeout_s)
-                self._start(self._planning)
+                self._planning = True
+                done = partial(self._finish, query, wait_s)
+                self._calls.start(self._shortest(query), wait_s, done)
 
-    def _start(self, call: _Call) -> None:
-        self._calls.append(call)
-        self._step(call, None)
+    def _finish(self, query: Query, wait_s: float, answer: Answer | None) -> None:
+        self._deliver(answer or Answer(query.token, reason=f"no answer in {wait_s:g} s"))
+        if isinstance(query, RouteQuery):
+            self._planning = False
+            self.has_planned |= bool(answer and answer.path)
+            self.plan_next()
 
-    def _step(self, call: _Call, response: Any) -> None:
-        if call not in self._calls:
-            return
-        try:
-            call.client, request = call.conversation.send(response)
-        except StopIteration as done:
-            self._finish(call, done.value)
-            return
-        call.deadline_s = time.monotonic() + call.wait_s
-        call.future = call.client.call_async(request)
-        call.future.add_done_callback(lambda future: self._step(call, future.result()))
-
-    def _finish(self, call: _Call, answer: Answer) -> None:
-        self._calls.remove(call)
-        self._deliver(answer)
-        if call is self._planning:
-            self._planning = None
-            self._plan_next()
-
-    def _error_code(self, query: ResultQuery) -> Conversation:
+    def _error_code(self, query: ResultQuery) -> Conversation[Answer]:
         client = self._results[query.kind]
         request = client.srv_type.Request()
         request.goal_id.uuid = list(bytes.fromhex(query.goal_id))
@@ -158,7 +135,7 @@ class Nav2Client:
         code = getattr(response.result, "error_code", None) if response.status else None
         return Answer(query.token, error_code=code)
 
-    def _shortest(self, query: RouteQuery) -> Conversation:
+    def _shortest(self, query: RouteQuery) -> Conversation[Answer]:
         best = Answer(query.token, reason="there is no route")
         for route in query.routes:
             path: list[Point] = []
@@ -172,7 +149,7 @@ class Nav2Client:
                 best = Answer(query.token, geometry.length(path), tuple(path))
         return best
 
-    def _leg(self, start: Point, goal: Point, frame: str) -> Generator[Any, Any, list[Point]]:
+    def _leg(self, start: Point, goal: Point, frame: str) -> Conversation[list[Point]]:
         request = self._action.SendGoalService.Request()
         request.goal_id.uuid = list(uuid.uuid4().bytes)
         request.goal.use_start, request.goal.planner_id = True, self._settings.planner_id
