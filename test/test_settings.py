@@ -2,10 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from navmetrics_ros import launching
 from navmetrics_ros.config import load_settings, shipped
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import SettingsError
+from navmetrics_ros.launching.evaluator import evaluator_setup, full_namespace
+from navmetrics_ros.launching.planner import planner_parameters
 from support.settings_page import page
 
 
@@ -85,7 +86,7 @@ def test_a_launch_takes_its_own_robots_part_of_a_shared_params_file(written):
         "/a/navmetrics: {ros__parameters: {robot.radius_m: 0.3}}\n"
         "/b/navmetrics: {ros__parameters: {robot.radius_m: 0.5}}\n"
     )
-    settings, sim_time = launching.evaluator_setup({"params_file": str(path)}, "/a")
+    settings, sim_time = evaluator_setup({"params_file": str(path)}, "/a")
     assert (settings.given, sim_time) == ({"robot.radius_m": 0.3}, True)
     with pytest.raises(SettingsError, match="several robots"):
         load_settings(config=path)
@@ -96,13 +97,13 @@ def test_a_launch_takes_its_own_robots_part_of_a_shared_params_file(written):
     [("", "", ""), ("", "a", "/a"), ("/a", "", "/a"), ("/a", "a", "/a"), ("/a", "b", "/a/b")],
 )
 def test_the_namespace_inside_a_parent_launch_file(pushed, own, full):
-    assert launching.full_namespace(pushed, own) == full
+    assert full_namespace(pushed, own) == full
 
 
 def test_the_planner_plugin_is_named_as_each_distro_names_it(monkeypatch):
     for distro, separator in (("humble", "/"), ("jazzy", "::")):
         monkeypatch.setenv("ROS_DISTRO", distro)
-        plugin = launching.planner_parameters(Settings(), "")["GridBased"]["plugin"]
+        plugin = planner_parameters(Settings(), "")["GridBased"]["plugin"]
         assert plugin == f"nav2_theta_star_planner{separator}ThetaStarPlanner"
 
 

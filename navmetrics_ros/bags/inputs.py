@@ -13,7 +13,7 @@ from navmetrics_ros.inputs.selection import (
     resolve,
     select_inputs,
 )
-from navmetrics_ros.inputs.specs import INPUTS
+from navmetrics_ros.inputs.specs import FILTER_INFO, INPUTS, KEEPOUT
 
 
 def select(bag: Bag, settings: Settings) -> tuple[str, Selection]:
@@ -34,6 +34,12 @@ def select(bag: Bag, settings: Settings) -> tuple[str, Selection]:
         if topic.count or (name not in spoke and (topic.type in CONTACT_TYPES or name in listened))
     }
     selection = select_inputs(topics, settings, namespace)
+    if selection.of(FILTER_INFO):  # which grid it names shows only once it is read
+        used = {source.topic for source in selection.inputs}
+        grids = [
+            name for name, kind in topics.items() if kind in KEEPOUT.types and name not in used
+        ]
+        selection = select_inputs(topics, settings, namespace, grids)
     selection.inputs = [source for source in selection.inputs if source.topic in topics]
     return namespace, selection
 

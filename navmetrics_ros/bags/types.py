@@ -14,6 +14,8 @@ _HEADER = "std_msgs/Header header; "
 LAYOUTS = (
     "nav2_msgs/msg/CollisionMonitorState: uint8 action_type; string polygon_name",
     f"nav2_msgs/msg/SpeedLimit: {_HEADER}bool percentage; float64 speed_limit",
+    f"nav2_msgs/msg/CostmapFilterInfo: {_HEADER}uint8 type; string filter_mask_topic; "
+    "float32 base; float32 multiplier",
     "neato2_interfaces/msg/Bump: uint8 left_front; uint8 left_side; uint8 right_front; "
     "uint8 right_side",
     "kobuki_ros_interfaces/msg/BumperEvent: uint8 bumper; uint8 state",

@@ -179,8 +179,8 @@ class Examination:
         text = yaml.safe_dump({"/**/navmetrics": {"ros__parameters": plain}}, allow_unicode=True)
         # What was found stays unset, so that it follows Nav2.
         setup = self.robot.setup
-        source, radius_m = setup.sources["radius_m"], setup.paths.radius_m
-        found = "assumed, not found" if source is FoundIn.ASSUMED else f"found in {source.value}"
+        where, radius_m = setup.sources["radius_m"], setup.paths.radius_m
+        found = "assumed, not found" if where is FoundIn.ASSUMED else f"found in {where.value}"
         text += "" if _RADIUS in values else f"    # {_RADIUS}: {radius_m:g}  # {found}\n"
         for key, what in (("robot.mass_kg", "your robot's mass"), ("cost.hardware", "its price")):
             text += "" if key in self._settings.given else f"    # {key}: {what}\n"

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
+from navmetrics_ros.core.robot.keepout import same_topic
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.warnings import RunWarning, Warn
 from navmetrics_ros.errors import SettingsError
@@ -21,6 +22,7 @@ _OTHER_POSE = re.compile(r"goal|target|initial|start|dock|staging|waypoint|setpo
 _ROBOT_TOPIC = re.compile(
     r"(.*)/(?:navigate_to_pose/_action/status|move_base/status|navmetrics/start|tf)"
 )
+_LAYER = re.compile(r"_costmap/(?!.*filter_info)|/navmetrics_reference/")
 # A Bool is as likely an emergency stop, so only its name can make it a bumper.
 _BUMPER_WORD = re.compile(r"bump(ed|ers?)?|contacts?|collisions?")
 _OTHER_WORD = re.compile(r"(en|dis)abled?|ok|ready|connected|override|monitor|avoidance|ahead|free")
@@ -90,8 +92,13 @@ def resolve(name: str, namespace: str) -> str:
     return name if name.startswith("/") else f"{namespace}/{name}"
 
 
-def select_inputs(topics: Mapping[str, str], settings: Settings, namespace: str) -> Selection:
-    """Pick from `topics`, name to type, for the robot in `namespace`: "" or like "/robot1"."""
+def select_inputs(
+    topics: Mapping[str, str], settings: Settings, namespace: str, masks: Collection[str] = ()
+) -> Selection:
+    """Pick from `topics`, name to type, for the robot in `namespace`: "" or like "/robot1".
+
+    `masks` are the topics that Nav2's keep-out filters are known to read, or may.
+    """
     picker = _Picker(topics, namespace)
     own_types = settings.contact.fields or settings.contact.force_field
     for spec in (spec for spec in INPUTS if spec.used(settings)):
@@ -107,6 +114,8 @@ def select_inputs(topics: Mapping[str, str], settings: Settings, namespace: str)
                 picker.named(spec, name, () if spec is CONTACT and own_types else spec.types)
         elif spec is CONTACT:
             picker.find_contacts()
+        elif spec.recognises:
+            picker.find_all(spec, spec.recognises, masks)
         elif spec.loose:
             picker.find_by_name(spec)
         elif spec.usual:
@@ -230,6 +239,17 @@ class _Picker:
         elif spec.absent:
             hint = f" (perhaps {', '.join(others[:8])})" if others else ""
             self.selection.absent[spec.role] = spec.absent + hint
+
+    def find_all(
+        self, spec: InputSpec, recognises: Callable[[str], object], named: Collection[str]
+    ) -> None:
+        """The robot's own, else the root's. A costmap publishes its layers as grids too."""
+        typed = [name for name, type_name in self._topics.items() if type_name in spec.types]
+        typed = [name for name in typed if not _LAYER.search(name)]
+        wanted = [n for n in typed if recognises(n) or any(same_topic(n, mask) for mask in named)]
+        own = [name for name in wanted if name in self._own or name in named]
+        for topic in own or [name for name in wanted if name.count("/") == 1]:
+            self._add(spec, topic)
 
     def find_by_name(self, spec: InputSpec) -> None:
         """The usual name, else the only one that ends so, as a ros2_control controller's does."""

@@ -215,7 +215,9 @@ def _footprint(costmap: str) -> InputSpec:
 
 
 def _filter_info_readers(source: Input, _: Settings) -> Readers:
-    return Readers(lambda info: obs.FilterInfo(source.topic, info.type == 0, info.filter_mask_topic))
+    return Readers(
+        lambda info: obs.FilterInfo(source.topic, info.type == 0, info.filter_mask_topic)
+    )
 
 
 def _mask_readers(source: Input, _: Settings) -> Readers:

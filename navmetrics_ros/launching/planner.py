@@ -20,7 +20,10 @@ def planner_frame(settings: Settings) -> str:
 
 def size_parameters(radius_m: float) -> dict[str, float]:
     """The inflation comes first, since the costmap complains while it is the smaller."""
-    return {"inflation_layer.inflation_radius": radius_m + 0.1, "robot_radius": max(radius_m, 0.001)}
+    return {
+        "inflation_layer.inflation_radius": radius_m + 0.1,
+        "robot_radius": max(radius_m, 0.001),
+    }
 
 
 def planner_parameters(settings: Settings, namespace: str) -> dict[str, Any]:

@@ -7,10 +7,12 @@ from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction
 
 
-def scoped_launch(arguments: Mapping[str, tuple[str | None, str]], actions: Callable[..., Any]) -> Any:
+def scoped_launch(
+    arguments: Mapping[str, tuple[str | None, str]], actions: Callable[..., Any]
+) -> Any:
     """`arguments` are each a default and a description. `actions` is called with the context.
 
-    Launch arguments are global outside a group: an empty `params_file` would replace Nav2's default.
+    Outside a group they are global, and an empty `params_file` would replace Nav2's default.
     """
     declared = [
         DeclareLaunchArgument(name, default_value=default, description=text)

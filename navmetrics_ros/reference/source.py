@@ -79,7 +79,7 @@ class MapSource:
         if terrain == self._terrain and self._planner and radius_m == self._made_for[0]:
             return self._planner
         keepout = terrain.keepout()
-        self._terrain, needs = terrain, (radius_m, keepout and keepout.id)
+        self._terrain, needs = terrain, (radius_m, keepout.id if keepout else None)
         if self._planner and needs == self._made_for:
             self._planner.update(terrain.grid)
         else:

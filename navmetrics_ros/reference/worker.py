@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.tracking.queries import Answer, RouteQuery
@@ -88,7 +89,8 @@ class MapWorker:
 
 def _main() -> None:
     os.nice(5)  # navigation comes first
-    source, terrain = None, None
+    source = None
+    terrain: Any = None  # the first query brings one
     try:
         while True:
             settings, query, changed, map_frame = pickle.load(sys.stdin.buffer)

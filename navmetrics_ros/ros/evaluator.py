@@ -64,7 +64,9 @@ class Evaluator(Node):
         self._time = NodeClock(self)
         self._calls = Calls()
         self._references = References(self, settings, self._calls)
-        told = self.create_publisher(String, NAV2_PARAMETERS.usual, latched(), callback_group=PARKED)
+        told = self.create_publisher(
+            String, NAV2_PARAMETERS.usual, latched(), callback_group=PARKED
+        )
         self._nav2 = Nav2Reader(self, self._calls, lambda n: told.publish(String(data=to_json(n))))
         graph = Graph(self, settings)
         store = self._store = BufferedStore(settings, settings.robot.name or graph.namespace[1:])

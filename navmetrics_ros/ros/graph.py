@@ -27,6 +27,7 @@ class Graph:
         self.topics: dict[str, str] = {}
         self.has_clock = False
         self.pose_from_tf = False
+        self.masks: list[str] = []  # the topics that Nav2's keep-out filters read
         self.awaited = True  # a pose, or a topic that a setting names, is not there yet
         self._node, self._settings = node, settings
         self._shape: object = None
@@ -46,7 +47,7 @@ class Graph:
         }
         fixed = [item.topic for item in select_inputs({}, settings, self.namespace).inputs]
         roots = [resolve(n, "") for s in specs if s.shared for n in s.named(settings) or [s.usual]]
-        fixed += [spec.usual for spec in specs if spec.optional]
+        fixed += [spec.usual for spec in specs if spec.optional and spec.usual]
         wanted = [*fixed, *(item.topic for item in self._expected), *named, *roots, "/clock"]
         try:
             # A remapping rule moves a name, so the graph is read through the same rules.
@@ -70,19 +71,18 @@ class Graph:
             or not _FOUND_BY_TYPE.isdisjoint(types)
             or name.endswith(("/tf", "/navigate_to_pose/_action/status"))
         }
-        if (
-            shape,
-            self.pose_from_tf,
-        ) == self._shape and time.monotonic() - self._checked_s < _RECHECK_S:
+        state = (shape, self.pose_from_tf, self.masks)
+        if state == self._shape and time.monotonic() - self._checked_s < _RECHECK_S:
             return False
-        self._shape, self._checked_s = (shape, self.pose_from_tf), time.monotonic()
+        self._shape, self._checked_s = state, time.monotonic()
         offers = {
             n: node.get_publishers_info_by_topic(n) for n, (_, count) in shape.items() if count
         }
         offers |= {name: offers.get(real, []) for name, real in self._real.items()}
         self.topics = {name: infos[0].topic_type for name, infos in offers.items() if infos}
         self.has_clock = "/clock" in self.topics
-        selection = self.selection = select_inputs(self.topics, self._settings, self.namespace)
+        selection = select_inputs(self.topics, self._settings, self.namespace, self.masks)
+        self.selection = selection
         if self.pose_from_tf:
             selection.take_pose_from_tf()
         posed = self.pose_from_tf or selection.of(ODOM)

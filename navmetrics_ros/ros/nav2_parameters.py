@@ -40,7 +40,9 @@ class _Server:
 class Nav2Reader:
     """Reads each node when it appears or changes a parameter. `deliver` gets all that is known."""
 
-    def __init__(self, node: Any, calls: Calls, deliver: Callable[[dict[str, Values]], None]) -> None:
+    def __init__(
+        self, node: Any, calls: Calls, deliver: Callable[[dict[str, Values]], None]
+    ) -> None:
         self._calls, self._deliver = calls, deliver
         self._servers = {key: _Server(node, name) for key, name in NODES.items()}
         self._values: dict[str, Values] = {}
@@ -86,7 +88,9 @@ def _read(server: _Server) -> Conversation[Values]:
         for name in names:
             values += (yield server.gets, GetParameters.Request(names=[name])).values[:1] or [None]
     found = zip(names, values, strict=True)
-    return {name: _plain(getattr(v, _FIELDS[v.type])) for name, v in found if v and v.type in _FIELDS}
+    return {
+        name: _plain(getattr(v, _FIELDS[v.type])) for name, v in found if v and v.type in _FIELDS
+    }
 
 
 def _plain(value: Any) -> Any:

@@ -60,7 +60,6 @@ def beside_nav2(ros2, tmp_path):
             stack.callback(launch.end)
             listener = graph.listen(nav2.prefix)
             listener.diagnostic("odom", "Hz")
-            nav2.wait_until_active("navmetrics_reference/lifecycle_manager")
             listener.diagnostic("reference", "comes from nav2")
             return nav2, listener
 

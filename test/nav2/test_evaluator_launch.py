@@ -6,6 +6,7 @@ import urllib.request
 import pytest
 from pytest import approx
 
+from support.fake_nav2 import Robot
 from support.graph import until
 from support.real_nav2 import room, settled
 
@@ -101,6 +102,18 @@ def test_a_small_computers_profile_starts_no_planner_and_records(ros2, graph):
     listener.diagnostic("recording", str(graph.folder / "xdg" / "navmetrics" / "bags"))
     listener.diagnostic("clock", "/clock")
     assert "planner_server" not in launch.output
+
+
+def test_the_argument_outranks_a_profile_that_starts_no_planner(ros2, graph):
+    arguments = ["evaluator.launch.py", "robot:=turtlebot4", "reference_planner:=true"]
+    ros2("launch", "navmetrics_ros", *arguments, env=graph.environment())
+    listener = graph.listen()
+    status = listener.diagnostic("reference", "the reference planner has no map")
+    assert (status.level, "comes from" in status.message) == (b"\1", False)
+    Robot(graph).publish_map(wall_top_m=1)
+    listener.diagnostic("reference", "comes from nav2")
+    listener.diagnostic("robot", "0.175 (profile)")
+    assert not any("Nav2" in name for name in listener.diagnostics)
 
 
 def test_a_wrong_setting_stops_the_launch_with_its_cause(ros2, graph):

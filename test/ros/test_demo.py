@@ -43,7 +43,7 @@ def test_the_demo_explains_a_stop_and_a_detour_has_a_collision_and_ends_in_a_rep
 
 def test_no_command_but_score_loads_what_apt_does_not_install(graph):
     modules = [f"cli.{name}" for name in COMMANDS if name != "score"]
-    modules += ["ros.evaluator", "ros.doctor", "report", "launching"]
+    modules += ["ros.evaluator", "ros.doctor", "report", "launching.evaluator"]
     imports = "; ".join(f"import navmetrics_ros.{module}" for module in modules)
     command = [sys.executable, "-c", f"{imports}; import sys; print(*sys.modules)"]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()

@@ -34,6 +34,8 @@ for _name, _text in {
     "float32 illumination\nuint8 led\nuint8 button\nbool torque\nint32 left_encoder\n"
     "int32 right_encoder\nfloat32 battery",
     "nav2_msgs/msg/CollisionMonitorState": "uint8 action_type\nstring polygon_name",
+    "nav2_msgs/msg/CostmapFilterInfo": _HEADER
+    + "uint8 type\nstring filter_mask_topic\nfloat32 base\nfloat32 multiplier",
     "nav2_msgs/msg/SpeedLimit": _HEADER + "bool percentage\nfloat64 speed_limit",
     "nav2_msgs/msg/BehaviorTreeStatusChange": _CHANGE.format("uint16 uid\n"),
     "nav2_msgs/msg/BehaviorTreeLog": _TIME + "BehaviorTreeStatusChange[] event_log",

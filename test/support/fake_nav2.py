@@ -113,8 +113,8 @@ class Robot:
         self.stops.publish(Empty())
         self.wait(0.1)
 
-    def trip(self, *waypoints):
-        self.start(waypoints[-1])
+    def trip(self, *waypoints, goal=None):
+        self.start(goal or waypoints[-1])
         self.drive(*waypoints)
         self.stop()
 

@@ -182,6 +182,9 @@ class Graph:
             with contextlib.suppress(InvalidHandle):  # a test destroyed something meanwhile
                 self._executor.spin_once(timeout_sec=0.05)
 
+    def spin_also(self, node):
+        self._executor.add_node(node)
+
     def environment(self, *, nav2_msgs=True):
         extra = standins.environment() if nav2_msgs and standins.available() else {}
         return {**os.environ, **extra, "ROS_DOMAIN_ID": str(self.domain)}

@@ -87,7 +87,7 @@ def _bearings(ways: Signal) -> Signal:
 
 
 class Body:
-    """Learns the parts of the robot outside its footprint: they keep their range as the robot moves.
+    """Learns the parts of the robot outside its footprint: they keep their range as it moves.
 
     So does a wall that it drives along, but that goes on out of reach.
     """

@@ -21,7 +21,7 @@ from navmetrics_ros.core.meters.series import TimeSeries, least_of_each
 from navmetrics_ros.core.observations import Pose, Scan
 from navmetrics_ros.core.pose.locator import Locator
 from navmetrics_ros.core.pose.rigid import Rigid
-from navmetrics_ros.core.robot.footprint import RESIZED_M, Footprint
+from navmetrics_ros.core.robot.footprint import Footprint
 from navmetrics_ros.core.robot.setup import RobotSetup
 from navmetrics_ros.core.settings import Settings
 
@@ -50,12 +50,13 @@ class LidarMeter(Meter):
         self._latest: tuple[float, float | None] = (-math.inf, None)
         self._fit_due_s = -math.inf
         self._lost = False
-        self._footprint, self._resized_s = Footprint(settings.robot.radius_m), -math.inf
+        self._footprint = Footprint(settings.robot.radius_m)
+        self._resized: deque[tuple[float, Footprint]] = deque(maxlen=20)
 
     def use_setup(self, setup: RobotSetup) -> None:
         if setup.footprint != self._footprint:
-            if abs(setup.footprint.perimeter_m - self._footprint.perimeter_m) > RESIZED_M:
-                self._resized_s = self._noted_s
+            if not setup.footprint.resembles(self._footprint):
+                self._resized.append((self._noted_s, setup.footprint))
             self._footprint, self._layout = setup.footprint, None
 
     def takes(self) -> dict[type, Any]:
@@ -154,8 +155,10 @@ class LidarMeter(Meter):
             series.since(account.begin_s, account.end_s)
             for series in (self._ranges, self._fits, self._unmapped)
         )
-        if account.setup.footprint == self._footprint:  # earlier scans were held against a guess
-            account.ranges = account.ranges[account.ranges[:, 0] > self._resized_s - account.begin_s]
+        # Scans from before the run's footprint was known were held against another one.
+        known = [s for s, to in self._resized if to.resembles(account.setup.footprint)]
+        known_s = max((s for s in known if s < account.end_s), default=-math.inf)
+        account.ranges = account.ranges[account.ranges[:, 0] > known_s - account.begin_s]
         if self._heard_s > account.begin_s:
             account.unplaced_lidar = self.unplaced
         if waiting := self._waiting:

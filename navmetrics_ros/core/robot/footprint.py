@@ -9,7 +9,7 @@ import numpy as np
 from navmetrics_ros.core.filters import Signal
 from navmetrics_ros.core.run import Point
 
-RESIZED_M = 0.1  # perimeters that differ by less are those of one footprint
+_SAME_SIZE_M = 0.03
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,10 @@ class Footprint:
         ways = [(a, b - a) for a, b in zip(starts, starts[1:] + starts[:1], strict=True) if a != b]
         return [(start, way / abs(way), abs(way)) for start, way in ways]
 
-    @property
-    def perimeter_m(self) -> float:
-        return sum(side[2] for side in self._sides) if self.corners else math.tau * self.radius_m
+    def resembles(self, other: "Footprint") -> bool:
+        """Whether their sizes agree. An error in the robot's pose changes no side's length."""
+        ours, theirs = ([s[2] for s in f._sides] or [2 * f.radius_m] for f in (self, other))
+        return len(ours) == len(theirs) and math.dist(ours, theirs) < _SAME_SIZE_M * len(ours) ** 0.5
 
     def _to_the_outline_m(self, places: Signal) -> Signal:
         least_m = np.full(places.shape, math.inf)

@@ -7,7 +7,7 @@ import numpy as np
 
 from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.geometry import Placement
-from navmetrics_ros.core.robot.footprint import RESIZED_M, Footprint
+from navmetrics_ros.core.robot.footprint import Footprint
 from navmetrics_ros.core.robot.keepout import Keepouts
 from navmetrics_ros.core.robot.nav2_parameters import (
     COSTMAPS,
@@ -111,7 +111,7 @@ class SetupLearner:
             padding_m, _ = self._first(lambda told: told.paddings_m.get(name))  # noqa: B023
             padding_m = DEFAULT_PADDING_M if padding_m is None else padding_m
             seen = self._published[name].footprint(padding_m)
-            if seen and not (told and abs(told.perimeter_m - seen.perimeter_m) < RESIZED_M):
+            if seen and not (told and told.resembles(seen)):
                 yield seen, FoundIn.PUBLISHED
             elif told and source:
                 yield told, source

@@ -16,8 +16,10 @@ NODES = {name: f"{name}/{name}" for name in COSTMAPS} | {n: n for n in (_CONTROL
 DEFAULT_PADDING_M = 0.01
 
 # DWB and TEB, MPPI, Regulated Pure Pursuit before and after Kilted, and Graceful.
-_SPEEDS = ("max_vel_x", "max_speed_xy", "vx_max", "desired_linear_vel", "max_linear_vel")
-_SPEEDS += ("v_linear_max",)
+_SPEEDS = (
+    *("max_vel_x", "max_speed_xy", "vx_max"),
+    *("desired_linear_vel", "max_linear_vel", "v_linear_max"),
+)
 _TOLERANCES = ("xy_goal_tolerance", "coarse_xy_goal_tolerance")
 _DEFAULT_SPEED_M_S, _HAVE_THAT_DEFAULT = 0.5, ("RegulatedPurePursuit", "MPPI", "Graceful")
 _DEFAULT_TOLERANCE_M = 0.25

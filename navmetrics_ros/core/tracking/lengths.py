@@ -15,7 +15,9 @@ _RETRIES_S = (2.0, 3.0)
 class Lengths:
     """Asks the slow sources, and keeps only answers that are about the present goal."""
 
-    def __init__(self, sources: tuple[Source, ...], tokens: Iterator[int], rules: PathRules) -> None:
+    def __init__(
+        self, sources: tuple[Source, ...], tokens: Iterator[int], rules: PathRules
+    ) -> None:
         self.answers: dict[Source, Answer] = {}
         self.left: tuple[float, float] | None = None  # the length left, and the path driven then
         self._sources = sources

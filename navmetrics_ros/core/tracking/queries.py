@@ -1,6 +1,6 @@
 """What the engine asks of its feed. It never waits for an answer, and each query gets one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from navmetrics_ros.core.robot.setup import PathRules
 from navmetrics_ros.core.run import Kind, Point, Source
@@ -19,7 +19,7 @@ class RouteQuery:
     frame: str
     routes: tuple[tuple[Point, ...], ...]
     rough: bool = False
-    rules: PathRules = PathRules()
+    rules: PathRules = field(default_factory=PathRules)
 
 
 @dataclass(frozen=True)

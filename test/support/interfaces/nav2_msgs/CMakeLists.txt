@@ -15,6 +15,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/BehaviorTreeLog.msg
   msg/BehaviorTreeStatusChange.msg
   msg/CollisionMonitorState.msg
+  msg/CostmapFilterInfo.msg
   msg/SpeedLimit.msg
   DEPENDENCIES builtin_interfaces geometry_msgs nav_msgs std_msgs
 )
