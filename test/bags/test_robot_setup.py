@@ -7,8 +7,8 @@ from pytest import approx
 
 from navmetrics_ros import load_runs
 from navmetrics_ros.bags.replay import replay
-from navmetrics_ros.config import load_settings
 from navmetrics_ros.cli.main import main
+from navmetrics_ros.config import load_settings
 from navmetrics_ros.errors import SettingsError
 from support import gap
 from support.bags import Recording
@@ -148,7 +148,9 @@ def test_the_mask_that_a_params_file_names(tmp_path, enabled):
           ros__parameters: {{topic_name: mask, yaml_filename: {gap.write_mask(tmp_path).name}}}
     """)
     length_m = gap.round_the_wall_m(0.2) if enabled else gap.THROUGH_M
-    assert scored(recording(), tmp_path, config=path).optimal_length_m == approx(length_m, abs=0.005)
+    assert scored(recording(), tmp_path, config=path).optimal_length_m == approx(
+        length_m, abs=0.005
+    )
 
 
 @pytest.mark.parametrize(
@@ -165,7 +167,9 @@ def test_a_params_file_that_cannot_be_used(tmp_path, text, cause):
 
 
 @pytest.mark.parametrize(("footprint", "radius_m"), [(None, "0.22"), (gap.FOOTPRINT, "0.35")])
-def test_the_doctor_tells_found_from_assumed_and_pins_neither(tmp_path, capsys, footprint, radius_m):
+def test_the_doctor_tells_found_from_assumed_and_pins_neither(
+    tmp_path, capsys, footprint, radius_m
+):
     bag, saved = recording(footprint).mcap(tmp_path / "run.mcap"), tmp_path / "robot.yaml"
     assert main(["doctor", str(bag), "--json", "-o", str(saved)]) == 0
     told = json.loads(capsys.readouterr().out)

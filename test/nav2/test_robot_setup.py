@@ -33,7 +33,9 @@ def test_a_wide_robot_with_a_wide_tolerance(beside_nav2, ros2, tmp_path, namespa
     overrides["map_server"] = {"yaml_filename": str(gapped)}
     overrides["controller_server"] = {
         "goal_checker.xy_goal_tolerance": 0.8,
+        "goal_checker.yaw_goal_tolerance": 3.2,
         "FollowPath.desired_linear_vel": 0.4,
+        "FollowPath.use_rotate_to_heading": False,  # it would, with its carrot inside the tolerance
     }
     (tmp_path / "own.yaml").write_text(f"record.folder: {tmp_path / 'bags'}")
     nav2, listener = beside_nav2(namespace, "params_file:=own.yaml", overrides=overrides)

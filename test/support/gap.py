@@ -38,7 +38,9 @@ def published(footprint, place=0j, yaw=0.0, padding_m=0.01):
 def write_mask(folder):
     from PIL import Image
 
-    Image.fromarray(np.where(cells(wall=False)[::-1], 0, 254).astype(np.uint8)).save(folder / "m.png")
+    Image.fromarray(np.where(cells(wall=False)[::-1], 0, 254).astype(np.uint8)).save(
+        folder / "m.png"
+    )
     (folder / "mask.yaml").write_text(
         "image: m.png\nresolution: 0.1\norigin: [-4, -4, 0]\n"
         "negate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n"

@@ -39,7 +39,9 @@ class Footprint:
     def resembles(self, other: "Footprint") -> bool:
         """Whether their sizes agree. An error in the robot's pose changes no side's length."""
         ours, theirs = ([s[2] for s in f._sides] or [2 * f.radius_m] for f in (self, other))
-        return len(ours) == len(theirs) and math.dist(ours, theirs) < _SAME_SIZE_M * len(ours) ** 0.5
+        return (
+            len(ours) == len(theirs) and math.dist(ours, theirs) < _SAME_SIZE_M * len(ours) ** 0.5
+        )
 
     def _to_the_outline_m(self, places: Signal) -> Signal:
         least_m = np.full(places.shape, math.inf)

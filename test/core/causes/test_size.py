@@ -12,8 +12,8 @@ from navmetrics_ros.core.causes.budget import Budget
 from navmetrics_ros.core.causes.news import EventNews
 from navmetrics_ros.core.meters.series import Claims, TimeSeries, least_of_each
 from navmetrics_ros.core.record import run_to_json
-from navmetrics_ros.core.run import Event
 from navmetrics_ros.core.robot.learner import SetupLearner
+from navmetrics_ros.core.run import Event
 from navmetrics_ros.core.settings import Settings
 from support.runs import make_run
 from support.sim_robot import Lidar, SimRobot, kinds
@@ -105,6 +105,8 @@ def test_a_stop_that_fills_half_of_one_thinned_step_still_has_a_duration():
     edges_s, none = np.arange(4) * 10.0, np.zeros(3)
     stopped = np.array([0.0, 0.495, 0.0])
     trace = Trace(edges_s, edges_s + 0j, 0 * edges_s, 0 * edges_s, 1 - stopped, *[none] * 4)
-    account = Account(make_run(), SetupLearner(Settings()).setup, 0.0, 30.0, None, False, False, trace)
+    account = Account(
+        make_run(), SetupLearner(Settings()).setup, 0.0, 30.0, None, False, False, trace
+    )
     (stop,) = delays.stops(account, Budget(account, trace, stopped, none), [])
     assert (stop.duration_s, stop.lost_s) == approx((4.95, 4.95))

@@ -21,7 +21,9 @@ UNSET = {"robot.radius_m": None, "robot.cruise_speed_m_s": None}
 def nav2(footprint=FOOTPRINT, *, from_file=False, **controller):
     shape = "robot_radius" if isinstance(footprint, float) else "footprint"
     costmap = {shape: str(footprint)}
-    return obs.Nav2Parameters({"global_costmap": costmap, "controller_server": controller}, from_file)
+    return obs.Nav2Parameters(
+        {"global_costmap": costmap, "controller_server": controller}, from_file
+    )
 
 
 def radius_of(*told, **settings):
