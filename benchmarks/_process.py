@@ -25,6 +25,20 @@ def sizes_mb(pid):
     return [count * os.sysconf("SC_PAGE_SIZE") / 1e6 for count in pages]
 
 
+def shares_mb(pid):
+    """The proportional set size of each process, by name: a shared page counts once in all."""
+
+    def share_mb(member):
+        rollup = Path(f"/proc/{member}/smaps_rollup").read_text()
+        return int(rollup.partition("\nPss:")[2].split()[0]) * 1024 / 1e6
+
+    def name(member):
+        words = Path(f"/proc/{member}/cmdline").read_text().split("\0")
+        return next(Path(w).name for w in words if "python" not in Path(w).name and w[0] != "-")
+
+    return [(name(member), share_mb(member)) for member in family(pid)[1:]]
+
+
 def memory_mb(pid):
     return sum(sizes_mb(pid))
 

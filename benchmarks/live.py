@@ -1,11 +1,6 @@
-"""The evaluator's CPU and memory beside a plain rclpy node with empty callbacks, both at once.
-
-Where `ros2` and this package are sourced, it also measures the whole launch.
-"""
+"""The evaluator's CPU and memory beside a plain rclpy node with empty callbacks, both at once."""
 
 import math
-import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,7 +11,7 @@ from pathlib import Path
 from _process import cpu_s, memory_mb, sizes_mb, verdict
 from _robot import CYCLE_MS, FEEDBACK, GOAL, LATCHED, TYPES, Rates, Robot
 
-from support.fake_nav2 import Navigator, heard
+from support.fake_nav2 import Navigator
 from support.graph import Graph, need_ros, qos, until
 
 WARM_UP_S, SECONDS, AFTER_S = 13, 30, 15
@@ -158,23 +153,6 @@ def beside_plain(graph, rates, watched, most):
     verdict("slowest publication, s", max(delays), most=0.5)
 
 
-def whole_launch(graph, planner):
-    load = Load(graph, USUAL)
-    arguments = [f"store:={graph.store}", f"reference_planner:={planner}"]
-    launch = graph.start("ros2", "launch", "navmetrics_ros", "evaluator.launch.py", *arguments)
-    heard(*load.out.values())
-    listener = graph.listen()
-    load.run(0.1)
-    listener.diagnostic("reference", "comes from nav2" if planner else "comes from map")
-    (share,) = measure(load, [launch])
-    size_mb = memory_mb(launch.popen.pid)
-    load.end("CANCELED")
-    load.run(1)
-    run = listener.run(1)
-    print(f"  {share:.1%} of a core, {size_mb:.0f} MB; the length is from {run['optimal_source']}")
-    check(run)
-
-
 def on_a_graph(name, case, *options):
     print(name, flush=True)
     with tempfile.TemporaryDirectory() as folder, Graph(Path(folder), quiet=True) as graph:
@@ -188,12 +166,6 @@ def main():
             print(f"{name}: not measured, since that needs ros_gz_interfaces.")
         else:
             on_a_graph(name, beside_plain, rates, watched, most)
-    prefix = ["ros2", "pkg", "prefix", "navmetrics_ros"]
-    if not shutil.which("ros2") or subprocess.run(prefix, capture_output=True).returncode:
-        print("The whole launch was not measured: it needs `ros2` and this package sourced.")
-        return
-    for planner in (False, True):
-        on_a_graph(f"The whole launch, reference_planner:={planner}", whole_launch, planner)
 
 
 if __name__ == "__main__":
