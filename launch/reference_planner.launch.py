@@ -35,6 +35,7 @@ def planner(context):
             remappings=[("/tf", "unused_tf"), ("/tf_static", "unused_tf_static")],
             # Not with `name`, which would keep its parameters from the costmap node inside it.
             ros_arguments=["-r", f"planner_server:__node:={SERVER}", *quiet],
+            additional_env={"MALLOC_ARENA_MAX": "1"},  # a heap for each thread takes 4 MB more
             output="screen",
         )
     ]

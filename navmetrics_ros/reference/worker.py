@@ -17,6 +17,7 @@ from navmetrics_ros.reference.grid import OccupancyMap
 from navmetrics_ros.reference.source import MapSource, Terrain
 
 MAX_SEARCH_S = 120.0
+_IDLE_S = 60.0  # then its memory is given back, and the next goal starts another
 _MAX_WAITING = 100
 Masks = tuple[OccupancyMap, ...]
 
@@ -24,7 +25,10 @@ Masks = tuple[OccupancyMap, ...]
 class MapWorker:
     """Runs the search process. `deliver` is called from another thread, once a query."""
 
-    def __init__(self, settings: Settings, deliver: Callable[[Answer], None]) -> None:
+    def __init__(
+        self, settings: Settings, deliver: Callable[[Answer], None], idle_s: float = _IDLE_S
+    ) -> None:
+        self._idle_s = idle_s
         # The thread pickles only copies: the node may add a cached property to its own meanwhile.
         self._settings, self._deliver = copy.deepcopy(settings), deliver
         self._jobs: queue.SimpleQueue[tuple[RouteQuery, Masks, str]] = queue.SimpleQueue()
@@ -51,7 +55,11 @@ class MapWorker:
 
     def _serve(self) -> None:
         while True:
-            query, masks, map_frame = self._jobs.get()
+            try:
+                query, masks, map_frame = self._jobs.get(timeout=self._idle_s)
+            except queue.Empty:
+                self.close()
+                continue
             deadline = threading.Timer(MAX_SEARCH_S, self.close)
             deadline.daemon = True
             deadline.start()

@@ -81,17 +81,26 @@ def test_both_sources_keep_out_of_nav2s_zones_and_follow_a_new_radius(beside_nav
     from rcl_interfaces.srv import SetParameters
     from rclpy.parameter import Parameter
 
-    nav2, listener = beside_nav2(keepout=[(-0.9, 1.0, 0.3, 1.2)])
+    # With no inflation after the filter, NavFn would graze the zone and the controller give up.
+    inflated = {"filters": ["keepout_filter", "margin"], "margin.inflation_radius": 0.7}
+    inflated |= {
+        "margin.plugin": "nav2_costmap_2d::InflationLayer",
+        "margin.cost_scaling_factor": 3.0,
+    }
+    nav2, listener = beside_nav2(keepout=[(-0.9, 1.0, 0.0, 1.2)], overrides={COSTMAPS[0]: inflated})
     listener.diagnostic("robot", "/keepout_filter_mask (nav2)")
     files = (tmp_path / "room.yaml", tmp_path / "keepout.yaml")
-    for target, radius_m in ((room.NORTH_WEST, room.ROBOT_RADIUS), (room.START, 0.4)):
+    for target, radius_m in ((room.NORTH_WEST, room.ROBOT_RADIUS), (room.START, 0.33)):
         client = nav2.sender.node.create_client(SetParameters, f"{COSTMAPS[0]}/set_parameters")
         call(client, parameters=[Parameter("robot_radius", value=radius_m).to_parameter_msg()])
         goal = nav2.sender.to_pose(target)
-        goal.wait()
+        assert goal.wait().status == "SUCCEEDED"
         run = settled(listener, goal)
         print(run["lengths_m"], run["path_length_m"], run["spl"], run["warnings"])
-        assert values(run)["radius_m"] == radius_m
+        assert (
+            values(run)["radius_m"] == radius_m
+            and run["lengths_m"]["straight"] < run["optimal_length_m"]
+        )
         length_m = shortest_m(files[0], run, radius_m, files[1])
         assert run["lengths_m"]["map"] == approx(length_m, abs=0.001)
         assert run["lengths_m"]["nav2"] == approx(length_m, abs=0.12)
