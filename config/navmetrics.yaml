@@ -4,12 +4,11 @@
 /**/navmetrics:
   ros__parameters:
     label: default
-    robot:
-      radius_m: 0.22        # as in your Nav2 costmap
-      # mass_kg: 12.0       # for the impulse of a bumper hit
+    # robot:
+    #   mass_kg: 12.0       # for the impulse of a bumper hit
+    #   radius_m: 0.22      # only with no Nav2 to tell it
     run:
       timeout_s: 600.0
-      success_radius_m: 0.5
     # cost:
     #   hardware: 2500.0    # your robot's price; the default is CostNav's
     #   fee: 3.49

@@ -61,22 +61,31 @@ class _TextLoader(yaml.BaseLoader):
                     f"the comma in {last.value[:30]},{key.value[:30]} ends the value {where}; "
                     "write a decimal point, and no separators"
                 )
-            if key.value in seen and not self._foreign:
+            if key.value in seen and not (self._foreign or _is_another_node(key, value)):
                 raise yaml.YAMLError(f"{key.value[:60]!r} stands twice {where}")
             seen.add(key.value)
             last = value
-        mapping, foreign = {}, self._foreign
+        mapping: dict[str, Any] = {}
+        foreign = self._foreign
         for key, value in node.value:
             self._foreign = foreign or _is_another_node(key, value)
-            mapping[key.value] = self.construct_object(value, deep)
+            mapping[key.value] = _merged(mapping.get(key.value), self.construct_object(value, deep))
         self._foreign = foreign
         return mapping
 
 
 def _is_another_node(key: Any, value: Any) -> bool:
-    """ROS lets the last of two keys win, and a robot's launch must not fail on what Nav2 takes."""
-    inner = [name.value for name, _ in value.value] if isinstance(value, yaml.MappingNode) else []
-    return "ros__parameters" in inner and not key.value.endswith(("navmetrics", "*"))
+    """ROS takes a key twice, and a robot's launch must not fail on a file that Nav2 takes."""
+    inner = value.value if isinstance(value, yaml.MappingNode) else []
+    if not inner or str(key.value).endswith(("navmetrics", "*", "ros__parameters")):
+        return False
+    return all(name.value == "ros__parameters" or _is_another_node(name, v) for name, v in inner)
+
+
+def _merged(first: Any, second: Any) -> Any:
+    if not (isinstance(first, dict) and isinstance(second, dict)):
+        return second
+    return first | {key: _merged(first.get(key), value) for key, value in second.items()}
 
 
 def _touch(left: Any, right: Any) -> bool:

@@ -121,6 +121,7 @@ def nested(text, *names):
         NAV2,
         NAV2.replace("\n", "\r\n"),
         nested(NAV2, "/**"),
+        NAV2 + "global_costmap: {global_costmap: {ros__parameters: {width: 3}}}",
         nested(NAV2, "amr1") + nested(NAV2.replace("0.35", "0.1"), "amr2"),
     ],
 )
