@@ -4,14 +4,12 @@ import os
 from pathlib import Path
 
 from ament_index_python.packages import get_packages_with_prefixes
-from launch import LaunchDescription
 from launch.actions import (
-    DeclareLaunchArgument,
     ExecuteProcess,
-    GroupAction,
     IncludeLaunchDescription,
     LogInfo,
     OpaqueFunction,
+    SetLaunchConfiguration,
     Shutdown,
 )
 from launch.conditions import IfCondition
@@ -22,6 +20,7 @@ from launch_ros.actions import Node, SetParameter
 from launch_ros.parameter_descriptions import ParameterFile
 
 from navmetrics_ros.launching import simulation
+from navmetrics_ros.launching.scope import scoped_launch
 from navmetrics_ros.launching.simulated_nav2 import SimulatedNav2
 
 HERE = Path(__file__).absolute().parent
@@ -157,18 +156,17 @@ def simulator(context):
     ]
 
 
-def generate_launch_description():
-    evaluator = PythonLaunchDescriptionSource(str(HERE / "evaluator.launch.py"))
-    scoped = [
-        *(
-            DeclareLaunchArgument(name, default_value=default, description=text)
-            for name, (default, text) in ARGUMENTS.items()
-        ),
+def everything(_):
+    return [
         OpaqueFunction(function=settle_arguments),
         OpaqueFunction(function=simulator),
+        SetLaunchConfiguration("nav2_params_file", ""),  # the evaluator asks the Nav2 that runs
         # Last, since they reach every node after them.
         SetParameter("topics.odom", LaunchConfiguration("pose")),
         SetParameter("run.stop_at_rest", LaunchConfiguration("stop_at_rest")),
-        IncludeLaunchDescription(evaluator),
+        IncludeLaunchDescription(PythonLaunchDescriptionSource(str(HERE / "evaluator.launch.py"))),
     ]
-    return LaunchDescription([GroupAction(scoped)])
+
+
+def generate_launch_description():
+    return scoped_launch(ARGUMENTS, everything)

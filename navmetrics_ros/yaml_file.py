@@ -74,12 +74,15 @@ class _TextLoader(yaml.BaseLoader):
         return mapping
 
 
-def _is_another_node(key: Any, value: Any) -> bool:
+def _is_another_node(key: Any, value: Any, levels: int = 5) -> bool:
     """ROS takes a key twice, and a robot's launch must not fail on a file that Nav2 takes."""
-    inner = value.value if isinstance(value, yaml.MappingNode) else []
+    inner = value.value if levels and isinstance(value, yaml.MappingNode) else []
     if not inner or str(key.value).endswith(("navmetrics", "*", "ros__parameters")):
         return False
-    return all(name.value == "ros__parameters" or _is_another_node(name, v) for name, v in inner)
+    return all(
+        name.value == "ros__parameters" or _is_another_node(name, v, levels - 1)
+        for name, v in inner
+    )
 
 
 def _merged(first: Any, second: Any) -> Any:

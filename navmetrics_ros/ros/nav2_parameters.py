@@ -24,7 +24,7 @@ _FIELDS |= {7: "integer_array_value", 8: "double_array_value", 9: "string_array_
 Values = dict[str, Any]
 
 
-class _Server:
+class _Nav2Node:
     """One of Nav2's nodes, and when it is next to be read."""
 
     def __init__(self, node: Any, name: str) -> None:
@@ -44,7 +44,7 @@ class Nav2Reader:
         self, node: Any, calls: Calls, deliver: Callable[[dict[str, Values]], None]
     ) -> None:
         self._calls, self._deliver = calls, deliver
-        self._servers = {key: _Server(node, name) for key, name in NODES.items()}
+        self._servers = {key: _Nav2Node(node, name) for key, name in NODES.items()}
         self._values: dict[str, Values] = {}
         self._events = node.create_subscription(
             ParameterEvent, "/parameter_events", lambda _: None, _EVENTS, callback_group=PARKED
@@ -78,7 +78,7 @@ class Nav2Reader:
             self._deliver(self._values)
 
 
-def _read(server: _Server) -> Conversation[Values]:
+def _read(server: _Nav2Node) -> Conversation[Values]:
     """One name that is undeclared, or has no value yet, empties the whole reply."""
     listed = yield server.lists, ListParameters.Request()
     names = sorted(filter(is_wanted, listed.result.names))[:_MOST_NAMES]

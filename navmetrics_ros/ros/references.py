@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from navmetrics_ros.core.engine import Engine
-from navmetrics_ros.core.run import Source
+from navmetrics_ros.core.run import Kind, Source
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.tracking.queries import Answer, Query, RouteQuery
 from navmetrics_ros.inputs.maps import LatestMap
@@ -26,7 +26,7 @@ class References:
 
     def __init__(self, node: Any, settings: Settings, calls: Calls) -> None:
         self.maps = LatestMap(settings)
-        self._sources = settings.reference.sources
+        self._node, self._sources = node, settings.reference.sources
         self._terrain: Terrain | None = None
         self._terrain_s = 0.0
         self._answers: deque[Answer] = deque()
@@ -66,9 +66,10 @@ class References:
             self._answers.append(Answer(query.token, reason=self.maps.problem))
 
     def _planner_state(self) -> str | None:
-        """Someone else's planner may have a map of its own, but only a path shows that."""
-        unproven = self.maps.problem and not self._nav2.has_planned
-        doubt = "no map is known, and the reference planner has given no path" if unproven else None
+        """Someone else's planner may have a map of its own, if there is a Nav2 at all."""
+        navigator = self._node.count_publishers(f"{Kind.TO_POSE}/_action/status")
+        unproven = self.maps.problem and not (navigator or self._nav2.has_planned)
+        doubt = "there is no map and no Nav2 for the reference planner" if unproven else None
         return self._nav2.planner_problem() or doubt
 
     def check(self) -> Check:

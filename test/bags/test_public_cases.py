@@ -27,7 +27,14 @@ CASES = {
     "route_aborted.mcap": [("aborted", 9.414, 10.05)],
     "elevator_in_goal.mcap": [("arrived", 11, None)],
 }
-ORDINARY = {"battery_sparse", "goal_unknown", "via_unknown", "length_from_plan", "no_contact_topic"}
+ORDINARY = {
+    "radius_assumed",
+    "battery_sparse",
+    "goal_unknown",
+    "via_unknown",
+    "length_from_plan",
+    "no_contact_topic",
+}
 
 
 @pytest.mark.parametrize("name", CASES)

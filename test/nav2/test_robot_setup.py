@@ -9,6 +9,7 @@ from pytest import approx
 from navmetrics_ros import Planner, load_map, score_bag
 from support.gap import FOOTPRINT
 from support.graph import call
+from support.needs import need_bags
 from support.real_nav2 import room, settled
 
 COSTMAPS = ("global_costmap/global_costmap", "local_costmap/local_costmap")
@@ -59,9 +60,10 @@ def test_a_wide_robot_with_a_wide_tolerance(beside_nav2, ros2, tmp_path, namespa
     doctor = ros2("run", "navmetrics_ros", "navmetrics", "doctor", "--json", env=nav2.environment)
     assert doctor.wait() == 0
     assert json.loads(doctor.output)["robot_setup"] == run["robot_setup"]
-    # A bag that `ros2 bag record` made with no evaluator has only the published footprints.
+    need_bags()
     (bag,) = (tmp_path / "bags").iterdir()
     assert score_bag(bag)[0].robot_setup == run["robot_setup"]
+    # A bag that was recorded with no evaluator has only the published footprints.
     (seen,) = score_bag(without(bag, "nav2_parameters", tmp_path / "bare.db3"))
     assert seen.robot_setup["footprint"] == {"value": FOOTPRINT, "source": "published_footprint"}
 

@@ -10,6 +10,7 @@ from navmetrics_ros import score_bag
 from support import gap
 from support.fake_nav2 import Robot
 from support.graph import need_ros, qos, until
+from support.needs import need_bags
 
 
 @pytest.fixture
@@ -73,6 +74,7 @@ def test_it_follows_a_nav2_that_starts_later_and_its_recording_scores_alike(grap
     narrow = listener.run(1, lambda run: run["spl"] is not None)
     assert narrow["optimal_length_m"] == approx(gap.THROUGH_M)
     assert node.stop() == 0
+    need_bags()
     again = score_bag(next(folder.iterdir()))
     assert [run.robot_setup for run in again] == [wide["robot_setup"], narrow["robot_setup"]]
 

@@ -131,6 +131,13 @@ def test_a_planner_that_is_slow_fails_dies_and_comes_back_blocks_nothing(graph):
     until(lambda: listener.summaries[-1]["runs"] == 4, "each run to be counted once")
 
 
+def test_a_planner_with_no_map_and_no_nav2_is_not_said_to_give_the_length(graph):
+    Planner(graph, REFERENCE)
+    graph.evaluator()
+    status = graph.listen().diagnostic("reference", "no map and no Nav2")
+    assert (status.level, "comes from" in status.message) == (b"\1", False)
+
+
 def test_a_planner_that_never_answers_is_given_up(graph):
     Planner(graph, REFERENCE).may_answer.clear()
     graph.evaluator({"reference.timeout_s": 0.5})
