@@ -1,6 +1,5 @@
 """Tells the robot's localiser where a teleport has put it."""
 
-import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,8 +12,8 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from navmetrics_ros.benchmark.estimate import TfEstimate
 from navmetrics_ros.benchmark.scenarios import ScenarioPose
 from navmetrics_ros.benchmark.teleport import TeleportError
-from navmetrics_ros.core.observations import Transform
 from navmetrics_ros.inputs.decoder import MessageError
+from navmetrics_ros.inputs.fields import links_from_ros
 from navmetrics_ros.ros.benchmark.drivers import Driver, planar
 from navmetrics_ros.ros.benchmark.waiting import Waiter
 from navmetrics_ros.ros.outputs import latched
@@ -77,7 +76,7 @@ class Relocaliser:
             return
 
         def take(message: Any, *, static: bool) -> None:
-            estimate.add(map(_transform_from_ros, message.transforms), static=static)
+            estimate.add(links_from_ros(message), static=static)
 
         subscriptions = [
             node.create_subscription(kind, topic, partial(take, static=static), qos)
@@ -97,10 +96,3 @@ def _initial_pose(pose: ScenarioPose, frame: str) -> Any:
     for index in (0, 7, 35):  # x, y and yaw
         message.pose.covariance[index] = _SIGMA**2
     return message
-
-
-def _transform_from_ros(link: Any) -> Transform:
-    at, q, stamp = link.transform.translation, link.transform.rotation, link.header.stamp
-    yaw = math.atan2(2 * (q.w * q.z + q.x * q.y), 1 - 2 * (q.y**2 + q.z**2))
-    parent, child = link.header.frame_id.lstrip("/"), link.child_frame_id.lstrip("/")
-    return Transform(parent, child, at.x, at.y, yaw, stamp_s=stamp.sec + stamp.nanosec / 1e9)
