@@ -1,5 +1,6 @@
 """Settings from YAML files and robot profiles, and the files that ship with the package."""
 
+import logging
 import os
 import re
 from collections import defaultdict
@@ -14,6 +15,7 @@ from navmetrics_ros.core.settings.tags import PREFIX
 from navmetrics_ros.errors import SettingsError
 from navmetrics_ros.yaml_file import read_yaml
 
+_log = logging.getLogger(__name__)
 _MAX_KEYS = 10_000
 _MAX_KEY_CHARACTERS = 1000
 _NAV2_NODES = ("/global_costmap", "/local_costmap", "/controller_server", "/velocity_smoother")
@@ -68,10 +70,9 @@ def nav2_sections(path: Path, namespace: str | None) -> dict[str, dict[str, obje
     wanted = f"/{(namespace or '').strip('/')}".rstrip("/")
     # nav2_bringup puts a file with no namespaces under the robot's.
     if wanted not in robots and len(robots) > 1 and "" not in robots:
-        raise SettingsError(
-            f"{path} is for several robots ({', '.join(sorted(robots))}); "
-            "pick one with topics.namespace"
-        )
+        names = ", ".join(sorted(robots))
+        _log.warning("%s is for several robots (%s); pick one with topics.namespace", path, names)
+        return {}
     home = wanted if wanted in robots else min(robots, default="")
     nodes: dict[str, dict[str, object]] = {}
     for owner in sorted(sections, key=lambda owner: "*" not in owner):

@@ -61,7 +61,8 @@ class _TextLoader(yaml.BaseLoader):
                     f"the comma in {last.value[:30]},{key.value[:30]} ends the value {where}; "
                     "write a decimal point, and no separators"
                 )
-            if key.value in seen and not (self._foreign or _is_another_node(key, value)):
+            for_all = key.value == "/**"
+            if key.value in seen and not (self._foreign or for_all or _is_another_node(key, value)):
                 raise yaml.YAMLError(f"{key.value[:60]!r} stands twice {where}")
             seen.add(key.value)
             last = value

@@ -11,6 +11,7 @@ from navmetrics_ros.inputs.selection import (
     pick_namespace,
     public_name,
     resolve,
+    robot_namespaces,
     select_inputs,
 )
 from navmetrics_ros.inputs.specs import FILTER_INFO, INPUTS, KEEPOUT
@@ -36,9 +37,10 @@ def select(bag: Bag, settings: Settings) -> tuple[str, Selection]:
     selection = select_inputs(topics, settings, namespace)
     if selection.of(FILTER_INFO):  # which grid it names shows only once it is read
         used = {source.topic for source in selection.inputs}
-        grids = [
-            name for name, kind in topics.items() if kind in KEEPOUT.types and name not in used
-        ]
+        robots = [f"{other}/" for other in robot_namespaces(topics) if other]
+        others = tuple(other for other in robots if not f"{namespace}/".startswith(other))
+        grids = [n for n, kind in topics.items() if kind in KEEPOUT.types and n not in used]
+        grids = [name for name in grids if not name.startswith(others)]
         selection = select_inputs(topics, settings, namespace, grids)
     selection.inputs = [source for source in selection.inputs if source.topic in topics]
     return namespace, selection

@@ -134,8 +134,12 @@ class Warn(Enum):
         "be wrong; set robot.radius_m or robot.nav2_params_file"
     )
     RADIUS_DISAGREES = "the radius is set to {:g} m, but Nav2's is {:g} m; the setting is used"
+    FOOTPRINT_OFF_CENTRE = (
+        "the optimal path is for a radius of {:g} m about the base, as Nav2's is, but the robot is "
+        "{:g} m wide and may not fit where it leads; set robot.radius_m to half that"
+    )
     KEEPOUT_UNHEARD = (
-        "Nav2's keep-out mask {} was not heard, so the optimal path may cross a zone; "
+        "Nav2's keep-out mask ({}) was not heard, so the optimal path may cross a zone; "
         "record it, or set reference.keepout_file"
     )
     MAP_FRAME_ASSUMED = "no transform to the map file, so its frame is taken to be {}"

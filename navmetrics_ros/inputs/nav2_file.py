@@ -1,5 +1,6 @@
 """Nav2's params file, as an observation."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -9,7 +10,10 @@ from navmetrics_ros.core.robot.learner import SetupLearner
 from navmetrics_ros.core.robot.nav2_parameters import Parameters, nav2_setup
 from navmetrics_ros.core.robot.setup import RobotSetup
 from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.reference.grid import MapError
 from navmetrics_ros.reference.source import read_map_setting
+
+_log = logging.getLogger(__name__)
 
 
 def read_nav2_file(settings: Settings, namespace: str | None) -> obs.Nav2Parameters:
@@ -20,7 +24,7 @@ def read_nav2_file(settings: Settings, namespace: str | None) -> obs.Nav2Paramet
     nodes = nav2_sections(path, namespace)
     # A launch file often fills in the mask's path. Without it, the mask's topic has to serve.
     files = [file for name in _mask_files(nodes) if (file := path.parent / name).is_file()]
-    masks = tuple(_mask(file, settings) for file in files)
+    masks = tuple(filter(None, (_mask(file, settings) for file in files)))
     return obs.Nav2Parameters(nodes, from_file=True, masks=masks)
 
 
@@ -31,8 +35,12 @@ def configured_setup(settings: Settings) -> RobotSetup:
     return learner.setup
 
 
-def _mask(file: Path, settings: Settings) -> obs.FilterMask:
-    grid = read_map_setting(str(file), settings)
+def _mask(file: Path, settings: Settings) -> obs.FilterMask | None:
+    try:
+        grid = read_map_setting(str(file), settings)
+    except MapError as error:  # the file may only have been inherited from Nav2's launch
+        _log.warning("Nav2's keep-out mask is not used: %s", error)
+        return None
     return obs.FilterMask(str(file), lambda: grid)
 
 

@@ -10,6 +10,7 @@ from navmetrics_ros.present.text import table
 _TITLES = {
     "radius_m": "radius {:g} m",
     "footprint": "footprint {}",
+    "clearance_radius_m": "radius for clearance {:g} m",
     "goal_tolerance_m": "goal tolerance {:g} m",
     "top_speed_m_s": "top speed {:g} m/s",
     "keepout": "keep-out mask {}",

@@ -71,7 +71,7 @@ class ReferencePlanner:
     @property
     def is_adjusting(self) -> bool:
         """Whether it is about to be ready."""
-        if not self.is_there or self._failed or self._sent is None:
+        if not self.is_there or self._failed or self._sent is None or self._maps.problem:
             return False
         return self._radius_m != self._wanted.radius_m or time.monotonic() < self._ready_s
 

@@ -121,6 +121,7 @@ def nested(text, *names):
         NAV2,
         NAV2.replace("\n", "\r\n"),
         nested(NAV2, "/**"),
+        NAV2 + "/**: {ros__parameters: {a: 1}}\n/**: {ros__parameters: {b: 1}}",
         NAV2 + "global_costmap: {global_costmap: {ros__parameters: {width: 3}}}",
         nested(NAV2, "amr1") + nested(NAV2.replace("0.35", "0.1"), "amr2"),
     ],
@@ -134,8 +135,17 @@ def test_nav2s_params_file(tmp_path, text, option):
     assert {entry["source"] for entry in run.robot_setup.values()} == {"params_file"}
 
 
-@pytest.mark.parametrize("enabled", [True, False])
-def test_the_mask_that_a_params_file_names(tmp_path, enabled):
+@pytest.mark.parametrize(
+    ("enabled", "image", "recorded", "used", "warned"),
+    [
+        (True, True, False, True, False),
+        (False, True, True, False, False),
+        (True, False, True, True, False),
+        (True, False, False, False, True),
+        ("KEEPOUT_ZONE_ENABLED", False, False, False, False),
+    ],
+)
+def test_the_mask_that_a_params_file_names(tmp_path, enabled, image, recorded, used, warned):
     (path := tmp_path / "nav2.yaml").write_text(f"""
         global_costmap/global_costmap:
           ros__parameters:
@@ -148,23 +158,37 @@ def test_the_mask_that_a_params_file_names(tmp_path, enabled):
         mask_server:
           ros__parameters: {{topic_name: mask, yaml_filename: {gap.write_mask(tmp_path).name}}}
     """)
-    length_m = gap.round_the_wall_m(0.2) if enabled else gap.THROUGH_M
-    assert scored(recording(), tmp_path, config=path).optimal_length_m == approx(
-        length_m, abs=0.005
-    )
+    if not image:
+        (tmp_path / "m.png").unlink()
+    bag = recording(before=zones("/mask", info=recorded, mask=recorded))
+    run = scored(bag, tmp_path, config=path)
+    length_m = gap.round_the_wall_m(0.2) if used else gap.THROUGH_M
+    assert run.optimal_length_m == approx(length_m, abs=0.005)
+    assert ("keepout_unheard" in run.warning_codes) == warned
 
 
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("label: x", "no Nav2 params file"),
-        (nested(NAV2, "amr1") + nested(NAV2, "amr2"), "several robots"),
-    ],
-)
-def test_a_params_file_that_cannot_be_used(tmp_path, text, cause):
-    (path := tmp_path / "nav2.yaml").write_text(text)
-    with pytest.raises(SettingsError, match=cause):
+def test_a_file_that_is_not_nav2s(tmp_path):
+    (path := tmp_path / "nav2.yaml").write_text("label: x")
+    with pytest.raises(SettingsError, match="no Nav2 params file"):
         scored(recording(), tmp_path, settings={"robot.nav2_params_file": str(path)})
+
+
+def test_a_file_for_other_robots_is_named_and_not_used(tmp_path, caplog):
+    (path := tmp_path / "nav2.yaml").write_text(nested(NAV2, "amr1") + nested(NAV2, "amr2"))
+    assert "radius_assumed" in scored(recording(), tmp_path, config=path).warning_codes
+    assert "several robots (/amr1, /amr2)" in caplog.text
+
+
+def test_another_robots_mask_is_not_used(tmp_path):
+    def before(bag):
+        for robot, cells in (("/amr2", gap.cells(wall=False)), ("/amr1", 0 * gap.cells())):
+            bag.add(f"{robot}/info", INFO, filter_mask_topic="keepout_filter_mask").stop(robot)
+            grid(bag, f"{robot}/keepout_filter_mask", cells).start(0.0, robot).stop(robot)
+
+    path = recording(0.2, "/amr1", before).mcap(tmp_path / "run.mcap")
+    run = replay(path, load_settings(overrides={"topics.namespace": "amr1"})).runs[-1]
+    assert run.robot_setup["keepout"]["value"] == "/amr1/keepout_filter_mask"
+    assert run.optimal_length_m == approx(gap.THROUGH_M)
 
 
 @pytest.mark.parametrize(("footprint", "radius_m"), [(None, "0.22"), (gap.FOOTPRINT, "0.35")])

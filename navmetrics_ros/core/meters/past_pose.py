@@ -2,7 +2,7 @@
 
 import math
 
-from navmetrics_ros.core.geometry import Placement, compose
+from navmetrics_ros.core.geometry import Placement, compose, inverse
 from navmetrics_ros.core.meters import pose_log
 from navmetrics_ros.core.meters.motion import Motion
 from navmetrics_ros.core.observations import Pose
@@ -33,9 +33,13 @@ def pose_at(motion: Motion, pose: Pose, stamp_s: float) -> Placement | None:
 
 
 def base_at(motion: Motion, locator: Locator, frame: str, stamp_s: float) -> Placement | None:
-    """The same in the map's frame, or in odometry's."""
+    """The same in the map's frame or in odometry's, as Nav2 has it."""
     pose = locator.pose
     if pose is None or (then := pose_at(motion, pose, stamp_s)) is None:
         return None
     by = locator.correction(frame)
+    on_map = pose.frame == frame == locator.map_frame
+    if on_map and (base := locator.tree.lookup(frame, pose.child_frame)):
+        # Nav2 goes by tf, which a motion capture's or a simulator's pose need not match.
+        by = compose(base.from_above(), inverse(pose[1:4]))
     return by and compose(by, then)

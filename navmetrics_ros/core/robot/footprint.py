@@ -30,6 +30,13 @@ class Footprint:
         return max((math.hypot(*corner) for corner in self.corners), default=self.radius_m)
 
     @cached_property
+    def width_m(self) -> float:
+        """The least, measured square to a side."""
+        corners = np.array([complex(*corner) for corner in self.corners])
+        widths_m = (np.ptp((corners / direction).imag) for _, direction, _ in self._sides)
+        return round(float(min(widths_m, default=2 * self.radius_m)), 3)
+
+    @cached_property
     def _sides(self) -> list[tuple[complex, complex, float]]:
         """Each side's start, direction and length."""
         starts = [complex(*corner) for corner in self.corners]

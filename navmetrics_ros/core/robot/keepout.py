@@ -45,5 +45,6 @@ class Keepouts:
         return [info.mask_topic for info in used or infos]
 
     def mask_on(self, topic: str) -> FilterMask | None:
-        found = (mask for name, mask in self._masks.items() if same_topic(name, topic))
-        return self._masks.get(topic) or next(found, None)
+        """A relative name is the robot's own before it is the root's."""
+        found = [name for name in self._masks if same_topic(name, topic)]
+        return self._masks.get(topic) or self._masks.get(max(found, key=len, default=""))

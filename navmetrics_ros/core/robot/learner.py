@@ -47,7 +47,10 @@ class SetupLearner:
 
     def on_parameters(self, parameters: obs.Nav2Parameters) -> None:
         source = FoundIn.PARAMS_FILE if parameters.from_file else FoundIn.NAV2
-        self._told[source] = nav2_setup(parameters.nodes)
+        before, self._told[source] = self._told[source], nav2_setup(parameters.nodes)
+        for name, footprint in before.footprints.items():
+            if footprint != self._told[source].footprints.get(name):  # what was published is old
+                self._published[name] = PublishedOutline()
         self._file_masks = parameters.masks or self._file_masks
         self._update()
 
@@ -81,14 +84,15 @@ class SetupLearner:
         shapes = list(self._nav2_shapes())
         # The robot goes nowhere that either costmap forbids.
         widest = max(shapes, key=lambda shape: shape[0].radius_m, default=None)
-        polygon = next((shape for shape in shapes if shape[0].corners), None)
-        (disc, radius_from), (footprint, outline_from) = self._shapes(widest, polygon)
+        outline = next(iter(sorted(shapes, key=lambda shape: not shape[0].corners)), None)
+        (disc, radius_from), (footprint, outline_from) = self._shapes(widest, outline)
         tolerance_m, tolerance_from = self._first(lambda told: told.goal_tolerance_m)
         speed_m_s, speed_from = self._first(lambda told: told.top_speed_m_s)
         masks, masks_from, unheard = self._masks()
         sources = {
             "radius_m": radius_from,
             "footprint": outline_from if footprint.corners else None,
+            "clearance_radius_m": None if footprint.corners or footprint == disc else outline_from,
             "goal_tolerance_m": tolerance_from,
             "top_speed_m_s": speed_from,
             "keepout": masks_from,
@@ -116,7 +120,7 @@ class SetupLearner:
             elif told and source:
                 yield told, source
 
-    def _shapes(self, widest: Shape | None, polygon: Shape | None) -> tuple[Shape, Shape]:
+    def _shapes(self, widest: Shape | None, outline: Shape | None) -> tuple[Shape, Shape]:
         """The one for paths, and the one for clearance."""
         settings = self._settings
         robot, disc = settings.robot, Footprint(settings.robot.radius_m)
@@ -126,15 +130,14 @@ class SetupLearner:
             own = (Footprint.polygon(corners), FoundIn.SETTING)
             return (disc, FoundIn.SETTING) if chosen else own, own
         if chosen:
-            agrees = polygon and abs(polygon[0].radius_m - disc.radius_m) <= SAME_RADIUS_M
             own = (disc, FoundIn.SETTING)
-            return own, polygon if polygon and agrees else own
+            return own, outline if outline and _fits(outline[0], disc.radius_m) else own
         best = widest or (disc, FoundIn.ASSUMED if assumed else FoundIn.PROFILE)
-        return best, polygon or best
+        return best, outline or best
 
     def mask_topics(self) -> list[str]:
         """Those that Nav2's keep-out filters name, as it spells them."""
-        return self._keepouts.topics(self._told[FoundIn.NAV2].keepouts)
+        return self._keepouts.topics(self._first(lambda told: told.keepouts)[0])
 
     def _masks(self) -> tuple[tuple[obs.FilterMask, ...], FoundIn | None, tuple[str, ...]]:
         """The masks, their source, and the topics of those that have not come."""
@@ -148,4 +151,14 @@ class SetupLearner:
         if not masks and self._file_masks and self._told[FoundIn.NAV2].keepouts != ():
             return self._file_masks, FoundIn.PARAMS_FILE, ()
         unheard = tuple(topic for topic, mask in found.items() if mask not in masks)
+        from_file = self._told[FoundIn.PARAMS_FILE]
+        # Where a running Nav2's filter has no info, it has no mask either.
+        if not found and from_file.has_zones and self._told[FoundIn.NAV2].keepouts is None:
+            unheard = from_file.keepouts or ()
         return masks, FoundIn.NAV2 if masks else None, unheard
+
+
+def _fits(footprint: Footprint, radius_m: float) -> bool:
+    """Whether it is a polygon that someone who set this radius may have meant."""
+    low_m, high_m = footprint.radius_m - SAME_RADIUS_M, footprint.width_m / 2 + SAME_RADIUS_M
+    return bool(footprint.corners) and low_m <= radius_m <= high_m

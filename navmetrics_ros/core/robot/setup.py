@@ -14,6 +14,8 @@ from navmetrics_ros.core.warnings import RunWarning, Warn
 SAME_RADIUS_M = 0.03
 # A goal checker stops looking once it is inside, and the robot may drift as it turns.
 _BEYOND_TOLERANCE_M = 0.1
+_OFF_CENTRE_M = 0.05
+_ALWAYS_TOLD = ("radius_m", "goal_tolerance_m", "top_speed_m_s")  # by a Nav2, once it is heard
 
 
 class FoundIn(str, Enum):
@@ -61,6 +63,7 @@ class RobotSetup:
         values = {
             "radius_m": self.paths.radius_m,
             "footprint": list(map(list, self.footprint.corners)),
+            "clearance_radius_m": self.footprint.radius_m,
             "goal_tolerance_m": self.goal_tolerance_m,
             "top_speed_m_s": self.top_speed_m_s,
             "keepout": masks or self.chosen.reference.keepout_file,
@@ -70,16 +73,20 @@ class RobotSetup:
     def doubts(self) -> Iterator[RunWarning]:
         """Of any length or clearance that rests on it."""
         radius_m, nav2_m = self.paths.radius_m, self.nav2_radius_m
+        half_m = self.footprint.width_m / 2
+        meant = self.footprint.corners and abs(half_m - radius_m) <= SAME_RADIUS_M
         if self.sources["radius_m"] is FoundIn.ASSUMED:
             yield Warn.RADIUS_ASSUMED(radius_m)
-        elif nav2_m is not None and abs(nav2_m - radius_m) > SAME_RADIUS_M:
+        elif nav2_m is not None and abs(nav2_m - radius_m) > SAME_RADIUS_M and not meant:
             yield Warn.RADIUS_DISAGREES(radius_m, nav2_m)
+        elif half_m > radius_m + _OFF_CENTRE_M:
+            yield Warn.FOOTPRINT_OFF_CENTRE(radius_m, self.footprint.width_m)
         for topic in self.unheard_masks:
             yield Warn.KEEPOUT_UNHEARD(topic[:200])
 
     def knows_more_than(self, old: "RobotSetup") -> bool:
         """Whether it differs because something was heard at last, and not because it changed."""
         guessed = (FoundIn.ASSUMED, FoundIn.PROFILE, FoundIn.PARAMS_FILE, None)
-        before = [old.sources.get(name) for name in self.sources]
-        news = zip(before, self.sources.values(), strict=True)
-        return any(was in guessed and was is not now for was, now in news)
+        news = ((old.sources.get(name), self.sources.get(name)) for name in _ALWAYS_TOLD)
+        came = len(self.unheard_masks) < len(old.unheard_masks)
+        return came or any(was in guessed and was is not now for was, now in news)

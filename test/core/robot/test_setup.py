@@ -167,3 +167,45 @@ def test_a_run_takes_what_is_learnt_late_but_not_a_later_change():
     assert run.robot_setup["radius_m"]["value"] == 0.1
     assert run.min_clearance_m == approx(0.2, abs=0.02)  # and not 0.08, as for the assumed disc
     assert "radius_assumed" not in run.warning_codes
+
+
+def test_a_shelf_that_is_picked_up_late_does_not_change_the_way_behind():
+    robot = SimRobot(UNSET, walls=(*HALL, (0.5, 0.45, 1.0, 1.0)))
+    robot.feed(nav2(0.2))
+    robot.start((4, 0))
+    robot.go(4)
+    show(robot, FOOTPRINT, "map")
+    run = robot.stop()
+    assert (run.robot_setup["radius_m"]["value"], kinds(run)) == (0.2, [])
+    assert run.min_clearance_m == approx(0.25, abs=0.02)
+
+
+def test_an_off_centre_footprint_is_a_warning_until_the_radius_is_set():
+    told = nav2([[0.62, 0.35], [0.62, -0.35], [-0.1, -0.35], [-0.1, 0.35]])
+    assert radius_of(told) == (0.1, "nav2", "footprint_off_centre")
+    assert radius_of(told, overrides={"robot.radius_m": 0.35}) == (0.35, "setting")
+
+
+def test_of_two_discs_clearance_is_from_the_local_one():
+    learner = SetupLearner(load_settings())
+    costmaps = {"global_costmap": {"robot_radius": 0.4}, "local_costmap": {"robot_radius": 0.22}}
+    learner.on_parameters(obs.Nav2Parameters(costmaps))
+    assert (learner.setup.paths.radius_m, learner.setup.footprint.radius_m) == (0.4, 0.22)
+    assert learner.setup.as_field()["clearance_radius_m"]["value"] == 0.22
+
+
+def test_a_published_footprint_lies_where_tf_has_the_robot_and_not_where_it_truly_is():
+    robot = Script(at=(1.0, 0.0))
+    robot.wait(0.5)
+    robot.feed(obs.Transforms((obs.Transform("map", "base", 1.0, 0.12, 0.0),)))
+    corners = published(FOOTPRINT, 1 + 0.12j)
+    robot.feed(obs.PublishedFootprint("global_costmap", EPOCH_S + robot.time_s, "map", corners))
+    assert robot.engine.robot.setup.paths.radius_m == approx(0.35, abs=0.001)
+
+
+def test_a_new_parameter_outranks_what_was_published_before_it():
+    robot = SimRobot(UNSET)
+    robot.feed(nav2(0.4))
+    show(robot, 0.4, "map")
+    robot.feed(nav2(0.2))
+    assert robot.engine.robot.setup.paths.radius_m == 0.2
