@@ -8,7 +8,6 @@ from launch.actions import (
     ExecuteProcess,
     IncludeLaunchDescription,
     LogInfo,
-    OpaqueFunction,
     SetLaunchConfiguration,
     Shutdown,
 )
@@ -156,17 +155,14 @@ def simulator(context):
     ]
 
 
-def everything(_):
-    return [
-        OpaqueFunction(function=settle_arguments),
-        OpaqueFunction(function=simulator),
+def generate_launch_description():
+    return scoped_launch(
+        ARGUMENTS,
+        settle_arguments,
+        simulator,
         SetLaunchConfiguration("nav2_params_file", ""),  # the evaluator asks the Nav2 that runs
         # Last, since they reach every node after them.
         SetParameter("topics.odom", LaunchConfiguration("pose")),
         SetParameter("run.stop_at_rest", LaunchConfiguration("stop_at_rest")),
         IncludeLaunchDescription(PythonLaunchDescriptionSource(str(HERE / "evaluator.launch.py"))),
-    ]
-
-
-def generate_launch_description():
-    return scoped_launch(ARGUMENTS, everything)
+    )

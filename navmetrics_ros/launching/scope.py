@@ -1,16 +1,14 @@
 """Launch files that leave nothing behind for the one that is included next."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction
 
 
-def scoped_launch(
-    arguments: Mapping[str, tuple[str | None, str]], actions: Callable[..., Any]
-) -> Any:
-    """`arguments` are each a default and a description. `actions` is called with the context.
+def scoped_launch(arguments: Mapping[str, tuple[str | None, str]], *actions: Any) -> Any:
+    """`arguments` are each a default and a description. An action may be a function of the context.
 
     Outside a group they are global, and an empty `params_file` would replace Nav2's default.
     """
@@ -18,4 +16,5 @@ def scoped_launch(
         DeclareLaunchArgument(name, default_value=default, description=text)
         for name, (default, text) in arguments.items()
     ]
-    return LaunchDescription([GroupAction([*declared, OpaqueFunction(function=actions)])])
+    steps = [OpaqueFunction(function=step) if callable(step) else step for step in actions]
+    return LaunchDescription([GroupAction([*declared, *steps])])

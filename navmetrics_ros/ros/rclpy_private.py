@@ -60,11 +60,15 @@ class RequestWait:
     """
 
     def __init__(self, node: Any) -> None:
-        self._services = [service.handle for service in node.services]
+        self._node, self._services = node, [service.handle for service in node.services]
         self._topics = [s.handle for s in node.subscriptions if s.callback_group is not PARKED]
         self._set = rclpy_implementation.WaitSet(
             len(self._topics), 0, 0, 0, len(self._services), 0, node.context.handle
         )
+
+    @property
+    def is_outdated(self) -> bool:
+        return sum(1 for _ in self._node.services) != len(self._services)
 
     def wait(self, seconds: float) -> bool:
         """Whether one of them has something for the executor."""

@@ -13,6 +13,7 @@ from lifecycle_msgs.srv import ChangeState, GetState
 from nav_msgs.msg import OccupancyGrid
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
+from std_srvs.srv import Trigger
 
 from navmetrics_ros.core.robot.setup import PathRules
 from navmetrics_ros.inputs.maps import LatestMap
@@ -43,6 +44,7 @@ class ReferencePlanner:
         costmap = f"{NAMESPACE}/global_costmap/global_costmap"
         self._set = node.create_client(SetParameters, f"{costmap}/set_parameters")
         self._publisher: Any = None
+        self._is_active: Any = None
         self._sent: Terrain | None = None
         self._wanted = PathRules()
         self._radius_m: float | None = None  # that it is known to have
@@ -55,6 +57,9 @@ class ReferencePlanner:
         if not self.is_there:
             self._radius_m = None
             return
+        self._is_active = self._is_active or self._node.create_service(
+            Trigger, f"{NAMESPACE}/lifecycle_manager/is_active", self._on_is_active
+        )
         if (terrain := self._maps.terrain(rules.masks)) is None:
             return
         now_s, sent = time.monotonic(), self._sent
@@ -84,6 +89,12 @@ class ReferencePlanner:
         if self.is_adjusting or self._radius_m is None:
             return "the reference planner is starting"
         return None if rules in (None, self._wanted) else "the robot's size or zones have changed"
+
+    def _on_is_active(self, _: Any, response: Any) -> Any:
+        """As Nav2's lifecycle manager answers, for scripts that wait for the planner."""
+        response.message = self.problem(None) or ""
+        response.success = not response.message
+        return response
 
     def _send(self, terrain: Terrain) -> None:
         self._publisher = self._publisher or self._node.create_publisher(

@@ -66,7 +66,7 @@ class Spinner:
     def __init__(self, node: Any) -> None:
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)
-        self._requests = RequestWait(node)
+        self._node, self._requests = node, RequestWait(node)
 
     def spin_for(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -77,6 +77,8 @@ class Spinner:
     def serve_for(self, seconds: float) -> None:
         """Cheaper than `spin_for`, for a node that has no timer and is waiting for no response."""
         deadline = time.monotonic() + seconds
+        if self._requests.is_outdated:
+            self._requests = RequestWait(self._node)
         while self._requests.wait(deadline - time.monotonic()):
             self._executor.spin_once(timeout_sec=0.0)
             if time.monotonic() >= deadline:
