@@ -115,7 +115,9 @@ class Subscription:
     def _take_fetched(self) -> list[_Taken]:
         """What new publishers had latched, in time for a goal that one of them sent just after."""
         since_ns, self._taken_ns = self._taken_ns, time.time_ns()
-        self._fetch_from_new(self._node.get_publishers_info_by_topic(self.input.topic))
+        # Asking is dear, and an action's server is there long before its first goal.
+        if not self.input.spec.action:
+            self._fetch_from_new(self._node.get_publishers_info_by_topic(self.input.topic))
         if not (fetch := self._fetch):
             return []
         subscription, batch = self._subscriptions[_LATCHED], []

@@ -426,7 +426,8 @@ def test_the_nodes_recording_gives_the_same_events_and_split(tour):
 
         assert [e["kind"] for e in again["events"]] == [e["kind"] for e in live["events"]], name
         for found, event in zip(again["events"], live["events"], strict=True):
-            within = TIME_S if event["kind"] == "detour" else TICK_S  # it rests on that way too
+            # A detour rests on that way too, and not the same scans are held against the map.
+            within = TIME_S if event["kind"] in ("detour", "mislocalised") else TICK_S
             for key in ("start_s", "duration_s", "lost_s", "position", "obstacle"):
                 assert found[key] == approx(event[key], abs=within), (name, event)
             words = [re.sub(r"[-\d.]+", "#", each["detail"]) for each in (found, event)]
