@@ -5,6 +5,8 @@ import json
 import pytest
 from pytest import approx
 
+pytest.importorskip("rosbags")
+
 from navmetrics_ros import load_runs
 from navmetrics_ros.bags.replay import replay
 from navmetrics_ros.cli.main import main
