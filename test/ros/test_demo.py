@@ -27,7 +27,7 @@ def test_the_demo_explains_a_stop_and_a_detour_has_a_collision_and_ends_in_a_rep
     runs = document["runs"]
     assert document["summary"]["outcomes"] == {"arrived": 4, "collision": 1}
     assert {run["optimal_source"] for run in runs} == {"map"}
-    assert runs[2]["spl"] < 0.7
+    assert runs[2]["spl"] < 0.7 and "radius_assumed" not in runs[2]["warning_codes"]
     assert runs[3]["impulse_n_s"] == approx(12 * 0.6)
     assert runs[4]["path_length_m"] == approx(2 * (0.3**2 + 2**2) ** 0.5, rel=0.01)
     assert cli.json("summary", graph.store)["spl"] == approx(document["summary"]["spl"])

@@ -27,6 +27,7 @@ _PATIENCE_S = 60.0
 _DEFAULTS = {
     "label": "demo",
     "robot.mass_kg": world.MASS_KG,
+    "robot.radius_m": world.RADIUS_M,
     "robot.simulated": "true",
     "reference.sources": "map",
 }

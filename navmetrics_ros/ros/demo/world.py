@@ -11,7 +11,7 @@ from navmetrics_ros.core.run import Point
 from navmetrics_ros.reference.grid import OCCUPIED, OccupancyMap
 
 STEP_S = 0.05
-MASS_KG = 12.0
+MASS_KG, RADIUS_M = 12.0, 0.22
 BEAMS, RANGE_M = 240, 12.0
 _SPEED_M_S = 0.6
 _RESOLUTION_M = 0.05
