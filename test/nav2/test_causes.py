@@ -426,9 +426,7 @@ def test_the_nodes_recording_gives_the_same_events_and_split(tour):
 
         assert [e["kind"] for e in again["events"]] == [e["kind"] for e in live["events"]], name
         for found, event in zip(again["events"], live["events"], strict=True):
-            # A detour rests on that way too. Only every few scans are held against the map, and
-            # not the same ones, which moves both ends of a mislocalised spell.
-            within = {"detour": TIME_S, "mislocalised": 2 * TIME_S}.get(event["kind"], TICK_S)
+            within = TIME_S if event["kind"] == "detour" else TICK_S  # it rests on that way too
             for key in ("start_s", "duration_s", "lost_s", "position", "obstacle"):
                 assert found[key] == approx(event[key], abs=within), (name, event)
             words = [re.sub(r"[-\d.]+", "#", each["detail"]) for each in (found, event)]
