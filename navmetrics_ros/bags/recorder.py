@@ -11,7 +11,7 @@ import yaml
 
 from navmetrics_ros.core.settings.sections import RecordSettings
 from navmetrics_ros.errors import SettingsError
-from navmetrics_ros.inputs.specs import Input
+from navmetrics_ros.inputs.declaration import Input
 
 _TABLES = """
     PRAGMA journal_mode = WAL;

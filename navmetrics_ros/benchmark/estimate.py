@@ -5,9 +5,8 @@ from collections.abc import Iterable
 
 from navmetrics_ros.benchmark.scenarios import ScenarioPose
 from navmetrics_ros.core.observations import Transform
-from navmetrics_ros.core.pose.tree import FrameTree
+from navmetrics_ros.core.pose.tree import FrameTree, base_frames
 
-_BASES = ("base_link", "base_footprint")
 _NEAR_M = _NEAR_RAD = 0.15
 _SCAN_S = 0.5  # a costmap holds on to its last scan, placed as tf was then
 
@@ -17,8 +16,7 @@ class TfEstimate:
 
     def __init__(self, truth: ScenarioPose, frame: str, namespace: str = "") -> None:
         self._truth, self._frame = truth, frame
-        prefixes = dict.fromkeys((f"{namespace.strip('/')}/".lstrip("/"), ""))
-        self._bases = [prefix + base for prefix in prefixes for base in _BASES]
+        self._bases = base_frames(namespace)
         self._tree = FrameTree()
         self._links: dict[str, Transform] = {}
         self._stamps_s: dict[str, float] = {}  # of the links that move

@@ -9,7 +9,8 @@ from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.warnings import RunWarning, Warn
 from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.inputs import cdr
-from navmetrics_ros.inputs.specs import CONTACT, Input, Readers
+from navmetrics_ros.inputs.declaration import Input, Readers
+from navmetrics_ros.inputs.specs import CONTACT
 
 
 class MessageError(NavmetricsError):

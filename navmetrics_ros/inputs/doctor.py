@@ -14,11 +14,12 @@ from navmetrics_ros.core.robot.setup import FoundIn, RobotSetup
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.tracking.open_run import OpenRun
 from navmetrics_ros.core.warnings import RunWarning, Warn, paired
+from navmetrics_ros.inputs.declaration import Find, Input, InputSpec
 from navmetrics_ros.inputs.fields import MapMessage
 from navmetrics_ros.inputs.maps import LatestMap
 from navmetrics_ros.inputs.nav2_file import read_nav2_file
 from navmetrics_ros.inputs.selection import Selection, record_command
-from navmetrics_ros.inputs.specs import BATTERY, CONTACT, MAP, ODOM, Find, Input, InputSpec
+from navmetrics_ros.inputs.specs import BATTERY, CONTACT, MAP, ODOM
 
 _RADIUS = "robot.radius_m"
 # What the meters can find, by the input that is to blame.

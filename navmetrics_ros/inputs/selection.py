@@ -11,7 +11,8 @@ from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.warnings import RunWarning, Warn
 from navmetrics_ros.errors import SettingsError
 from navmetrics_ros.inputs import contacts
-from navmetrics_ros.inputs.specs import CONTACT, INPUTS, ODOM, Find, Input, InputSpec
+from navmetrics_ros.inputs.declaration import Find, Input, InputSpec
+from navmetrics_ros.inputs.specs import CONTACT, INPUTS, ODOM
 
 # A pose is as likely that of something else, so its name must say that it is the robot's.
 _ROBOT_POSE = re.compile(

@@ -8,7 +8,8 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from navmetrics_ros.core.settings import Settings
-from navmetrics_ros.inputs.specs import CONTACT, INPUTS, Input
+from navmetrics_ros.inputs.declaration import Input
+from navmetrics_ros.inputs.specs import CONTACT, INPUTS
 from navmetrics_ros.ros.graph import Graph
 from navmetrics_ros.ros.rclpy_private import PARKED
 from navmetrics_ros.ros.subscription import Subscription

@@ -7,9 +7,10 @@ from rclpy.exceptions import InvalidTopicNameException
 
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import SettingsError
+from navmetrics_ros.inputs.declaration import Find, Input, InputSpec
 from navmetrics_ros.inputs.decoder import MessageError
 from navmetrics_ros.inputs.selection import Selection, public_name, resolve, select_inputs
-from navmetrics_ros.inputs.specs import CONTACT, INPUTS, ODOM, Find, Input, InputSpec
+from navmetrics_ros.inputs.specs import CONTACT, INPUTS, ODOM
 from navmetrics_ros.ros.subscription import Subscription
 
 _RECHECK_S = 10.0

@@ -10,8 +10,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 
 from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.inputs.declaration import Input
 from navmetrics_ros.inputs.decoder import Decoder, MessageError
-from navmetrics_ros.inputs.specs import Input
 from navmetrics_ros.ros.rclpy_private import PARKED, message_class, take_all
 
 _REMEMBERED = 500

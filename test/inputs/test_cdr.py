@@ -7,8 +7,9 @@ import struct
 import pytest
 
 from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.inputs.declaration import Input
 from navmetrics_ros.inputs.decoder import Decoder, MessageError
-from navmetrics_ros.inputs.specs import BATTERY, INPUTS, Input
+from navmetrics_ros.inputs.specs import BATTERY, INPUTS
 from support.bags import TYPES, message
 
 FAST = {

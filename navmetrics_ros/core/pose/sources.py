@@ -11,11 +11,10 @@ from navmetrics_ros.core.meters.steps import Steps
 from navmetrics_ros.core.pose.geodesy import LOCAL_FRAME, TangentPlane, is_on_earth
 from navmetrics_ros.core.pose.locator import Locator
 from navmetrics_ros.core.pose.rigid import UP, Rigid, Vector
-from navmetrics_ros.core.pose.tree import is_usable
+from navmetrics_ros.core.pose.tree import BASES, base_frames, is_usable
 from navmetrics_ros.core.settings import Settings
 
 TF = "/tf"
-_BASES = ("base_link", "base_footprint")
 _TILT = math.cos(math.radians(4))  # less costs a quarter of a percent of length
 _OFFSET_M = 0.02
 _FROZEN_M = 0.15
@@ -51,9 +50,8 @@ class PoseSources:
         self, settings: Settings, origin: Origin, motion: Motion, locator: Locator, sink: PoseSink
     ) -> None:
         self._origin, self._motion, self._locator, self._sink = origin, motion, locator, sink
-        prefixes = dict.fromkeys((f"{origin.namespace}/".lstrip("/"), ""))
         chosen = settings.frames.base
-        self._bases = [chosen] if chosen else [p + base for p in prefixes for base in _BASES]
+        self._bases = [chosen] if chosen else base_frames(origin.namespace)
         self._named = settings.topics.odom.lstrip("/") not in ("", "tf")
         self._topic, self._prefers_tf, self._on_tf = origin.pose_source, False, False
         self._heard: obs.Pose | None = None
@@ -160,7 +158,7 @@ class PoseSources:
         if not bases and self._child in tree:
             bases = [self._child]
         elif not bases and not (self._origin.namespace or self._topic):
-            bases = [frame for frame in tree if frame.endswith(_BASES)]
+            bases = [frame for frame in tree if frame.endswith(BASES)]
         # A base_link may bob above its base_footprint. Bases apart from that are other robots'.
         highest = [base for base in bases if not any(tree.is_below(base, b) for b in bases)]
         ours = highest and (len(highest) == 1 or highest[0] in self._bases)

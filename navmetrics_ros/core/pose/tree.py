@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from navmetrics_ros.core.observations import Transform, is_position
 from navmetrics_ros.core.pose.rigid import Rigid
 
+BASES = ("base_link", "base_footprint")
 _MAX_FRAMES = 20_000
 _MAX_FOUND = 100
 _MAX_DEPTH = 32  # a bound, because a broken tree can hold a loop
@@ -83,6 +84,12 @@ class FrameTree:
         for link in reversed(down):
             result = Rigid.of(link).inverse() @ result
         return result
+
+
+def base_frames(namespace: str) -> list[str]:
+    """The usual names of a robot's base: with its namespace as a prefix, then without."""
+    prefixes = dict.fromkeys((f"{namespace.strip('/')}/".lstrip("/"), ""))
+    return [prefix + base for prefix in prefixes for base in BASES]
 
 
 def is_usable(link: Transform) -> bool:

@@ -84,7 +84,7 @@ class SetupLearner:
         shapes = list(self._nav2_shapes())
         # The robot goes nowhere that either costmap forbids.
         widest = max(shapes, key=lambda shape: shape[0].radius_m, default=None)
-        outline = next(iter(sorted(shapes, key=lambda shape: not shape[0].corners)), None)
+        outline = min(shapes, key=lambda shape: not shape[0].corners, default=None)
         (disc, radius_from), (footprint, outline_from) = self._shapes(widest, outline)
         tolerance_m, tolerance_from = self._first(lambda told: told.goal_tolerance_m)
         speed_m_s, speed_from = self._first(lambda told: told.top_speed_m_s)

@@ -61,14 +61,18 @@ class Lengths:
 
     def use_new_map(self) -> None:
         """The map was replaced as the run began, so all that was answered is of the old one."""
-        routes, self._routes, self._map_is_new = self._routes, (), True
-        self.ask(routes, self._frame)
+        self._map_is_new = True
+        self._ask_anew()
 
     def use_rules(self, rules: PathRules) -> None:
         """More is known of the robot's size or its keep-out zones."""
         if rules != self._rules and not self._map_has_gone:
-            routes, self._routes, self._rules = self._routes, (), rules
-            self.ask(routes, self._frame)
+            self._rules = rules
+            self._ask_anew()
+
+    def _ask_anew(self) -> None:
+        routes, self._routes = self._routes, ()
+        self.ask(routes, self._frame)
 
     def keep_old_map(self) -> None:
         """The map was replaced later, so any further answer would be of another one."""
