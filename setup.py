@@ -48,6 +48,7 @@ setup(
     extras_require={
         # Never in the base requirements: beside an apt ROS these wheels would shadow it.
         "ros": ["ros-rclpy[fastrtps]==7.1.6", "ros-common-interfaces==5.3.6"],
+        "pandas": ["pandas>=1.3"],
         "postgres": ["psycopg2-binary>=2.9"],
         "test": ["pytest"],
     },

@@ -13,3 +13,8 @@
     #   hardware: 2500.0    # your robot's price; the default is CostNav's
     #   fee: 3.49
     #   electricity_per_kwh: 0.20
+    #   # Cost covers energy and wear only, until these are set. The figures are examples.
+    #   life_hours: 6700.0       # hours of runs in the robot's life, for depreciation
+    #   upkeep_per_hour: 0.5     # service, software, lease and insurance
+    #   battery_per_kwh: 0.3     # the pack's price over the kWh of its life
+    #   rescue: 6.0              # after an abort, a timeout or a collision

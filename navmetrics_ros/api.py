@@ -1,24 +1,33 @@
 """The public Python API. `settings` is always a mapping of dotted keys, as `--set` takes them."""
 
 import math
-from collections.abc import Iterable, Mapping
-from datetime import datetime, timezone
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, datetime, timezone
 from pathlib import Path
-from typing import SupportsFloat
+from typing import TYPE_CHECKING, SupportsFloat
 
 from navmetrics_ros.analysis.summary.figures import Summary, summarise
 from navmetrics_ros.config import load_settings
+from navmetrics_ros.core.conditions import conditions_from
 from navmetrics_ros.core.cost.bill import CostSummary
+from navmetrics_ros.core.groups import Grouping
 from navmetrics_ros.core.record import run_from_dict, run_to_dict
 from navmetrics_ros.core.run import Outcome, Run
 from navmetrics_ros.core.scoring import score
-from navmetrics_ros.errors import RecordError
-from navmetrics_ros.store.sources import load
+from navmetrics_ros.errors import NavmetricsError, RecordError
+from navmetrics_ros.exchange.dates import moment_from_text
+from navmetrics_ros.store.history import ALL_RUNS, History, RunFilter
+from navmetrics_ros.store.sources import open_history
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 __all__ = ["CostSummary", "Outcome", "Run", "Summary", "run_to_dict", "summarise"]
-__all__ += ["cost", "load_runs", "score_bag", "spl"]
+__all__ += ["cost", "dataframe", "load_runs", "score_bag", "spl"]
 _Values = Iterable[SupportsFloat | None]
 _Settings = Mapping[str, object] | None
+_Where = Mapping[str, object] | None
+_Moment = datetime | date | str | None
 
 
 def score_bag(
@@ -38,16 +47,82 @@ def score_bag(
 
 def load_runs(
     *sources: str | Path,
-    since: datetime | None = None,
-    until: datetime | None = None,
+    since: _Moment = None,
+    until: _Moment = None,
     label: str | None = None,
+    where: _Where = None,
     settings: _Settings = None,
 ) -> list[Run]:
-    """The runs in stores, PostgreSQL URLs, CSV or JSON Lines files. Naive times are UTC."""
-    since, until = (t and t.replace(tzinfo=t.tzinfo or timezone.utc) for t in (since, until))
-    labels = () if label is None else (label,)
-    chosen = load_settings(overrides=settings)
-    return load(sources, settings=chosen, since=since, until=until, labels=labels)
+    """The runs in stores, PostgreSQL URLs, CSV or JSON Lines files. Naive times are UTC.
+
+    `where` maps the names of `--where` to a value, or to a list of values of which any will do.
+    """
+    chosen = _filter(since, until, label, where)
+    with open_history(sources, chosen, load_settings(overrides=settings), plots=True) as history:
+        return list(history.runs(plots=True))
+
+
+def dataframe(
+    *sources: str | Path | Run | Iterable[str | Path | Run],
+    by: str | Sequence[str] | None = None,
+    since: _Moment = None,
+    until: _Moment = None,
+    label: str | None = None,
+    where: _Where = None,
+    settings: _Settings = None,
+) -> "pd.DataFrame":
+    """A row for each run of some sources or lists of runs, which are chosen as by `load_runs`.
+
+    With `by`, a row for each group, with every metric and its interval. `by=[]` is one group.
+    """
+    try:
+        from navmetrics_ros.present.dataframes import estimates_frame, runs_frame
+    except ModuleNotFoundError as error:
+        if error.name != "pandas":
+            raise
+        raise NavmetricsError("dataframe() needs pandas; run: pip install pandas") from error
+    from navmetrics_ros.analysis.summary.intervals import estimates
+
+    grouping = Grouping(tuple(by.split(",") if isinstance(by, str) else by or ()))
+    chosen, rules = _filter(since, until, label, where), load_settings(overrides=settings)
+    # Runs that are scored again are filtered afterwards, since their outcome may change.
+    opened = _opened(sources, ALL_RUNS if rules.scoring() else chosen)
+    with open_history(opened, chosen, rules) as history:
+        if by is None:
+            return runs_frame(history.runs())
+        whole, groups = estimates(history, grouping)
+    frame = estimates_frame(grouping.names, groups if grouping else {(): whole})
+    frame.attrs["warnings"] = list(whole.summary.warnings)
+    return frame
+
+
+def _opened(given: Iterable[object], chosen: RunFilter) -> list[str | Path | History]:
+    """The sources among these, and one more for all the runs."""
+    sources: list[str | Path | History] = []
+    runs = []
+    for each in given:
+        for item in each if isinstance(each, Iterable) and not isinstance(each, str) else [each]:
+            if isinstance(item, Run):
+                runs.append(item)
+            elif isinstance(item, str | Path):
+                sources.append(item)
+            else:
+                raise NavmetricsError(f"expected a source or runs, not {type(item).__name__}")
+    return [*sources, History(runs, chosen)] if runs else sources
+
+
+def _filter(since: _Moment, until: _Moment, label: str | None, where: _Where) -> RunFilter:
+    labels = None if label is None else (label,)
+    return RunFilter(_moment(since), _moment(until), labels, conditions_from(where))
+
+
+def _moment(given: _Moment) -> datetime | None:
+    if isinstance(given, datetime):
+        return given.replace(tzinfo=given.tzinfo or timezone.utc)
+    try:
+        return None if given is None else moment_from_text(str(given))
+    except ValueError as error:
+        raise NavmetricsError(f"{given!r}: {error}") from error
 
 
 def spl(success: _Values, path_length_m: _Values, optimal_length_m: _Values) -> float | None:

@@ -17,5 +17,9 @@ class StoreError(NavmetricsError):
     """A source of runs that cannot be read or written."""
 
 
+class NoSuchRunsError(NavmetricsError):
+    """A name or value to group or filter by that no run has."""
+
+
 class BagError(NavmetricsError):
     """A recording that cannot be scored."""

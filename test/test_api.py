@@ -13,6 +13,7 @@ import navmetrics_ros as nm
 from navmetrics_ros import api
 from navmetrics_ros.store.sqlite import Store
 from support.fleet import fill
+from support.needs import need_pandas
 from support.runs import make_run
 
 
@@ -41,6 +42,7 @@ def test_bad_arrays_are_refused(arrays):
 def test_the_examples_run(tmp_path, monkeypatch):
     from support.bags import Recording
 
+    need_pandas()
     assert doctest.testmod(api) == (0, 2)
     monkeypatch.chdir(tmp_path)
     Recording().drive(1).start(2).drive(3).stop().mcap(tmp_path / "tuesday.mcap")
@@ -50,6 +52,24 @@ def test_the_examples_run(tmp_path, monkeypatch):
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert (names["summary"].success_rate, names["what_if"].success_rate) == (1, 0)
+
+
+def test_load_runs_takes_conditions_and_dates(tmp_path):
+    runs = [make_run(tags={"site": site}) for site in ("north", "south", "east")]
+    store = fill(tmp_path / "runs.db", runs)
+    found = nm.load_runs(store, where={"site": ["north", "east"]}, since="2026-03-01")
+    assert [run.id for run in found] == [runs[0].id, runs[2].id]
+    assert nm.load_runs(store, until="2026-03-01") == []
+    for wrong in ({"where": {"sight": "north"}}, {"where": "site=north"}, {"since": "01/03/2026"}):
+        with pytest.raises(nm.NavmetricsError):
+            nm.load_runs(store, **wrong)
+
+
+def test_dataframe_says_that_it_needs_pandas(monkeypatch):
+    monkeypatch.delitem(sys.modules, "navmetrics_ros.present.dataframes", raising=False)
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    with pytest.raises(nm.NavmetricsError, match="pip install pandas"):
+        nm.dataframe("runs.db")
 
 
 def test_help_imports_neither_numpy_nor_rclpy():

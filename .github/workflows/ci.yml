@@ -67,8 +67,8 @@ jobs:
 
       - name: Install what the tests need
         run: >
-          apt-get install -y make python3-venv procps openssl systemd postgresql prometheus
-          "ros-$DISTRO-navigation2"
+          apt-get install -y make python3-venv procps openssl systemd postgresql pgbouncer prometheus prometheus-alertmanager
+          texlive-latex-recommended "ros-$DISTRO-navigation2"
 
       - name: Test
         working-directory: src/navmetrics_ros

@@ -7,6 +7,7 @@ from pathlib import Path
 from navmetrics_ros.benchmark.options import BenchmarkOptions
 from navmetrics_ros.benchmark.teleport import Teleport
 from navmetrics_ros.cli import options
+from navmetrics_ros.cli.native import native_output_to_stderr
 from navmetrics_ros.cli.numbers import add_number
 from navmetrics_ros.core.record import RUN_CHECKS, checked
 from navmetrics_ros.core.settings import SPECS
@@ -77,5 +78,6 @@ def run(args: argparse.Namespace) -> int:
         as_json=args.json,
         ros_args=args.ros_args,
     )
-    run_benchmark(Path(args.scenarios), chosen)
+    with native_output_to_stderr():
+        run_benchmark(Path(args.scenarios), chosen)
     return 0

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from navmetrics_ros.cli import options
 from navmetrics_ros.cli.main import main
+from navmetrics_ros.cli.native import native_output_to_stderr
 from navmetrics_ros.cli.summary import print_runs
 from navmetrics_ros.config import shipped
 from navmetrics_ros.core.run import EventKind, Run
@@ -71,12 +72,14 @@ def run(args: argparse.Namespace) -> int:
         store = Path(args.store or Path(folder) / "demo.db")
         Store(store, create=True).close()
         print(
-            "A simulated robot drives at 4 times real time; the evaluator scores it.",
+            "A simulated robot drives at 4 times real time; the evaluator scores it, "
+            "at example prices that --set changes.",
             file=sys.stderr,
         )
-        runs = run_demo(
-            settings, store, runs=args.runs, robots=args.robots, show=_LiveLine(args.runs)
-        )
+        with native_output_to_stderr():
+            runs = run_demo(
+                settings, store, runs=args.runs, robots=args.robots, show=_LiveLine(args.runs)
+            )
         print("\n", file=sys.stderr)
         print_runs(runs, as_json=args.json)
         sys.stdout.flush()

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from navmetrics_ros.cli import options
+from navmetrics_ros.cli.native import native_output_to_stderr
 from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.present.doctor_text import diagnosis_document, diagnosis_text
 
@@ -29,7 +30,8 @@ def run(args: argparse.Namespace) -> int:
     else:
         from navmetrics_ros.ros.doctor import examine_graph
 
-        found = examine_graph(settings, args.seconds, args.ros_args)
+        with native_output_to_stderr():
+            found = examine_graph(settings, args.seconds, args.ros_args)
     if args.output:
         args.output.write_text(found.params_file, encoding="utf-8")
     if args.json:

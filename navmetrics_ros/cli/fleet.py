@@ -19,6 +19,7 @@ DEFAULT_PORT = 8642
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_watch_options(parser)
+    parser.add_argument("--by", help=argparse.SUPPRESS)
     parser.add_argument("--port", type=int, help=f"default {DEFAULT_PORT}; 0 takes a free one")
     parser.add_argument("--host", help="the address to bind to (default: this computer only)")
     parser.add_argument(
@@ -34,9 +35,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.by is not None:
+        raise SettingsError(
+            "the page lists robots, not groups; serve one group with --where NAME=VALUE, "
+            "or judge each with `navmetrics sla --by`"
+        )
     if args.node:
         return _run_node(args)
-    watched, rules = watch_from(args)
+    watched, rules = watch_from(args, followed=True)
     metrics = watched.settings.metrics
     with until_stopped(), contextlib.ExitStack() as stack:
         service = Service(watched, Monitor(rules or Rules()), period_s=args.refresh)
@@ -53,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
 def _run_node(args: argparse.Namespace) -> int:
     from navmetrics_ros.ros.fleet_monitor import run_monitor
 
-    if args.since or args.until or args.label:
+    if args.since or args.until or args.label or args.where:
         raise SettingsError("the node takes every run; filter with a second `navmetrics fleet`")
     given = {
         "store.path": args.source,

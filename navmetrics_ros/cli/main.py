@@ -11,8 +11,9 @@ import traceback
 from collections.abc import Sequence
 from typing import NoReturn
 
-from navmetrics_ros.cli.native_exit import native_exit_as
+from navmetrics_ros.cli.native import native_exit_as
 from navmetrics_ros.errors import NavmetricsError
+from navmetrics_ros.version import VERSION
 
 # Only the chosen command's module is imported, so that --help loads neither numpy nor rclpy.
 COMMANDS = {
@@ -24,14 +25,14 @@ COMMANDS = {
     "explain": "say why and where runs lost their time",
     "export": "write runs to CSV, JSON Lines or a store",
     "report": "write an HTML report",
-    "compare": "compare two sets of runs",
+    "compare": "compare two or more sets of runs, and gate on them",
     "shortest": "the shortest path on a map",
     "scenarios": "draw start and goal pairs from a map",
     "benchmark": "drive the robot through scenarios",
-    "sla": "check runs against service-level rules",
+    "sla": "check runs against service-level rules, now or over a period",
     "sync": "forward a store to PostgreSQL",
     "fleet": "serve a fleet's status page and metrics",
-    "exclude": "leave a run out of the scores, with a reason",
+    "exclude": "leave runs or a span of time out of the scores, with a reason",
     "prune": "delete old tracks and runs",
 }
 _BAG_PACKAGES = ("rosbags", "zstandard", "lz4")  # rosdep has no apt package for these
@@ -46,6 +47,7 @@ class _Parser(argparse.ArgumentParser):
 
 def _dispatch(argv: list[str]) -> int:
     parser = _Parser(prog="navmetrics", description="SPL and cost per run for ROS 2 robots.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {VERSION}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     parsers = {
         name: commands.add_parser(name, help=text, description=text)

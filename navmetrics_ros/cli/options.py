@@ -4,17 +4,21 @@ import argparse
 import json
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from datetime import datetime, timedelta, timezone
+from datetime import timezone, tzinfo
 
+from navmetrics_ros.cli.times import moment, moment_text, zone_named
 from navmetrics_ros.config import chosen_settings, default_store, load_settings
+from navmetrics_ros.core.conditions import conditions
+from navmetrics_ros.core.groups import Grouping
 from navmetrics_ros.core.observations import is_position
 from navmetrics_ros.core.run import Point
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import NavmetricsError, SettingsError
-from navmetrics_ros.exchange.dates import moment_from_text, seconds_from_text
 from navmetrics_ros.store.history import History, RunFilter
 from navmetrics_ros.store.sources import open_history
 
+__all__ = ["conditions", "moment"]  # beside what is defined here
+NAMES_HELP = "robot, label, scenario, outcome, map, day, week, month, a tag or a file's column"
 SOURCE_HELP = "a store, a postgresql:// URL, or a CSV or JSON Lines file of runs"
 
 
@@ -85,22 +89,47 @@ def print_json(document: object) -> None:
     print(json.dumps(document, allow_nan=False))
 
 
-def moment(text: str) -> datetime:
-    """A date, a time, or an age such as 12h or 7d."""
-    try:
-        if (age_s := seconds_from_text(text)) is not None:
-            return datetime.now(timezone.utc) - timedelta(seconds=age_s)
-        return moment_from_text(text)
-    except (ValueError, OverflowError) as error:
-        raise argparse.ArgumentTypeError(f"{text!r}: {error}") from error
+def add_where_options(parser: argparse.ArgumentParser) -> None:
+    """--where and --timezone."""
+    parser.add_argument(
+        "--where",
+        metavar="NAME=VALUE",
+        action="append",
+        default=[],
+        help=f"runs with this value, or with != without it; NAME is {NAMES_HELP}",
+    )
+    parser.add_argument(
+        "--timezone",
+        metavar="ZONE",
+        type=zone_named,
+        default=timezone.utc,
+        help="where days begin, such as Europe/Berlin (default: UTC)",
+    )
+
+
+def add_by_option(parser: argparse.ArgumentParser, help: str) -> None:
+    """`help` says what the command makes of each group."""
+    parser.add_argument(
+        "--by", metavar="NAME[,NAME]", action="append", default=[], help=f"{help}: {NAMES_HELP}"
+    )
+
+
+def zone_from(args: argparse.Namespace) -> tzinfo:
+    zone: tzinfo = args.timezone
+    return zone
+
+
+def grouping_from(args: argparse.Namespace) -> Grouping:
+    return Grouping(tuple(name for text in args.by for name in text.split(",")), zone_from(args))
 
 
 def add_filter_options(parser: argparse.ArgumentParser) -> None:
-    """--since, --until, --label and --column, with the settings options."""
-    when = "a date or time (UTC unless it says), or an age such as 7d"
-    parser.add_argument("--since", type=moment, help=f"runs started from then: {when}")
-    parser.add_argument("--until", type=moment, help="runs started before then")
+    """--since, --until, --label, --where, --timezone and --column, with the settings options."""
+    when = "a date or time (in --timezone unless it says), or an age such as 7d"
+    parser.add_argument("--since", type=moment_text, help=f"runs started from then: {when}")
+    parser.add_argument("--until", type=moment_text, help="runs started before then")
     parser.add_argument("--label", action="append", default=[], help="runs with this label")
+    add_where_options(parser)
     parser.add_argument(
         "--column",
         metavar="FIELD=COLUMN",
@@ -118,7 +147,9 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
 
 
 def filter_from(args: argparse.Namespace) -> RunFilter:
-    return RunFilter(args.since, args.until, args.label or None)
+    zone = zone_from(args)
+    since, until = (moment(text, zone) if text else None for text in (args.since, args.until))
+    return RunFilter(since, until, args.label or None, conditions(args.where), zone)
 
 
 def sources_from(args: argparse.Namespace) -> list[str]:

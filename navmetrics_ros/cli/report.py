@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--map", metavar="MAP.yaml", help="the map of runs whose store kept none")
     sides.add_side_options(parser)
     parser.add_argument("--no-compare", action="store_true", help="take two sources as one set")
+    options.add_by_option(parser, "add a table with a row for each")
     options.add_baseline_options(parser)
 
 
@@ -33,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     if output.suffix.lower() not in (".html", ".htm"):
         raise NavmetricsError(f"{output}: the name must end in .html")
     sides.check_output(output, sources)
-    baselines = options.baselines_from(args)
+    baselines, by = options.baselines_from(args), options.grouping_from(args)
     compared = _compared(args, sources)
     map_file = args.map or settings.reference.map_file
     grid = load_map(map_file, keep_unknown=settings.reference.keep_unknown) if map_file else None
@@ -54,9 +55,12 @@ def run(args: argparse.Namespace) -> int:
             title=args.title,
             grid=grid,
             sources=sides.source_names(sources),
+            only=options.filter_from(args).words,
             sides=both,
             pair=not args.unpaired,
+            meant=sides.picked_by(args),
             baselines=baselines,
+            by=by,
         )
     print(f"Wrote {printable(str(output))}, runs: {count:,}")
     return 0
@@ -66,8 +70,11 @@ def _compared(args: argparse.Namespace, sources: Sequence[str]) -> tuple[str, st
     """The sources of A and B, where there is a comparison."""
     if len(sources) == 2 and not args.no_compare:
         return sources[0], sources[1]
-    if len(sources) == 1 and args.label_a and args.label_b:
+    if len(sources) == 1 and all(sides.picks(args)):
         return sources[0], sources[0]
-    if args.label_a or args.label_b:
-        raise NavmetricsError("a comparison takes two sources, or one with --label-a and --label-b")
+    if any(sides.picks(args)):
+        raise NavmetricsError(
+            "a comparison takes two sources, or one with --label-a and --label-b "
+            "or with --where-a and --where-b"
+        )
     return None

@@ -7,11 +7,19 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from navmetrics_ros.analysis.summary.intervals import estimates
 from navmetrics_ros.bags.replay import Scored, replay
 from navmetrics_ros.cli import options
 from navmetrics_ros.cli.summary import print_runs
+from navmetrics_ros.core.conditions import conditions
+from navmetrics_ros.core.groups import Grouping, groups_document
+from navmetrics_ros.core.record import run_to_dict
 from navmetrics_ros.core.run import Point, Run
 from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.present.summary_tables import SummaryTables
+from navmetrics_ros.present.text import runs_text
+from navmetrics_ros.store.history import History, RunFilter
+from navmetrics_ros.store.sources import open_history
 from navmetrics_ros.store.sqlite import Store
 from navmetrics_ros.store.twins import as_stored
 
@@ -21,6 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_bag_options(parser)
     parser.add_argument("--label", help="the label of these runs")
     parser.add_argument("--store", metavar="FILE", help="add the runs to this store")
+    options.add_where_options(parser)
+    options.add_by_option(parser, "sum up each in a row")
     options.add_settings_options(parser)
     options.add_json_option(parser)
 
@@ -28,7 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     flags = {"reference.map_file": args.map, "label": args.label}
     settings = options.settings_from(args).updated({k: v for k, v in flags.items() if v})
-    goal = options.goal_from(args)
+    goal, by = options.goal_from(args), options.grouping_from(args)
+    where = RunFilter(conditions=conditions(args.where), zone=by.zone)
     runs: dict[str, Run] = {}
     with ExitStack() as stack:
         store = stack.enter_context(Store(args.store, create=True)) if args.store else None
@@ -39,8 +50,23 @@ def run(args: argparse.Namespace) -> int:
             runs |= {run.id: run for run in scored.runs}
             if store:
                 store.save(scored.runs, scored.maps.values())
-    print_runs(list(runs.values()), as_json=args.json)
+    with open_history([History(runs.values(), where)], where) as history:
+        if by:
+            _print_groups(history, by, as_json=args.json)
+        else:
+            print_runs(list(history.runs()), as_json=args.json)
     return 0
+
+
+def _print_groups(history: History, by: Grouping, *, as_json: bool) -> None:
+    runs, (whole, groups) = list(history.runs()), estimates(history, by)
+    if as_json:
+        summary = whole.to_dict() | groups_document(
+            by.names, {k: part.to_dict() for k, part in groups.items()}
+        )
+        options.print_json({"runs": list(map(run_to_dict, runs)), "summary": summary})
+    else:
+        print(f"{runs_text(runs)}\n\n{SummaryTables(by.names, whole, groups).text()}")
 
 
 def scored_bag(path: str, settings: Settings, goal: Point | None) -> Scored:

@@ -1,4 +1,4 @@
-"""The two sides of a comparison, as `compare` and `report` take them."""
+"""The sides of a comparison, as `compare` and `report` take them."""
 
 import argparse
 from collections.abc import Iterator, Sequence
@@ -20,6 +20,13 @@ def add_side_options(parser: argparse.ArgumentParser) -> None:
             default=[],
             help=f"side {side} is the runs with this label",
         )
+        parser.add_argument(
+            f"--where-{side.lower()}",
+            metavar="NAME=VALUE",
+            action="append",
+            default=[],
+            help=f"side {side} is the runs with this value, as for --where",
+        )
     parser.add_argument("--unpaired", action="store_true", help="do not pair runs by scenario")
 
 
@@ -32,25 +39,41 @@ def source_names(sources: Sequence[str]) -> list[str]:
     ]
 
 
-def side_names(args: argparse.Namespace, a: str, b: str) -> list[str]:
-    names = source_names([a]) * 2 if a == b else source_names([a, b])
+def picks(args: argparse.Namespace) -> tuple[list[str], list[str]]:
+    """What was typed to pick the runs of A, and those of every other side."""
+    return args.label_a + args.where_a, args.label_b + args.where_b
+
+
+def picked_by(args: argparse.Namespace) -> set[str]:
+    """The names that are meant to tell the sides apart."""
+    return {condition.name for condition in options.conditions(args.where_a + args.where_b)}
+
+
+def side_names(args: argparse.Namespace, *sources: str) -> list[str]:
+    distinct = list(dict.fromkeys(sources))
+    names = dict(zip(distinct, source_names(distinct), strict=True))
+    typed = (", ".join(picks(args)[bool(number)]) for number in range(len(sources)))
     return [
-        f"{name} ({', '.join(labels)})" if labels else name
-        for name, labels in zip(names, (args.label_a, args.label_b), strict=True)
+        f"{names[source]} ({text})" if text else names[source]
+        for source, text in zip(sources, typed, strict=True)
     ]
 
 
 @contextmanager
 def open_sides(
-    args: argparse.Namespace, a: str, b: str, *, plots: bool = False
+    args: argparse.Namespace, *sources: str, plots: bool = False
 ) -> Iterator[list[History]]:
     """Each side's runs. The sources are read apart, since two files may use the same ids."""
     with ExitStack() as stack:
         found = {
             source: stack.enter_context(options.history_from(args, [source], plots=plots))
-            for source in dict.fromkeys((a, b))
+            for source in dict.fromkeys(sources)
         }
-        yield [found[a].only(args.label_a), found[b].only(args.label_b)]
+        first, *others = (found[source] for source in sources)
+        yield [
+            first.only(args.label_a).matching(options.conditions(args.where_a)),
+            *(h.only(args.label_b).matching(options.conditions(args.where_b)) for h in others),
+        ]
 
 
 def check_output(path: Path, inputs: Sequence[str]) -> None:

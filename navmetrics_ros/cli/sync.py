@@ -11,7 +11,7 @@ from navmetrics_ros.cli import options
 from navmetrics_ros.cli.service import period, until_stopped
 from navmetrics_ros.config import default_store
 from navmetrics_ros.errors import StoreError
-from navmetrics_ros.replication.sync import forward_once, keep_forwarding, prepare
+from navmetrics_ros.replication.sync import Pace, forward_once, keep_forwarding, prepare
 from navmetrics_ros.store.postgres.database import name_of
 from navmetrics_ros.store.sources import is_postgres
 from navmetrics_ros.store.sqlite import Store
@@ -30,9 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--interval",
         type=period,
-        default=5.0,
         metavar="SECONDS",
-        help="between heartbeats, and between tries in an outage (default %(default)g)",
+        help="between contacts, also in an outage (default: within 5 s of news, and else 40 s)",
     )
     options.add_settings_options(parser)
     options.add_json_option(parser)
@@ -55,8 +54,9 @@ def run(args: argparse.Namespace) -> int:
         Store(path).close()  # waiting would not turn another kind of file into a store
     # In a thread, because a signal does not interrupt libpq while it waits on a dead link.
     stop = threading.Event()
+    pace = Pace(args.interval, args.interval) if args.interval else Pace()
     worker = threading.Thread(
-        target=keep_forwarding, args=(path, args.url, args.interval, stop), daemon=True
+        target=keep_forwarding, args=(path, args.url, pace, stop), daemon=True
     )
     with until_stopped():
         worker.start()

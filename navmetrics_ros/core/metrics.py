@@ -12,6 +12,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from navmetrics_ros.core.cost import models
+from navmetrics_ros.core.cost.lines import RUNNING
 from navmetrics_ros.core.run import EventKind, Run
 from navmetrics_ros.core.scoring import settings_with
 from navmetrics_ros.core.tally import Tally, Term, term_of_kind
@@ -202,6 +203,7 @@ TIME_PARTS = dict(
 _BILL = (
     Part("energy", lambda run: run.cost.energy),
     Part("maintenance", models.wear, lambda run: run.collided),
+    *(Part(n, partial(models.running_line, n), partial(models.is_priced, n)) for n in RUNNING),
 )
 _PROFIT = (Part("revenue", lambda run: run.cost.revenue), *(p._replace(sign=-1) for p in _BILL))
 

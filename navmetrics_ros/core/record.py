@@ -8,6 +8,7 @@ from datetime import datetime, timezone
 from typing import Any
 
 from navmetrics_ros.core import values as check
+from navmetrics_ros.core.cost.lines import LINES
 from navmetrics_ros.core.later import split_later, with_later
 from navmetrics_ros.core.run import SCHEMA, Bill, Event, Impact, Kind, Outcome, Run
 from navmetrics_ros.core.scoring import settings_with
@@ -76,7 +77,7 @@ def _each(names: str, function: Callable[[Any], Any]) -> dict[str, Callable[[Any
 
 
 _BILL = (
-    _each("energy maintenance total revenue", check.amount)
+    dict.fromkeys((*LINES, "total", "revenue"), check.amount)
     | _each("profit", check.number)
     | _each("missing", check.listed(check.text))
 )

@@ -102,7 +102,10 @@ class Impact:
 
 @dataclass(frozen=True, slots=True)
 class Bill:
-    """A run's own cost. Lines in `missing` are unknown, and `total` leaves them out."""
+    """A run's own cost. Lines in `missing` are unknown, and `total` leaves them out.
+
+    The last four are None, and not missing, while they have no price.
+    """
 
     energy: float | None = None
     maintenance: float | None = None
@@ -110,6 +113,10 @@ class Bill:
     revenue: float | None = None
     profit: float | None = None
     missing: tuple[str, ...] = ()
+    depreciation: float | None = None
+    upkeep: float | None = None
+    battery: float | None = None
+    rescue: float | None = None
 
     def earning(self, revenue: float) -> "Bill":
         profit = None if self.total is None else revenue - self.total

@@ -8,6 +8,7 @@ from typing import Any
 
 from navmetrics_ros.core import ratios
 from navmetrics_ros.core.cost.bill import bill, energy_cost, wear_cost
+from navmetrics_ros.core.cost.lines import Consumption, running_costs
 from navmetrics_ros.core.run import Bill, Impact, Kind, Outcome, Run, Source
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.time_split import time_figures
@@ -56,6 +57,13 @@ def score(run: Run, overrides: Mapping[str, Any] | None = None) -> Run:
         if run.remaining_m is not None and run.ending is not Outcome.INTERRUPTED:
             soft = ratios.soft_spl(optimal_m, run.path_length_m, run.remaining_m)
             efficiency = ratios.efficiency(optimal_m, run.path_length_m, run.remaining_m)
+    # An excluded run keeps what only another tool's row can tell, for when it counts again.
+    only_told = bool(run.excluded) and run.ending is None and run.arrived
+    told_spl = run.spl if only_told and spl is None else None
+    told_late = only_told and not run.job and run.duration_s is None and run.on_time is False
+    on_time = False if told_late else None
+    if scored and not unsettled:
+        on_time = arrived and _in_time(run, deadline_s)
     if run.ending is None:  # another tool's figures stand where they cannot be worked out
         spl = run.spl if spl is None else spl
         soft = run.soft_spl if soft is None else soft
@@ -76,10 +84,10 @@ def score(run: Run, overrides: Mapping[str, Any] | None = None) -> Run:
         outcome=outcome,
         scored=scored,
         deadline_s=deadline_s,
-        on_time=(arrived and _in_time(run, deadline_s)) if scored and not unsettled else None,
+        on_time=on_time,
         optimal_length_m=optimal_m,
         optimal_source=source,
-        spl=(spl if arrived else 0.0) if scored else None,
+        spl=(spl if arrived else 0.0) if scored else told_spl,
         soft_spl=soft,
         efficiency=efficiency,
         **time_figures(run, None if too_short else optimal_m, arrived if scored else None, rules),
@@ -88,7 +96,7 @@ def score(run: Run, overrides: Mapping[str, Any] | None = None) -> Run:
         impulse_source=impulse_source,
         energy_wh=energy_wh,
         mean_power_w=power_w,
-        cost=_bill(run, energy_wh, impulse, arrived, rules),
+        cost=_bill(run, energy_wh, impulse, outcome, rules),
         settings=rules.scoring(),
         **as_fields(warnings),
     )
@@ -201,11 +209,12 @@ def _is_scored(outcome: Outcome, rules: Settings) -> bool:
 
 
 def _bill(
-    run: Run, energy_wh: float | None, impulse: float | None, arrived: bool, rules: Settings
+    run: Run, energy_wh: float | None, impulse: float | None, outcome: Outcome, rules: Settings
 ) -> Bill:
-    given = run.cost if run.ending is None else Bill()
-    return bill(
-        given.energy if energy_wh is None else energy_cost(energy_wh, rules.cost),
-        given.maintenance if impulse is None else wear_cost(impulse, rules.cost),
-        rules.cost.fee if arrived and not run.excluded else 0.0,
-    )
+    given, prices = run.cost if run.ending is None else Bill(), rules.cost
+    lines = {
+        "energy": given.energy if energy_wh is None else energy_cost(energy_wh, prices),
+        "maintenance": given.maintenance if impulse is None else wear_cost(impulse, prices),
+        **running_costs(Consumption.of(run.duration_s, energy_wh, outcome), prices),
+    }
+    return bill(lines, prices.fee if outcome is Outcome.ARRIVED and not run.excluded else 0.0)

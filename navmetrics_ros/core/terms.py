@@ -5,22 +5,26 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from navmetrics_ros.core.cost.lines import STRANDED
 from navmetrics_ros.core.cost.models import money_terms
 from navmetrics_ros.core.metrics import METRICS
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.tally import Tally, Term
 
 # Raise it when the meaning of a term changes. Adding a metric needs no change here.
-_REVISION = 5
+_REVISION = 9
 # What another tool's table may hold under another name.
 MEASUREMENTS = (
     *("duration_s", "path_length_m", "optimal_length_m", "collisions"),
     *("impulse_n_s", "energy_wh", "mean_power_w"),
 )
+# Of every run that is not excluded, scored or not. LEG_COST is the bill of a job's unscored run.
+DRIVEN_S, DRIVEN_M, MOVING_S, RESCUES = "driven_s", "driven_m", "moving_s", "rescues"
+LEG_COST = "leg_cost"
 _TIME_RULES = frozenset({"run.timeout_s", "run.deadline_s", "run.deadline_s_per_m"})
 _MOST_COLUMNS = 200
 # Each of these is 0 in some runs and not in others. Packing them would make a shape of every mix.
-_UNPACKED = frozenset(name for name, metric in METRICS.items() if metric.diagnostic)
+_UNPACKED = frozenset({MOVING_S, *(name for name, metric in METRICS.items() if metric.diagnostic)})
 
 
 def terms_version() -> int:
@@ -40,7 +44,18 @@ def tally_of(runs: Iterable[Run]) -> Tally:
     return tally
 
 
+def _service_terms(run: Run) -> Iterator[Term]:
+    yield DRIVEN_S, run.duration_s
+    yield DRIVEN_M, run.path_length_m
+    if run.duration_s is not None:
+        yield MOVING_S, max(0.0, run.duration_s - ((run.time_split_s or {}).get("stopped") or 0.0))
+    yield RESCUES, run.outcome in STRANDED
+    yield LEG_COST, run.cost.total if run.job and not run.scored else None
+
+
 def _terms(run: Run) -> Iterator[Term]:
+    if not run.excluded:  # first, so that a month's statement fetches only a run's first values
+        yield from _service_terms(run)
     for metric in METRICS.values():
         yield from metric.terms(run)
     yield f"outcome:{run.outcome}", 1.0

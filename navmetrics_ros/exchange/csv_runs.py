@@ -21,18 +21,27 @@ from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import RecordError
 from navmetrics_ros.exchange.cause_fields import CAUSE_FIELDS, has_cause_fields, holds_field
 from navmetrics_ros.exchange.columns import NO_OUTCOME, ColumnMap
-from navmetrics_ros.exchange.imported import COST_LINES, field_name, is_numeric, run_from_row
+from navmetrics_ros.exchange.imported import (
+    COST_LINES,
+    RUNNING_COLUMNS,
+    field_name,
+    is_numeric,
+    run_from_row,
+)
 from navmetrics_ros.exchange.table import OtherHeader, Row, TableError, read_table
 from navmetrics_ros.exchange.totals import without_totals
 from navmetrics_ros.exchange.verdicts import FLAG_WORDS
 
 # The lines of the plots are left out: they outgrow a spreadsheet's cell.
 # Columns keep their places from release to release, so newer fields come last.
-COLUMNS = tuple(
-    column
-    for name in (*(name for name in RUN_FIELDS if name not in CAUSE_FIELDS), *CAUSE_FIELDS)
-    if name not in PLOT_FIELDS
-    for column in ([f"cost.{line}" for line in COST_LINES] if name == "cost" else [name])
+COLUMNS = (
+    *(
+        column
+        for name in (*(name for name in RUN_FIELDS if name not in CAUSE_FIELDS), *CAUSE_FIELDS)
+        if name not in PLOT_FIELDS
+        for column in ([f"cost.{line}" for line in COST_LINES] if name == "cost" else [name])
+    ),
+    *RUNNING_COLUMNS,
 )
 _JSON = "start goal end via lengths_m warnings extra settings impacts cost_missing"
 # These are JSON where they start so, and otherwise a user's own column.
@@ -53,10 +62,10 @@ def write_csv(runs: Iterable[Run], file: TextIO) -> None:
         record |= {f"cost.{line}": value for line, value in record["cost"].items()}
         if run.events == ():  # an empty cell is unknown
             record["events"] = "[]"
-        writer.writerow(_cell(record[column]) for column in COLUMNS)
+        writer.writerow(csv_cell(record[column]) for column in COLUMNS)
 
 
-def _cell(value: Any) -> Any:
+def csv_cell(value: Any) -> Any:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, list | dict):

@@ -1,5 +1,6 @@
 """Runs in CSV and JSON Lines files."""
 
+import codecs
 import itertools
 import json
 import os
@@ -24,24 +25,41 @@ from navmetrics_ros.exchange.json_tables import cell, flattened, rows_of
 MAGIC = b"SQLite format 3\0"
 # Of one line, or of one document that spans lines. A JSON Lines file may be any size.
 MAX_JSON_CHARACTERS = 64 << 20
-_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_LINES_SUFFIXES = (".jsonl", ".ndjson")
+_JSON_SUFFIXES = (*_LINES_SUFFIXES, ".json")
 _JSON_START = re.compile(r"\s*(\[\s*)?\{")
 # Python's own json module writes NaN for what is unknown.
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None)
+_CUT_CHARACTER = "navmetrics.cut_character"
+# Is told the number of a half-written last line.
+OnCut = Callable[[int], None]
 
 
-def read_runs(path: Path, *, plots: bool = True, columns: Iterable[str] = ()) -> Iterator[Run]:
+def _replace_cut_character(error: UnicodeError) -> tuple[str, int]:
+    """A file that is being written may end inside a character. Any other bad byte is an error."""
+    if isinstance(error, UnicodeDecodeError) and error.reason == "unexpected end of data":
+        return "\N{REPLACEMENT CHARACTER}", error.end
+    raise error
+
+
+codecs.register_error(_CUT_CHARACTER, _replace_cut_character)
+
+
+def read_runs(
+    path: Path, *, plots: bool = True, columns: Iterable[str] = (), on_cut: OnCut | None = None
+) -> Iterator[Run]:
     """The scored runs of a CSV, a JSON Lines file, what `--json` printed, or BARN's results.
 
-    `columns` holds the entries of `--column`.
+    `columns` holds the entries of `--column`. With `on_cut`, JSON Lines may end in half a line.
     """
     column_map = ColumnMap(columns)
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open(encoding="utf-8-sig", errors=_CUT_CHARACTER if on_cut else None) as file:
             start = file.read(4096)
             file.seek(0)
             if path.suffix.lower() in _JSON_SUFFIXES or _JSON_START.match(start):
-                yield from _runs(_json_rows(file, path, column_map), path, plots, column_map)
+                rows = _json_rows(_documents(file, path, on_cut), path, column_map)
+                yield from _runs(rows, path, plots, column_map)
             elif BARN_START.match(start):
                 yield from _runs(barn_rows(_lines(file), path), path, plots, column_map)
             else:
@@ -83,16 +101,30 @@ def _lines(file: TextIO) -> Iterator[str]:
     return iter(lambda: file.readline(MAX_JSON_CHARACTERS + 1), "")
 
 
-def _documents(file: TextIO, path: Path) -> Iterator[tuple[int, Any]]:
+def _documents(file: TextIO, path: Path, on_cut: OnCut | None) -> Iterator[tuple[int, Any]]:
     """Each line's JSON, or the whole file's if its first line is unfinished."""
     first = True
     for number, line in enumerate(_lines(file), 1):
         if not line.strip():
             continue
+        by_line = not first or path.suffix.lower() in _LINES_SUFFIXES
+        if on_cut and by_line and _is_half_written(line):
+            on_cut(number)
+            return
         unfinished = first and line.rstrip().endswith(("{", "[", ","))
         text = line + file.read(MAX_JSON_CHARACTERS) if unfinished else line
         yield number, _decode(text, path, number)
         first = False
+
+
+def _is_half_written(line: str) -> bool:
+    if line.endswith("\n") or len(line) > MAX_JSON_CHARACTERS or not _JSON_START.match(line):
+        return False
+    try:
+        decoded(line.lstrip(), _DECODER.raw_decode)
+    except (ValueError, RecordError) as error:
+        return isinstance(error, json.JSONDecodeError)
+    return False
 
 
 def _decode(text: str, path: Path, line: int) -> Any:
@@ -109,8 +141,10 @@ def _decode(text: str, path: Path, line: int) -> Any:
         raise StoreError(f"{path}, line {line}: {error}") from error
 
 
-def _json_rows(file: TextIO, path: Path, columns: ColumnMap) -> Iterator[tuple[str, Any]]:
-    for line, document in _documents(file, path):
+def _json_rows(
+    documents: Iterable[tuple[int, Any]], path: Path, columns: ColumnMap
+) -> Iterator[tuple[str, Any]]:
+    for line, document in documents:
         try:
             rows = rows_of(document, columns)
         except RecordError as error:

@@ -10,6 +10,7 @@ from typing import Any
 
 from navmetrics_ros.core import values as check
 from navmetrics_ros.core.cost.itemised import INPUTS
+from navmetrics_ros.core.cost.lines import RUNNING
 from navmetrics_ros.core.record import RUN_CHECKS, checked, run_from_dict, unknown_fields
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.scoring import score
@@ -24,6 +25,7 @@ from navmetrics_ros.exchange.dates import moment_from_text
 
 _COST_AMOUNTS = ("energy", "maintenance", "total", "revenue", "profit")
 COST_LINES = (*_COST_AMOUNTS, "missing")
+RUNNING_COLUMNS = tuple(f"cost.{line}" for line in RUNNING)
 COORDINATES = tuple(f"{point}_{axis}" for point in ("start", "goal", "end") for axis in "xy")
 _NOTHING = frozenset({"", "-", "nan", "null", "none", "na", "n/a", "#n/a", "false", "no"})
 
@@ -102,10 +104,12 @@ def _fields(row: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     nested: dict[str, dict[str, Any]] = {"extra": dict(own)} if own else {}
     strict = has_cause_fields(row)
+    # An export's are worked out again from its settings. In any other table they are the user's.
+    derived = RUNNING_COLUMNS if "schema" in row else ()
     for column, value in row.items():
         name = field_name(column)
         owner, _, part = name.partition("_")
-        if value is None or value == "":
+        if value is None or value == "" or column in derived:
             continue
         if name in COORDINATES or (owner == "cost" and part in COST_LINES):
             nested.setdefault(owner, {})[part] = value

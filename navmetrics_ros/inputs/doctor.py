@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import yaml
 
 from navmetrics_ros.core import observations as obs
+from navmetrics_ros.core.cost.doubts import price_doubts
 from navmetrics_ros.core.engine import Engine
 from navmetrics_ros.core.meters.lidar import LidarMeter
 from navmetrics_ros.core.pose.geodesy import LOCAL_FRAME
 from navmetrics_ros.core.pose.sources import TF, Origin
 from navmetrics_ros.core.robot.setup import FoundIn, RobotSetup
 from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.core.settings.cost import EXAMPLE_PRICES, CostSettings
 from navmetrics_ros.core.tracking.open_run import OpenRun
 from navmetrics_ros.core.warnings import RunWarning, Warn, paired
 from navmetrics_ros.inputs.declaration import Find, Input, InputSpec
@@ -21,6 +23,12 @@ from navmetrics_ros.inputs.nav2_file import read_nav2_file
 from navmetrics_ros.inputs.selection import Selection, record_command
 from navmetrics_ros.inputs.specs import BATTERY, CONTACT, MAP, ODOM
 
+_PRICED = {
+    "cost.life_hours": "hours of runs in the robot's life",
+    "cost.upkeep_per_hour": "service, software, lease and insurance",
+    "cost.battery_per_kwh": "the pack's price over the kWh of its life",
+    "cost.rescue": "someone helps after an abort, a timeout or a collision",
+}
 _RADIUS = "robot.radius_m"
 # What the meters can find, by the input that is to blame.
 _FINDINGS = {
@@ -159,6 +167,7 @@ class Examination:
                 "goal_pose and plan"
             )
         yield from (f"robot: {doubt.text}" for doubt in self.robot.setup.doubts())
+        yield from (f"prices: {doubt}" for doubt in price_doubts(settings))
         if assumed := [key for key in settings.robot.assumed if key != _RADIUS]:
             yield f"profile: these values are assumptions: {', '.join(assumed)}"
 
@@ -185,7 +194,18 @@ class Examination:
         text += "" if _RADIUS in values else f"    # {_RADIUS}: {radius_m:g}  # {found}\n"
         for key, what in (("robot.mass_kg", "your robot's mass"), ("cost.hardware", "its price")):
             text += "" if key in self._settings.given else f"    # {key}: {what}\n"
-        return text
+        return text + _example_prices(self._settings)
+
+
+def _example_prices(settings: Settings) -> str:
+    """The running prices that nobody chose, each marked as an example."""
+    unset = {key: price for key, price in EXAMPLE_PRICES.items() if key not in settings.given}
+    lines = ["# EXAMPLE prices in dollars, not your robot's. Change or delete each of them."]
+    if "cost.life_hours" in unset and "cost.hardware" not in settings.given:
+        price = f"{CostSettings.hardware:,.0f} $"
+        lines.append(f"# Depreciation takes CostNav's {price} until you set cost.hardware.")
+    lines += [f"{key}: {price}  # example: {_PRICED[key]}" for key, price in unset.items()]
+    return "".join(f"    {line}\n" for line in lines) if unset else ""
 
 
 def _topic_problems(item: Traffic) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from navmetrics_ros.core.robot.setup import FoundIn, RobotSetup
 from navmetrics_ros.inputs.doctor import Diagnosis, Traffic
 from navmetrics_ros.present.formats import printable
-from navmetrics_ros.present.text import table
+from navmetrics_ros.present.tables import Table, as_text
 
 _TITLES = {
     "radius_m": "radius {:g} m",
@@ -90,7 +90,9 @@ def diagnosis_text(found: Diagnosis) -> str:
     ]
     head = ["input", "topic", "QoS" if any(row[2] for row in rows) else "", "messages", "Hz"]
     parts = (
-        table([head, *rows], left=3) if rows else "No usable topics. Is ROS_DOMAIN_ID right?",
+        as_text(Table(head, rows, range(3)))
+        if rows
+        else "No usable topics. Is ROS_DOMAIN_ID right?",
         f"The robot's pose comes from {printable(found.pose_source or 'nowhere')}.",
         _listed("Found", _found(found.setup)),
         _listed("Assumed", _assumed(found.setup)),

@@ -1,17 +1,37 @@
 """Explanations in words: of one run, and of many."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from navmetrics_ros.analysis.explain.findings import Finding, findings_of, unknowns_of
-from navmetrics_ros.analysis.explain.losses import TIME_LINES, Total
+from navmetrics_ros.analysis.explain.losses import RESCUE, Pricing, Total
 from navmetrics_ros.analysis.explain.overview import Overview, first_of_each
 from navmetrics_ros.analysis.explain.places import TroublePlace, Venue
+from navmetrics_ros.core.cost.bill import known_total
+from navmetrics_ros.core.cost.lines import (
+    TIME_LINES,
+    is_unpriced,
+    known_lines_of,
+    line_words,
+    unknown_words,
+)
 from navmetrics_ros.core.metrics import TIME_PARTS, seconds_in
 from navmetrics_ros.core.run import Event, EventKind, Point, Run
 from navmetrics_ros.core.scoring import settings_with
-from navmetrics_ros.present.formats import counted, figure, money, printable, short_id
-from navmetrics_ros.present.text import split_text, table
+from navmetrics_ros.present.formats import (
+    SET_PRICES,
+    Per,
+    cost_scope,
+    counted,
+    figure,
+    listed,
+    money,
+    printable,
+    sentence,
+    short_id,
+)
+from navmetrics_ros.present.tables import Table, as_text
+from navmetrics_ros.present.text import split_text
 
 _MOST_FINDINGS = 12
 _MOST_DETAILS = 3
@@ -31,11 +51,12 @@ _WORDS: dict[str, tuple[str, str]] = {
     EventKind.LOCALISATION_JUMP: ("to a localisation jump", "A localisation jump"),
     EventKind.MISLOCALISED: ("while mislocalised", "Mislocalised"),
     EventKind.COLLISION: ("in a collision", "A collision"),
+    RESCUE: ("in a rescue", "A rescue"),
 }
 _SOURCES = {"scan": "the lidar", "lidar": "the lidar", "map": "the map"}
 
 
-def _point(point: Point) -> str:
+def point_text(point: Point) -> str:
     x, y = (round(axis, 1) + 0.0 for axis in point)
     return f"({x:.1f}, {y:.1f})"
 
@@ -47,7 +68,7 @@ def run_lines(run: Run) -> list[str]:
     if run.events == ():
         lines.append("No events: nothing stood out.")
     lines += [*_split(run), *_motion(run), *_cost(run, findings)]
-    return lines + [sentence for _, sentence in unknowns_of(run)]
+    return lines + [text for _, text in unknowns_of(run)]
 
 
 def run_text(run: Run) -> str:
@@ -93,7 +114,7 @@ def _finding(finding: Finding) -> str:
     text += _where(own[0].event, details)
     more = ["..."] * (len(details) > _MOST_DETAILS)
     text += f": {'; '.join(details[:_MOST_DETAILS] + more)}" * bool(details)
-    asides = [f"{finding.start_s:.1f} s in"]
+    asides = [f"{finding.start_s:.1f} s in" if finding.has_start else "at an unknown time"]
     if finding.behaviours:
         asides.append(", ".join(finding.behaviours[:10]))
     elif len(own) > 1:
@@ -105,10 +126,10 @@ def _finding(finding: Finding) -> str:
 
 def _where(event: Event, details: Sequence[str]) -> str:
     if event.kind != EventKind.DETOUR:
-        return f" at {_point(event.position)}" if event.position else ""
-    text = f" from {_point(event.position)}" if event.position else ""
+        return f" at {point_text(event.position)}" if event.position else ""
+    text = f" from {point_text(event.position)}" if event.position else ""
     if event.obstacle and not any("lidar" in detail for detail in details):
-        text += f" round something at {_point(event.obstacle)}"
+        text += f" round something at {point_text(event.obstacle)}"
     return text
 
 
@@ -128,21 +149,24 @@ def _motion(run: Run) -> Iterator[str]:
 
 
 def _cost(run: Run, findings: Sequence[Finding]) -> Iterator[str]:
-    if run.cost.total is None or (run.cost.missing and not run.cost.total):
+    if known_total(run.cost) is None:
         yield "Its cost is unknown" + (
-            f": no {' and no '.join(run.cost.missing)}." if run.cost.missing else "."
+            f": {unknown_words(run.cost.missing)}." if run.cost.missing else "."
         )
         return
     currency, lost = settings_with(run.settings).cost.currency, Total()
     for finding in findings:
         for loss in finding.losses:
             lost.add(loss)
-    text = f"It cost {money(run.cost.total)} {currency}"
+    per, pricing = Per.fitting(run.cost.total), Pricing.of(run)
+    text = f"It cost {per.money(run.cost.total)} {currency}"
+    text += f" per {per.runs:,} such runs" * (per.runs > 1)
     if run.cost.missing:
         text += f" ({' and '.join(run.cost.missing)} unknown)"
     if lost.cost:
-        text += f", {'at least ' * lost.incomplete}{money(lost.cost)} of it in these events"
-    yield f"{text}."
+        text += f", {'at least ' * lost.incomplete}{per.money(lost.cost)} of it in these events"
+    yield f"{text}. That covers {cost_scope(known_lines_of(run.cost))}."
+    yield from map(sentence, pricing.doubts)
 
 
 def overview_text(overview: Overview) -> str:
@@ -169,7 +193,7 @@ def _kinds(overview: Overview) -> str:
         return f"No events in {counted(known)}: nothing stood out." if known else ""
     head = ["Trouble", "Events", "Runs", "Lost, s", f"Cost, {overview.currency}"]
     rows = [[kind, f"{total.events:,}", *_cells(total)] for kind, total in overview.kinds.items()]
-    return table([head, *rows])
+    return as_text(Table(head, rows))
 
 
 def _venue_title(venue: Venue) -> str:
@@ -186,15 +210,20 @@ def _venues(overview: Overview) -> Iterator[str]:
         venues[place.venue].append(place)
     hidden = len(overview.places) + overview.places_left_out
     for venue, places in list(venues.items())[:_MOST_VENUES]:
-        listed = list(first_of_each(places, *_PLACES_A_VENUE))
-        hidden -= len(listed)
+        first = list(first_of_each(places, *_PLACES_A_VENUE))
+        hidden -= len(first)
         head = ["At", "Trouble", "Worst run", "Runs", "Lost, s", f"Cost, {overview.currency}"]
         rows = [
-            [_point(place.position), place.kind, short_id(place.run_ids[0]), *_cells(place.total)]
-            for place in listed
+            [
+                point_text(place.position),
+                place.kind,
+                short_id(place.run_ids[0]),
+                *_cells(place.total),
+            ]
+            for place in first
         ]
-        details = ["In that run", *(_cut(printable(place.detail)) for place in listed)]
-        lines = zip(table([head, *rows], left=3).splitlines(), details, strict=True)
+        details = ["In that run", *(_cut(printable(place.detail)) for place in first)]
+        lines = zip(as_text(Table(head, rows, range(3))).splitlines(), details, strict=True)
         title = printable(f"{_venue_title(venue)}, worst first:")
         yield "\n".join([title, *("  ".join(line).rstrip() for line in lines)])
     if hidden:
@@ -207,7 +236,24 @@ def _cut(text: str) -> str:
 
 def _worst_runs(overview: Overview) -> str:
     rows = [[short_id(r.id), r.outcome, r.kind, f"{r.lost_s:,.1f}"] for r in overview.worst_runs]
-    return table([["Worst runs", "Outcome", "Mostly", "Lost, s"], *rows], left=3) if rows else ""
+    head = ["Worst runs", "Outcome", "Mostly", "Lost, s"]
+    return as_text(Table(head, rows, range(3))) if rows else ""
+
+
+def _pricing_notes(pricings: Collection[Pricing], star: str) -> Iterator[str]:
+    lines = {name for pricing in pricings for name in pricing.lines}
+    known = {name for pricing in pricings for name in pricing.lines if name not in pricing.missing}
+    timed = [line_words(name) for name in TIME_LINES if name in known]
+    parts = [f"the {listed(timed)} of the lost seconds"] if timed else []
+    parts += ["the wear of collisions"] * ("maintenance" in known) + ["rescues"] * (RESCUE in known)
+    parts[-1] = "and " * (len(parts) > 1) + parts[-1]
+    yield f"Cost is {', '.join(parts)}.{star}"
+    if is_unpriced(lines):
+        yield f"So it covers {cost_scope(known)}; {SET_PRICES}."
+    elif len({pricing.lines for pricing in pricings}) > 1:
+        yield "Note: only some of the runs have these prices; --set prices them all"
+    doubts = sorted({doubt for pricing in pricings for doubt in pricing.doubts})
+    yield from (f"Note: {doubt}" for doubt in doubts)
 
 
 def _notes(overview: Overview) -> Iterator[str]:
@@ -216,8 +262,7 @@ def _notes(overview: Overview) -> Iterator[str]:
         star = " A star marks a sum with an unknown part." * any(
             total.incomplete and total.cost is not None for total in totals
         )
-        lines = ", ".join(TIME_LINES)
-        yield f"Cost is the {lines} of the lost seconds, and the wear of collisions.{star}"
+        yield from _pricing_notes({p for total in totals for p in total.pricings}, star)
     yield from (f"Note: {printable(warning)}" for warning in overview.warnings)
     if overview.runs:
         yield "Add a run's id to see what happened in it, and what would tell more."

@@ -2,17 +2,38 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from navmetrics_ros.core.cost.bill import known_total
+from navmetrics_ros.core.cost.lines import ALWAYS, LINES, RUNNING, is_unpriced, line_words
 from navmetrics_ros.core.metrics import Figure, Unit, averaged
-from navmetrics_ros.core.run import Run
+from navmetrics_ros.core.run import Bill, Run
 
 INCOMPLETE = "* incomplete: a line of the cost is unknown"
+MIXED_CURRENCIES = "Money in mixed currencies is unknown."
+ENERGY_AND_WEAR = "energy and wear only"
+SET_PRICES = f"for the running costs, set {', '.join(line.setting for line in RUNNING.values())}"
+_SMALL_SUM = 0.01
 
 
 def figure(value: float | None, form: str = ".3f") -> str:
-    return "unknown" if value is None else format(value, form)
+    """What rounds to nothing has no minus sign."""
+    if value is None:
+        return "unknown"
+    text = format(value, form)
+    return format(0.0, form) if re.fullmatch(r"-[0.]+%?", text) else text
+
+
+def sentence(text: str) -> str:
+    """With a capital and a full stop. A setting's name keeps its letters."""
+    is_name = re.match(r"\w+[._]\w", text)
+    return f"{text if is_name else text[:1].upper() + text[1:]}."
+
+
+def incomplete_note(partly_priced: object = False) -> str:
+    """What the star on a cost of many runs means."""
+    return INCOMPLETE + ", or only some runs have its price" * bool(partly_priced)
 
 
 def _significant(value: float, decimals: int, digits: int = 3) -> str:
@@ -31,9 +52,66 @@ def money(value: float | None, missing: object = False) -> str:
     return "unknown" if value is None else _significant(value, 2) + "*" * bool(missing)
 
 
+class Per(NamedTuple):
+    """The number of runs that amounts are shown for. JSON is always per run."""
+
+    runs: int
+
+    @classmethod
+    def fitting(cls, *amounts: float | None) -> "Per":
+        """Per 1,000 runs if every one of these amounts a run is under a cent."""
+        largest = max((abs(amount) for amount in amounts if amount), default=0.0)
+        return cls(1000 if 0 < largest < _SMALL_SUM else 1)
+
+    @property
+    def words(self) -> str:
+        return "per run" if self.runs == 1 else f"per {self.runs:,} runs"
+
+    def title(self, title: str) -> str:
+        """`Cost per run` as `Cost per 1,000 runs`."""
+        many = rf"per {self.runs:,} \1s"
+        return title if self.runs == 1 else re.sub(r"per (run|job)\b", many, title)
+
+    def scaled(self, per_run: float | None) -> float | None:
+        return None if per_run is None else per_run * self.runs
+
+    def money(self, per_run: float | None, missing: object = False) -> str:
+        return money(self.scaled(per_run), missing)
+
+
+def bill_text(cost: Bill) -> str:
+    """A run's total, in a table of runs."""
+    return money(known_total(cost), cost.missing)
+
+
+def cost_scope(lines: Iterable[str]) -> str:
+    """What a cost of these lines covers, to follow the word "covers".
+
+    The lines are the known ones of a bill or a model, or `billed_lines(settings.cost)`.
+    """
+    names = dict.fromkeys(lines)
+    ordered = [*(name for name in LINES if name in names), *(n for n in names if n not in LINES)]
+    little = is_unpriced(names) or len(names) == 1
+    return listed(map(line_words, ordered or ALWAYS)) + " only" * little
+
+
+def scope_note(
+    lines: Collection[str], model: str = "measured", missing: Collection[str] = ()
+) -> str:
+    """A sentence on what a model's cost covers, and how to bill more where that is little."""
+    scope = cost_scope(line for line in lines if line not in missing)
+    hint = f"; {SET_PRICES}" * (is_unpriced(lines) and model == "measured")
+    return f"cost covers {scope}{hint}"
+
+
+def listed(words: Iterable[str]) -> str:
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def percent(value: float | None) -> str:
     """A rare event never reads as 0%, nor a rare failure as 100%."""
-    rare = value is not None and 0 < min(abs(value), abs(1 - value)) < 0.001
+    rare = value is not None and 1e-12 < min(abs(value), abs(1 - value)) < 0.001
     return figure(value, ".3%" if rare else ".1%")
 
 

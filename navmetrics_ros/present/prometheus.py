@@ -79,6 +79,8 @@ def _robot(out: _Families, robot: RobotStatus) -> None:
 def _tally(out: _Families, labels: Mapping[str, str], summary: Summary) -> None:
     for metric in summed():
         out.add(f"tally_{metric.series}", metric.meaning, labels, summary.metrics[metric.name])
+    for line, amount in summary.headline.lines.items():
+        out.add("tally_cost_line", "A line of the cost per run.", {**labels, "line": line}, amount)
     for outcome, count in summary.outcomes.items():
         out.add("tally_runs", "This label's stored runs.", {**labels, "outcome": outcome}, count)
 

@@ -1,26 +1,71 @@
 """An SLA state in words, for the terminal, the page and the diagnostics."""
 
+from collections.abc import Sequence
+from datetime import datetime, timezone, tzinfo
+
 from navmetrics_ros.core.metrics import METRICS, Figure, Unit
-from navmetrics_ros.present.formats import INCOMPLETE, money, printable, shown
-from navmetrics_ros.present.text import table
+from navmetrics_ros.present.formats import (
+    Per,
+    cost_scope,
+    counted,
+    incomplete_note,
+    money,
+    printable,
+    shown,
+)
+from navmetrics_ros.present.period_words import limit_text, result_text
+from navmetrics_ros.present.tables import Table, as_text
 from navmetrics_ros.sla.jobs import JOB_FIGURES
 from navmetrics_ros.sla.objectives import ObjectiveStatus, SlaState
+from navmetrics_ros.sla.service_figures import JUDGED, SERVICE_FIGURES
 from navmetrics_ros.sla.status import FleetStatus, RobotStatus, Standing
 from navmetrics_ros.store.clock import SLACK_S
 
 COLUMNS = (*(metric for metric in METRICS.values() if not metric.minor), *JOB_FIGURES[:2])
+_SCALED = {"cost_per_run": "runs", "cost_per_job": "jobs"}
+_NAMED_CAUSES = 3
 LEVELS = {SlaState.OK: 0, SlaState.NO_DATA: 0, SlaState.AT_RISK: 1, SlaState.BREACHED: 2}
 
 
-def figure_of(standing: Standing, figure: Figure) -> str:
+def per_of(*standings: Standing) -> Per:
+    """The number of runs and jobs that these standings' costs are shown for."""
+    return Per.fitting(*(s.figures.values[name] for s in standings for name in _SCALED))
+
+
+def title_of(figure: Figure, per: Per) -> str:
+    return per.title(figure.title) if figure.name in _SCALED else figure.title
+
+
+def _word_of(figure: Figure, per: Per) -> str:
+    if per.runs == 1 or figure.name not in _SCALED:
+        return figure.word
+    return f"cost/{per.runs:,} {_SCALED[figure.name]}"
+
+
+def figure_of(standing: Standing, figure: Figure, per: Per) -> str:
     """One of the window's figures, starred where it is money that lacks a line."""
     value = standing.figures.values[figure.name]
     if figure.unit is Unit.MONEY:
-        return money(value, standing.figures.missing)
+        scaled = per.scaled(value) if figure.name in _SCALED else value
+        return money(scaled, standing.figures.missing)
     return shown(figure, value, unit=True)
 
 
+def scope_of(standing: Standing) -> list[str]:
+    """A sentence on what its cost covers, if it has one."""
+    lines = standing.figures.cost_lines
+    return [] if lines is None else [f"Cost covers {cost_scope(lines)}."]
+
+
+def star_note(status: FleetStatus) -> str:
+    every = [status.fleet.figures, *(robot.standing.figures for robot in status.robots)]
+    return incomplete_note(any(set(f.missing) & set(f.cost_lines or ()) for f in every))
+
+
 def value_of(verdict: ObjectiveStatus) -> str:
+    if figure := SERVICE_FIGURES.get(verdict.metric):
+        lasted = verdict.value is None and verdict.state is SlaState.OK
+        return "no rescue" if lasted else result_text(figure, verdict.value, [verdict.target])
     return shown(METRICS[verdict.metric], verdict.value, unit=True)
 
 
@@ -36,14 +81,51 @@ def ago(moment_s: float | None, now_s: float) -> str:
 
 
 def target_of(verdict: ObjectiveStatus) -> str:
-    target = shown(METRICS[verdict.metric], verdict.target, unit=True)
+    figure = JUDGED[verdict.metric]
+    if figure.name in SERVICE_FIGURES:
+        target = limit_text(figure, verdict.target)
+    else:
+        target = shown(figure, verdict.target, unit=True)
     return f"{'≥' if verdict.bound == 'min' else '≤'} {target}"
 
 
-def verdict_text(verdict: ObjectiveStatus) -> str:
-    title = METRICS[verdict.metric].title
+def clock_time(moment_s: float, zone: tzinfo = timezone.utc) -> str:
+    if moment_s < 0:  # a row with no date
+        return "unknown"
+    return f"{datetime.fromtimestamp(moment_s, zone):%Y-%m-%d %H:%M:%S}"
+
+
+def causes_text(ids: Sequence[str], count: int) -> str:
+    if not count:
+        return "no single run"
+    more = f" and {count - len(ids)} more" * (count > len(ids))
+    return f"{counted(count, 'run')}: {', '.join(ids)}{more}"
+
+
+def origin_text(verdict: ObjectiveStatus, named: int | None = _NAMED_CAUSES) -> str:
+    """Since when an objective is in breach and, unless `named` is 0, through which runs."""
+    parts = [
+        f"{words} {clock_time(at_s)} UTC"
+        for words, at_s in (("since", verdict.since_s), ("since before", verdict.since_before_s))
+        if at_s is not None and at_s >= 0
+    ]
+    if verdict.caused_by and named != 0:
+        parts.append(f"caused by {causes_text(verdict.caused_by[:named], verdict.caused_by_count)}")
+    return ", ".join(parts)
+
+
+def why_not_judged(verdict: ObjectiveStatus) -> str:
+    if not verdict.min_runs:
+        return "too little was observed"
+    if verdict.runs >= verdict.min_runs:
+        return "too little driving to tell"
+    return f"{verdict.runs} of {verdict.min_runs} runs"
+
+
+def verdict_text(verdict: ObjectiveStatus, named: int = _NAMED_CAUSES) -> str:
+    title = JUDGED[verdict.metric].title
     if verdict.state is SlaState.NO_DATA:
-        return f"{title}: not enough data, {verdict.runs} of {verdict.min_runs} runs"
+        return f"{title}: not enough data, {why_not_judged(verdict)}"
     text = (
         f"{title} {value_of(verdict)} (target {target_of(verdict)} "
         f"over {verdict.window}): {verdict.state.words}"
@@ -51,24 +133,24 @@ def verdict_text(verdict: ObjectiveStatus) -> str:
     if verdict.incomplete:
         text += ", on incomplete costs"
     if verdict.held:
-        return text + ", held until it clears"
-    if verdict.state is SlaState.AT_RISK:
-        return text + (
+        text += ", held until it clears"
+    elif verdict.state is SlaState.AT_RISK:
+        text += (
             f", {verdict.budget_used or 0:.0%} of the budget used, "
             f"burning at {verdict.burn_rate or 0:.1f}×"
         )
-    return text
+    return "; ".join(filter(None, (text, origin_text(verdict, named))))
 
 
-def troubles(standing: Standing) -> list[str]:
+def troubles(standing: Standing, named: int = _NAMED_CAUSES) -> list[str]:
     """The objectives that are not ok, worst first."""
     verdicts = sorted(standing.objectives, key=lambda verdict: -verdict.state.rank)
     if verdicts and all(verdict.state is SlaState.NO_DATA for verdict in verdicts):
-        return [f"not enough data: {verdicts[0].runs} of {verdicts[0].min_runs} runs"]
-    return [verdict_text(verdict) for verdict in verdicts if verdict.state is not SlaState.OK]
+        return [f"not enough data: {why_not_judged(verdicts[0])}"]
+    return [verdict_text(v, named) for v in verdicts if v.state is not SlaState.OK]
 
 
-def reasons(robot: RobotStatus, now_s: float) -> list[str]:
+def reasons(robot: RobotStatus, now_s: float, named: int = _NAMED_CAUSES) -> list[str]:
     """Why a robot is in its state, and what else its operator should know."""
     info, lines = robot.info, []
     if "silent" in robot.alerts:
@@ -82,7 +164,7 @@ def reasons(robot: RobotStatus, now_s: float) -> list[str]:
         lines.append(f"no arrival for {span(now_s - since_s)}")
     if "name_clash" in robot.alerts:
         lines.append("two robots use this name; set robot.name on each")
-    lines += troubles(robot.standing)
+    lines += troubles(robot.standing, named)
     if info.pending:
         lines.append(f"runs still to be forwarded: {info.pending}")
     if info.refused:
@@ -101,7 +183,8 @@ def headcount(status: FleetStatus) -> str:
 
 def status_text(status: FleetStatus) -> str:
     head = ["robot", "state", "last seen", "window", "runs"]
-    head += [figure.word for figure in COLUMNS]
+    per = per_of(status.fleet, *(robot.standing for robot in status.robots))
+    head += [_word_of(figure, per) for figure in COLUMNS]
     scopes = [
         (
             robot.name or "(unnamed)",
@@ -115,7 +198,7 @@ def status_text(status: FleetStatus) -> str:
     rows = [
         [
             *(name, state, seen, standing.figures.window, str(standing.figures.runs)),
-            *(figure_of(standing, figure) for figure in COLUMNS),
+            *(figure_of(standing, figure, per) for figure in COLUMNS),
         ]
         for name, state, seen, standing in [*scopes, ("(fleet)", fleet_state, "", status.fleet)]
     ]
@@ -125,12 +208,13 @@ def status_text(status: FleetStatus) -> str:
         for reason in reasons(robot, status.now_s)
     ]
     notes += [f"(fleet): {trouble}" for trouble in troubles(status.fleet)]
+    notes += scope_of(status.fleet)
     notes += [f"Note: {warning}" for warning in status.fleet.figures.warnings]
     if any(cell.endswith("*") for row in rows for cell in row[1:]):
-        notes.append(INCOMPLETE)
+        notes.append(star_note(status))
     blocks = [
         f"SLA: {status.state.words}. {headcount(status)}",
-        table([head, *rows], left=4),
+        as_text(Table(head, rows, range(4))),
         "\n".join(map(printable, notes)),
     ]
     return "\n\n".join(filter(None, blocks))

@@ -3,22 +3,31 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from navmetrics_ros.analysis.summary.figures import NORMALISED, Summary
-from navmetrics_ros.core.metrics import METRICS, TIME_PARTS, Unit, seconds_in, summed
+from navmetrics_ros.analysis.summary.figures import Summary
+from navmetrics_ros.core.cost.bill import known_total
+from navmetrics_ros.core.cost.doubts import running_doubts
+from navmetrics_ros.core.cost.lines import is_unpriced, known_lines_of, lines_of
+from navmetrics_ros.core.metrics import TIME_PARTS, Unit, seconds_in, summed
 from navmetrics_ros.core.run import Run
+from navmetrics_ros.core.scoring import settings_with
 from navmetrics_ros.core.time_split import UNEXPLAINED
 from navmetrics_ros.present.formats import (
     INCOMPLETE,
+    MIXED_CURRENCIES,
+    Per,
     between,
+    cost_scope,
     counted,
     figure,
     money,
     percent,
     printable,
     run_columns,
+    scope_note,
     short_id,
     shown,
 )
+from navmetrics_ros.present.tables import Table, as_text
 
 if TYPE_CHECKING:  # it loads numpy, which a command without intervals does not need
     from navmetrics_ros.analysis.summary.intervals import Interval
@@ -26,33 +35,24 @@ if TYPE_CHECKING:  # it loads numpy, which a command without intervals does not 
 _Intervals = Mapping[str, "Interval | None"] | None
 
 
-def table(rows: Sequence[Sequence[str]], *, left: int = 1) -> str:
-    """Aligned columns: the first `left` hold text, the rest figures."""
-    rows = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join(
-            cell.ljust(width) if i < left else cell.rjust(width)
-            for i, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        for row in rows
-    )
-
-
 def runs_text(runs: Sequence[Run]) -> str:
     columns = run_columns(runs)
-    head = ["Run", "Outcome", "Source", *(column.title for column in columns), "Cost"]
+    per = Per.fitting(*(run.cost.total for run in runs))
+    cost = "Cost" if per.runs == 1 else f"Cost × {per.runs:,}"
+    head = ["Run", "Outcome", "Source", *(column.title for column in columns), cost]
     rows = [
         [
             *(str(number), run.outcome, run.optimal_source or "-"),
             *(column.text(run) for column in columns),
-            money(run.cost.total, run.cost.missing),
+            per.money(known_total(run.cost), run.cost.missing),
         ]
         for number, run in enumerate(runs, 1)
     ]
-    lines = [table([head, *rows], left=3)]
+    lines = [as_text(Table(head, rows, range(3)))]
     if any(row[-1].endswith("*") for row in rows):
         lines.append(INCOMPLETE)
+    if not any(run.scored for run in runs):  # else the summary tells
+        lines += _unscored_prices([run for run in runs if known_total(run.cost) is not None])
     noted: dict[str, list[str]] = {}
     for number, run in enumerate(runs, 1):
         for warning in run.warnings:
@@ -61,6 +61,14 @@ def runs_text(runs: Sequence[Run]) -> str:
         where = "every run" if len(numbers) == len(runs) > 1 else f"run {', '.join(numbers)}"
         lines.append(f"{where}: {printable(warning)}")
     return "\n\n".join(filter(None, ["\n".join(lines), _splits_text(runs)]))
+
+
+def _unscored_prices(billed: Sequence[Run]) -> list[str]:
+    lines = {line for run in billed for line in lines_of(run.cost)}
+    known = {line for run in billed for line in known_lines_of(run.cost)}
+    scope = scope_note(lines, missing=lines - known)
+    doubts = {doubt for run in billed for doubt in running_doubts(settings_with(run.settings))}
+    return [f"The {scope}.", *(f"Note: {doubt}" for doubt in sorted(doubts))] if billed else []
 
 
 def _splits_text(runs: Sequence[Run]) -> str:
@@ -77,7 +85,8 @@ def _splits_text(runs: Sequence[Run]) -> str:
         ]
         for number, run in enumerate(runs, 1)
     ]
-    return table([["Run", "Id", "Time, s", *map(str.capitalize, parts), "Events"], *rows], left=2)
+    head = ["Run", "Id", "Time, s", *map(str.capitalize, parts), "Events"]
+    return as_text(Table(head, rows, range(2)))
 
 
 def split_text(title: str, split: Mapping[str, float | None]) -> str:
@@ -88,14 +97,14 @@ def split_text(title: str, split: Mapping[str, float | None]) -> str:
         [name.capitalize(), figure(s, ",.1f"), percent(s / whole_s) if s and whole_s else ""]
         for name, s in (parts | {"duration": whole_s}).items()
     ]
-    return table([[title, "s", "share"], *rows])
+    return as_text(Table([title, "s", "share"], rows))
 
 
 def summary_text(summary: Summary, intervals: _Intervals = None) -> str:
     outcomes = ", ".join(f"{count} {name}" for name, count in summary.outcomes.items())
     blocks = [
         f"Runs: {summary.runs}, scored: {summary.scored}" + (outcomes and f" ({outcomes})"),
-        _metrics_text(summary, intervals),
+        _metrics_text(summary.as_shown(), intervals),
         split_text(f"Time, mean of {counted(summary.time_split_runs)}", summary.time_split_s)
         if summary.time_split_s
         else "",
@@ -106,7 +115,10 @@ def summary_text(summary: Summary, intervals: _Intervals = None) -> str:
 
 
 def _metrics_text(summary: Summary, intervals: _Intervals) -> str:
-    incomplete = ", incomplete" * bool(summary.headline.missing)
+    head = summary.headline
+    about = summary.cost_model + ", incomplete" * bool(head.incomplete)
+    if is_unpriced(head.lines):
+        about += f"; {cost_scope(head.known_lines)}"
     rows = []
     for metric in summed():
         value = summary.metrics[metric.name]
@@ -114,43 +126,50 @@ def _metrics_text(summary: Summary, intervals: _Intervals) -> str:
             continue
         if metric in TIME_PARTS.values():  # they have a table of their own
             continue
-        text = shown(metric, value, unit=True)
+        per = Per.fitting(value, head.cost_per_run) if metric.unit is Unit.MONEY else Per(1)
+        text = shown(metric, per.scaled(value), unit=True)
         if metric.unit is Unit.MONEY and value is not None:
-            text += f" {summary.currency} ({summary.cost_model}{incomplete})"
+            text += f" {summary.currency} ({about})"
         if metric.name == "spl" and summary.spl_stderr is not None:
             text += f" ± {summary.spl_stderr:.3f}"
-        rows.append([metric.title, text])
+        rows.append([per.title(metric.title), text])
         if intervals:
-            found = intervals[metric.name]
-            rows[-1].append(between(metric, found.low, found.high) if found else "unknown")
-    return table([["", "", "95% interval"], *rows] if intervals and rows else rows, left=3)
-
-
-def normalised_text(scaled: Mapping[str, Mapping[str, float | None]]) -> str:
-    rows = [[label, *map(figure, scores.values())] for label, scores in scaled.items()]
-    return table([["Normalised", *(METRICS[name].title for name in NORMALISED)], *rows])
+            found = None if value is None else intervals[metric.name]
+            ends = found and between(metric, found.low * per.runs, found.high * per.runs)
+            rows[-1].append(ends or "unknown")
+    rows = [["", "", "95% interval"], *rows] if intervals and rows else rows
+    return as_text(Table(rows[0], rows[1:], range(3))) if rows else ""
 
 
 def _costs_text(summary: Summary) -> str:
-    models = {"measured": summary.measured, "costnav": summary.costnav}
-    if summary.cost_model == "itemised":
-        models["itemised"] = summary.itemised
+    if summary.mixes_currencies:
+        return MIXED_CURRENCIES
+    head = summary.headline
+    models = {summary.cost_model: head}
     if summary.delivery:
         models["delivery"] = summary.delivery
-    rows = [[f"Per run, {summary.currency}", *models]]
+    per = Per.fitting(head.cost_per_run)
+    rows = [[f"{per.words.capitalize()}, {summary.currency}", *models]]
     for line in dict.fromkeys(line for model in models.values() for line in model.lines):
-        cells = (money(m.lines[line]) if line in m.lines else "-" for m in models.values())
+        cells = (per.money(m.lines[line]) if line in m.lines else "-" for m in models.values())
         rows.append([line.capitalize(), *cells])
     totals = {"Cost": "cost_per_run", "Revenue": "revenue", "Profit": "profit_per_run"}
-    totals["Hardware, once"] = "hardware"
-    if any(model.training != 0 for model in models.values()):
-        totals["Training, once"] = "training"
     for title, name in totals.items():
-        rows.append([title, *(money(getattr(model, name)) for model in models.values())])
+        rows.append([title, *(per.money(getattr(model, name)) for model in models.values())])
+    rows.append(["Hardware, once", *(money(model.hardware) for model in models.values())])
+    if any(model.training != 0 for model in models.values()):
+        rows.append(["Training, once", *(money(model.training) for model in models.values())])
     rows.append(["Break-even, runs"])
     for model in models.values():
-        losing = model.profit_per_run is not None and model.profit_per_run <= 0
-        rows[-1].append("never" if losing else figure(model.break_even_runs, ",.0f"))
-    if any(model.missing for model in models.values()):
-        rows.append(["Totals", *("incomplete" if m.missing else "" for m in models.values())])
-    return table(rows)
+        rows[-1].append("never" if model.never_pays else figure(model.break_even_runs, ",.0f"))
+    if any(model.incomplete for model in models.values()):
+        rows.append(["Totals", *("incomplete" if m.incomplete else "" for m in models.values())])
+    lines = [as_text(Table(rows[0], rows[1:]))]
+    if head.cost_per_run is not None:
+        lines.append(f"The {scope_note(head.lines, summary.cost_model, head.missing)}.")
+    if any(model.depreciation and model.break_even_runs for model in models.values()):
+        lines.append("Break-even leaves depreciation out: it is the hardware that is paid back.")
+    if late := [name for name, model in models.items() if model.pays_too_late]:
+        which = f" ({', '.join(late)})" * (len(models) > 1)
+        lines.append(f"Break-even{which} lies beyond the robot's life.")
+    return "\n".join(lines)

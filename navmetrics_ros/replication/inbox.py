@@ -1,4 +1,4 @@
-"""Stores the runs and maps that reach a monitor from robots' evaluators."""
+"""Stores the runs, maps and uptime that reach a monitor from robots' evaluators."""
 
 import base64
 import contextlib
@@ -16,8 +16,9 @@ from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import RecordError
 from navmetrics_ros.store import clock
 from navmetrics_ros.store.maps import unpacked_map
-from navmetrics_ros.store.sqlite import Store, forwarding
+from navmetrics_ros.store.sqlite import Store, forwarding, stretches
 from navmetrics_ros.store.sqlite.writer import Relayed
+from navmetrics_ros.store.uptime import Stretch
 
 
 def _change_number(value: Any) -> int:
@@ -31,7 +32,11 @@ _REQUEST = dict.fromkeys(("monitor", "store_id", "robot"), check.text) | {
     "asked_s": check.number,
 }
 # The first release neither sends nor reads these.
-_REQUEST_EXTRAS = {"not_taken": check.listed(check.text), "map_id": check.text}
+_REQUEST_EXTRAS = {
+    "not_taken": check.listed(check.text),
+    "map_id": check.text,
+    "uptime_after": _change_number,
+}
 _PARCEL = {
     "revision": _change_number,
     "ended_s": check.number,
@@ -72,12 +77,13 @@ def read_position(store: Store, key: str) -> Position:
 
 
 def next_request(store: Store, key: str, robot: str) -> dict[str, Any]:
-    """What to ask of an evaluator: its next page, and a map."""
+    """What to ask of an evaluator: its next page, a map, and its uptime."""
     monitor, (after, not_taken, keep_after) = store.meta("store_id"), read_position(store, key)
     if keep_after is not None:  # as a second monitor, which never asks again
         return {"monitor": f"{monitor} (refused a run after {keep_after})", "after": keep_after}
     map_id = forwarding.wanted_map(store, robot)
-    return {"monitor": monitor, "after": after, "not_taken": not_taken, "map_id": map_id}
+    asked = {"monitor": monitor, "after": after, "not_taken": not_taken, "map_id": map_id}
+    return asked | {"uptime_after": int(store.meta(f"uptime:{key}") or 0)}
 
 
 def _is_news(store: Store, run: Run, revision: int) -> bool:
@@ -131,6 +137,8 @@ def receive_page(store: Store, key: str, data: Mapping[str, Any]) -> None:
             forwarding.refuse(store, robot, run_id, reason)
         if "map" in data and data.get("map_id"):
             _receive_map(store, robot, data["map_id"], data["map"])
+        if "uptime" in data:
+            _receive_uptime(store, key, robot, data["uptime"], page["now_s"])
         forwarding.note_page(store, robot, page["pending"], round(page["now_s"] - now_s))
         keep_after = before.after if not_taken and "map" not in data else None
         position = Position(page["upto"], tuple(not_taken), keep_after)
@@ -145,6 +153,24 @@ def _unpacked(item: Mapping[str, Any], theirs_s: float, ours_s: float) -> tuple[
     run = with_plots(parcel["record"], str(item.get("plots") or "{}"))
     ended_s = clock.translated(parcel.get("ended_s", theirs_s), theirs_s=theirs_s, ours_s=ours_s)
     return run, Relayed(ended_s, parcel.get("revision", 0))
+
+
+def _stretch(fields: Any) -> Stretch:
+    key, start_s, length_s, this_boot = fields
+    start_s = None if start_s is None else check.number(start_s)
+    return Stretch(_change_number(key), start_s, check.amount(length_s), check.flag(this_boot))
+
+
+_UPTIME = {"stretches": check.listed(_stretch), "upto": _change_number}
+
+
+def _receive_uptime(store: Store, key: str, robot: str, data: Any, theirs_s: float) -> None:
+    page = checked(check.mapping(data), _UPTIME)
+    if page.keys() != _UPTIME.keys():
+        raise RecordError("its uptime is incomplete")
+    stretches.receive(store, robot, page["stretches"], theirs_s)
+    if page["upto"] != int(store.meta(f"uptime:{key}") or 0):
+        store.set_meta(f"uptime:{key}", str(page["upto"]))
 
 
 def _receive_map(store: Store, robot: str, map_id: str, text: object) -> None:

@@ -11,11 +11,12 @@ from navmetrics_ros.errors import RecordError
 from navmetrics_ros.replication.first_release import first_release_takes
 from navmetrics_ros.store.maps import MAX_FORWARDED_BYTES
 from navmetrics_ros.store.records import Indexed, Parcel, own_run, parsed
-from navmetrics_ros.store.sqlite import Store, forwarding
+from navmetrics_ros.store.sqlite import Store, forwarding, stretches
 
 MAX_NAME_BYTES = 500  # three of them fit one index entry of PostgreSQL
 # Small, as a monitor's page is made by the thread that saves the evaluator's runs.
 _MONITOR_RUNS = 50
+_MONITOR_STRETCHES = 500
 _MONITOR_BYTES = 200_000
 _SENT = ("id", "revision", "ended_s", "record", "plots")
 
@@ -32,13 +33,10 @@ class Page(NamedTuple):
 def next_page(store: Store, robot: str, after: int, *, runs: int, size: int) -> Page:
     """About `size` bytes of what changed after `after`. Runs that are unfit to send are refused."""
     parcels, refused, upto = [], [], after
-    for change in forwarding.changes(store, robot, after, runs):
-        if size <= 0:
-            break
+    for change in forwarding.changes(store, robot, after, runs, size):
         upto = change.number
         try:
             parcels.append(_parcel(change, robot))
-            size -= len(change.record) + len(change.plots or b"")
         except (RecordError, UnicodeDecodeError) as error:
             refused.append((change.id, str(error)))
             forwarding.refuse(store, robot, change.id, str(error))
@@ -53,7 +51,7 @@ def _parcel(change: forwarding.StoredChange, robot: str) -> Parcel:
         if isinstance(run := own_run(run_id, robot, record), RecordError):
             raise run
         label, job, scored, indexed = run.label, run.job, run.scored, Indexed.of(run)
-    if any(len(name.encode()) > MAX_NAME_BYTES for name in (run_id, label, job or "")):
+    if max(len(run_id.encode()), len(label.encode()), len((job or "").encode())) > MAX_NAME_BYTES:
         raise RecordError(f"its id, label or job is longer than {MAX_NAME_BYTES} bytes")
     texts = record.decode(), plots.decode() if plots else None
     return Parcel(run_id, robot, revision, label, job, ended_s, bool(scored), *texts, indexed)
@@ -76,7 +74,9 @@ def answer_monitor(store: Store, request: Mapping[str, Any]) -> dict[str, Any]:
         with store.transaction():
             forwarding.set_held(store, target, held)
     packed = forwarding.packed_map_of(store, request.get("map_id", ""), MAX_FORWARDED_BYTES)
+    uptime = stretches.changed(store, robot, request.get("uptime_after", 0), _MONITOR_STRETCHES)
     return page._asdict() | {
+        **({"uptime": uptime._asdict()} if "uptime_after" in request else {}),
         "parcels": [{name: getattr(p, name) for name in _SENT} for p in page.parcels],
         "map": base64.b64encode(packed or b"").decode(),
         "now_s": time.time(),

@@ -1,7 +1,7 @@
 """Lets a fleet monitor fetch the runs that it missed, from the evaluator's store.
 
 navmetrics/backlog/request   String (JSON), in   the last change that a monitor holds
-navmetrics/backlog           String (JSON)       a page of what came after it, and a map
+navmetrics/backlog           String (JSON)       a page of what came after it, a map, and uptime
 """
 
 from concurrent.futures import Future

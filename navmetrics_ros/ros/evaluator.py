@@ -12,6 +12,8 @@ from visualization_msgs.msg import MarkerArray
 
 from navmetrics_ros.analysis.summary.figures import summary_of
 from navmetrics_ros.bags.recorder import Recorder
+from navmetrics_ros.core.cost.doubts import price_doubts
+from navmetrics_ros.core.cost.models import model_lines
 from navmetrics_ros.core.engine import Engine
 from navmetrics_ros.core.pose.sources import Origin
 from navmetrics_ros.core.record import to_json
@@ -20,6 +22,7 @@ from navmetrics_ros.core.warnings import Warn
 from navmetrics_ros.inputs.contacts import condition
 from navmetrics_ros.inputs.nav2_file import read_nav2_file
 from navmetrics_ros.inputs.specs import NAV2_PARAMETERS
+from navmetrics_ros.present.formats import cost_scope, scope_note
 from navmetrics_ros.ros.backlog import Backlog
 from navmetrics_ros.ros.calls import Calls
 from navmetrics_ros.ros.diagnostics import ERROR, OK, WARN, Check, Diagnostics, InputHealth
@@ -103,6 +106,9 @@ class Evaluator(Node):
             self.get_logger().warning(f"cannot recover {line}: {reason}")
         self._publish(store.poll())
         self.get_logger().info(f"Scoring {store.robot} as '{settings.label}' into {store.path}")
+        self.get_logger().info(f"The {scope_note(model_lines(settings.cost), settings.cost.model)}")
+        for doubt in price_doubts(settings):
+            self.get_logger().warning(doubt)
 
     @property
     def calling(self) -> bool:
@@ -182,7 +188,11 @@ class Evaluator(Node):
         about = {"robot": store.robot, "label": settings.label, "store_id": scores.store_id}
         self._outputs.summary(overall, recent, about)
         doubts = "; ".join(overall.warnings) or f"{overall.scored} scored runs"
-        missing = overall.headline.missing
+        money = overall.headline
+        known = money.cost_per_run is not None
+        scope = cost_scope(money.known_lines if known else model_lines(settings.cost))
+        doubts += f"; cost covers {scope}" if known or not overall.scored else "; cost is unknown"
+        missing = money.incomplete
         level = WARN if overall.scored and missing else OK
         self._scores = Check("scores", level, doubts, cause=missing)
         if self._watch:

@@ -8,8 +8,10 @@ from geometry_msgs.msg import Point as RosPoint
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from navmetrics_ros.core.run import EventKind, Point, Run
-from navmetrics_ros.present.formats import money
+from navmetrics_ros.core.cost.bill import known_total
+from navmetrics_ros.core.cost.lines import is_unpriced, known_lines_of, lines_of
+from navmetrics_ros.core.run import Bill, EventKind, Point, Run
+from navmetrics_ros.present.formats import Per, cost_scope
 from navmetrics_ros.ros.outputs import spl_in_reach
 
 _BLUE, _GREEN, _RED, _AMBER = (0.1, 0.45, 0.9), (0.0, 0.7, 0.4), (0.9, 0.15, 0.1), (0.95, 0.55, 0.0)
@@ -53,15 +55,23 @@ def _events(run: Run) -> Iterator[Any]:
         yield label
 
 
+def _cost_lines(cost: Bill, currency: str) -> list[str]:
+    if known_total(cost) is None:
+        return ["cost unknown"]
+    per, incomplete = Per.fitting(cost.total), bool(cost.missing)
+    text = f"cost {per.money(cost.total)} {currency}" + f" {per.words}" * (per.runs > 1)
+    little = is_unpriced(lines_of(cost))
+    return [text + ", incomplete" * incomplete, *[cost_scope(known_lines_of(cost))] * little]
+
+
 def markers_of(run: Run, *, finished: bool, currency: str) -> Any:
     spl = run.spl if finished else spl_in_reach(run)
-    cost = money(run.cost.total) + f" {currency}" * (run.cost.total is not None)
     label = _marker(run, "score", Marker.TEXT_VIEW_FACING, 0.25, _AMBER)
     label.text = "\n".join(
         (
             run.outcome if finished else "driving",
             "SPL unknown" if spl is None else f"SPL {spl:.2f}",
-            f"cost {cost}" + (", incomplete" if run.cost.missing and run.cost.total else ""),
+            *_cost_lines(run.cost, currency),
         )
     )
     label.pose.position.x, label.pose.position.y = run.end or run.goal or (0.0, 0.0)

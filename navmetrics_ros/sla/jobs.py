@@ -1,10 +1,9 @@
 """Throughput and cost by the job. A run that names no job is a job of its own."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+import numpy as np
 
 from navmetrics_ros.core.metrics import Figure, Unit
-from navmetrics_ros.sla.windows import WindowRun
+from navmetrics_ros.sla.window_runs import WindowRuns
 
 JOB_FIGURES = (
     Figure(
@@ -35,35 +34,39 @@ JOB_FIGURES = (
 
 
 def jobs_of(
-    samples: Sequence[WindowRun], cost_per_run: float | None, span_s: float | None
+    runs: WindowRuns, cost_per_run: float | None, span_s: float | None
 ) -> dict[str, float | None]:
     """The JOB_FIGURES, with how many `jobs` ended in the window and how many were done.
 
     The window lasts `span_s`, by default from its first run's start to its last's end.
     """
-    ends = [sample.job_done for sample in samples if sample.job_done is not None]
-    total = None
-    if cost_per_run is not None:
-        total = cost_per_run * sum(sample.scored for sample in samples)
-        total += sum(sample.leg_cost or 0.0 for sample in samples)
-    hours = _span_s(samples, span_s) / 3600
+    marks = runs.job_done >= 0, runs.job_done == 1, runs.scored
+    jobs, done, scored = (int(np.count_nonzero(marked)) for marked in marks)
+    legs = float(runs.leg_cost.sum())
+    return job_figures(jobs, done, cost_per_run, scored, legs, _span_s(runs, span_s))
+
+
+def job_figures(
+    jobs: int, done: int, cost_per_run: float | None, scored: int, leg_cost: float, span_s: float
+) -> dict[str, float | None]:
+    total = None if cost_per_run is None else cost_per_run * scored + leg_cost
     return {
-        "jobs": len(ends),
-        "jobs_done": sum(ends),
-        "jobs_per_hour": sum(ends) / hours if hours * 3600 >= 1 else None,
-        "cost_per_job": total / len(ends) if ends and total is not None else None,
+        "jobs": jobs,
+        "jobs_done": done,
+        "jobs_per_hour": done / (span_s / 3600) if span_s >= 1 else None,
+        "cost_per_job": total / jobs if jobs and total is not None else None,
         "total_cost": total,
     }
 
 
-def _span_s(samples: Sequence[WindowRun], span_s: float | None) -> float:
+def _span_s(runs: WindowRuns, span_s: float | None) -> float:
     """0 where unknown."""
-    if samples and samples[0].ended_s < 0:  # rows with no date
+    if not len(runs):
+        return max(span_s or 0.0, 0.0)
+    if runs.ended_s[0] < 0:  # rows with no date
         return 0.0
-    if span_s is None and samples:
-        span_s = samples[-1].ended_s - min(s.ended_s - (s.duration_s or 0.0) for s in samples)
+    if span_s is None:
+        span_s = runs.ended_s[-1] - (runs.ended_s - runs.duration_s).min()
     # A simulation can drive for an hour in a minute.
-    driven_s: dict[str, float] = defaultdict(float)
-    for sample in samples:
-        driven_s[sample.robot] += sample.duration_s or 0.0
-    return max(span_s or 0.0, *driven_s.values(), 0.0)
+    driven_s = np.bincount(runs.robots - runs.robots.min(), runs.duration_s)
+    return float(max(span_s, driven_s.max()))

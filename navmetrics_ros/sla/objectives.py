@@ -1,26 +1,19 @@
-"""The state of one objective.
-
-A state follows from the runs alone, so the evaluator, the command and a restarted monitor agree.
-"""
+"""The state of one objective."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timezone
 from enum import Enum
-from itertools import chain
-from typing import NamedTuple
+from typing import Any
+
+import numpy as np
 
 from navmetrics_ros.core.cost.models import headline
-from navmetrics_ros.core.metrics import HIGHER, Aggregate, Unit
-from navmetrics_ros.core.tally import Tally
+from navmetrics_ros.core.metrics import Aggregate, Unit
+from navmetrics_ros.sla.readings import BudgetReadings, Causes, burns
 from navmetrics_ros.sla.rules import Objective, bound_of
-from navmetrics_ros.sla.windows import Series, Stretch, beyond, figure_of
-
-AT_RISK_BUDGET = 0.9
-CLEAR_BUDGET = 0.5
-MIN_RECENT_RUNS = 5
-_ROUNDING = 1e-9
-_TAIL = 0.05
+from navmetrics_ros.sla.windows import Series, WindowSteps
 
 
 class SlaState(str, Enum):
@@ -33,11 +26,14 @@ class SlaState(str, Enum):
 
     @property
     def rank(self) -> int:
-        return list(SlaState).index(self)
+        return _RANKS[self]
 
     @property
     def words(self) -> str:
         return self.value.replace("_", " ")
+
+
+_RANKS = {state: rank for rank, state in enumerate(SlaState)}
 
 
 @dataclass(frozen=True)
@@ -56,111 +52,110 @@ class ObjectiveStatus:
     state: SlaState
     # The state is an earlier one that has not yet cleared.
     held: bool
-    # A line of the cost is unknown, so the true value may be higher.
+    # A line of the cost is unknown or only partly priced, so the true value may be higher.
     incomplete: bool
+    # Of a breach: when it began or, where that lies too far back to tell, a time at which it had.
+    since_s: float | None = None
+    since_before_s: float | None = None
+    # The worst of the runs that count against it, and how many there are.
+    caused_by: tuple[str, ...] = ()
+    caused_by_count: int = 0
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = dict(vars(self))
+        times = {name: exact_iso(fields.pop(f"{name}_s")) for name in ("since", "since_before")}
+        return fields | times
 
 
-def _measure(tally: Tally, objective: Objective) -> tuple[int, float | None]:
-    """How many runs tell, and the figure; for a percentile, the share of runs over its target."""
-    metric = objective.metric
-    if metric.aggregate is Aggregate.P95:
-        return tally.count(beyond(objective)), tally.mean(beyond(objective))
-    value = figure_of(metric, tally)
-    return (0, None) if value is None else (metric.runs(tally), value)
+def exact_iso(moment_s: float | None) -> str | None:
+    """When a state changed, rounded up to the millisecond: `--until` then shows the change."""
+    if moment_s is None or moment_s < 0:
+        return None
+    moment = datetime.fromtimestamp(math.ceil(moment_s * 1000) / 1000, timezone.utc)
+    return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds")
 
 
-def _burn(objective: Objective, value: float | None) -> float:
-    """What was spent, over what the target allows.
-
-    The budget reaches from the metric's best value to the target. Where no value is best, as with
-    speed or profit, it is as wide as the target itself.
-    """
-    if value is None:
-        return 0.0
-    metric, target = objective.metric, objective.target
-    best = metric.limits[metric.better == HIGHER]
-    over, budget = metric.better * (target - value), abs(target - (0 if math.isinf(best) else best))
-    if metric.aggregate is Aggregate.P95:
-        over, budget = value - _TAIL, _TAIL
-    if not budget:
-        return math.inf if over > _ROUNDING else 0.0
-    return round(max(0.0, 1 + over / budget), 9)
+def burn(objective: Objective, value: float | None) -> float:
+    """As `burns`, for one value."""
+    return float(burns(objective, np.array([value], float))[0])
 
 
-class _Usage(NamedTuple):
-    """An objective's use of its budget at one moment."""
-
-    runs: int
-    value: float | None
-    used: float
-    burn: float
-    state: SlaState
-
-
-def _readings(series: Series, objective: Objective, now_s: float) -> Iterator[_Usage]:
-    """The objective as it stands now, and then as it stood before each of the latest changes."""
-    before: tuple[Stretch, Stretch] | None = None
-    for low, high in series.stretches(objective.window, now_s):
-        newest = max(low, high - max(MIN_RECENT_RUNS, math.ceil((high - low) / 4))), high
-        if before is None:
-            whole, recent = series.tally(low, high), series.tally(*newest)
-        else:
-            series.slide(whole, before[0], (low, high))
-            series.slide(recent, before[1], newest)
-        before = (low, high), newest
-        runs, value = _measure(whole, objective)
-        used, burn = _burn(objective, value), _burn(objective, _measure(recent, objective)[1])
-        state = SlaState.OK
-        if runs < objective.min_runs:
-            state = SlaState.NO_DATA
-        elif used > 1:
-            state = SlaState.BREACHED
-        elif used >= AT_RISK_BUDGET or burn >= objective.at_risk_burn:
-            state = SlaState.AT_RISK
-        yield _Usage(runs, value, used, burn, state)
+def judge(
+    series: Series, objectives: Sequence[Objective], now_s: float
+) -> list[tuple[ObjectiveStatus, ...]]:
+    """For each part of the series. `dated` tells since when a breach has lasted."""
+    steps = {w: series.recent_steps(w, now_s) for w in {each.window for each in objectives}}
+    judged = [_judge(series, each, steps[each.window], now_s) for each in objectives]
+    return list(zip(*judged, strict=True)) if judged else [()] * len(series.parts)
 
 
-def _held_state(readings: Iterator[_Usage], min_runs: int) -> SlaState:
-    """The worst state of late that has not cleared since."""
-    worst, cleared = SlaState.NO_DATA, False
-    for runs, _, used, burn, state in readings:
-        if 2 * runs < min_runs:
-            break
-        if state is SlaState.NO_DATA:
-            continue
-        cleared |= used <= CLEAR_BUDGET
-        if state is SlaState.BREACHED and not cleared:
-            return state
-        worst = (
-            SlaState.OK
-            if state is SlaState.OK and worst is not SlaState.AT_RISK
-            else SlaState.AT_RISK
-        )
-        if cleared and (worst is SlaState.AT_RISK or (used <= CLEAR_BUDGET and burn < 1)):
-            break
-    return worst
+def _states(breached: Any, risky: Any, judged: Any) -> list[SlaState]:
+    states = SlaState.NO_DATA, SlaState.OK, SlaState.AT_RISK, SlaState.BREACHED
+    return [states[n] for n in np.select([breached, risky, judged], [3, 2, 1]).tolist()]
 
 
-def judge(series: Series, objective: Objective, now_s: float) -> ObjectiveStatus:
-    readings = _readings(series, objective, now_s)
-    runs, value, used, burn, plain = present = next(readings)
-    state = _held_state(chain([present], readings), objective.min_runs)
-    stretch = next(series.stretches(objective.window, now_s))
-    metric = objective.metric
-    if metric.aggregate is Aggregate.P95:
-        value = series.figure(metric, *stretch)
-    priced = metric.unit is Unit.MONEY and value is not None
-    return ObjectiveStatus(
-        metric=metric.name,
-        bound=bound_of(metric),
-        target=objective.target,
-        window=str(objective.window),
-        min_runs=objective.min_runs,
-        runs=runs,
-        value=None if value is None else round(value, 12),
-        budget_used=None if value is None or math.isinf(used) else used,
-        burn_rate=None if value is None or math.isinf(burn) else burn,
-        state=state,
-        held=state is not plain,
-        incomplete=priced and bool(headline(series.tally(*stretch)).missing),
+def _judge(
+    series: Series, objective: Objective, steps: WindowSteps, now_s: float
+) -> list[ObjectiveStatus]:
+    metric, readings, now = (
+        objective.metric,
+        BudgetReadings(series, objective, steps, now_s),
+        steps.last,
     )
+    plain = _states(readings.missed[now], readings.risky[now], readings.enough[now])
+    columns = readings.runs, readings.values, readings.used, readings.burn_rates
+    runs, values, used, rates = (column[now].tolist() for column in columns)
+    if metric.aggregate is Aggregate.P95:
+        values = [series.percentile(metric, *s) for s in series.stretches(objective.window, now_s)]
+    tallies = series.tallies(objective.window, now_s) if metric.unit is Unit.MONEY else []
+    bound, window, verdicts = bound_of(metric), str(objective.window), []
+    for part, state in enumerate(_states(*readings.held())):
+        known, causes = not (values[part] is None or math.isnan(values[part])), Causes((), 0)
+        if state is SlaState.BREACHED:
+            causes = readings.causes(readings.misses(steps.first[part], now[part])[-1:])
+        verdicts.append(
+            ObjectiveStatus(
+                metric=metric.name,
+                bound=bound,
+                target=objective.target,
+                window=window,
+                min_runs=objective.min_runs,
+                runs=int(runs[part]),
+                value=round(values[part], 12) if known else None,
+                budget_used=used[part] if known and used[part] < math.inf else None,
+                burn_rate=rates[part] if known and rates[part] < math.inf else None,
+                state=state,
+                held=state is not plain[part],
+                incomplete=bool(known and tallies and headline(tallies[part]).incomplete),
+                caused_by=causes.ids,
+                caused_by_count=causes.runs,
+            )
+        )
+    return verdicts
+
+
+def dated(
+    series: Series,
+    objective: Objective,
+    verdicts: Sequence[ObjectiveStatus],
+    whole: Sequence[bool],
+    now_s: float,
+) -> list[ObjectiveStatus]:
+    """The verdicts of parts in breach, with when each began. A `whole` part has all of its runs.
+
+    A start is known only if it is the same whatever happened before the runs at hand.
+    """
+    steps = series.known_steps(objective.window, now_s, whole)
+    readings = BudgetReadings(series, objective, steps, now_s)
+    latest, earliest = (
+        {s.part: s.began_s for s in readings.spells(missed_before=before) if s.ended_s == math.inf}
+        for before in (False, True)
+    )
+    found = []
+    for part, verdict in enumerate(verdicts):
+        if part in latest and latest[part] == earliest.get(part):
+            found.append(replace(verdict, since_s=latest[part], since_before_s=None))
+        else:
+            before_s = latest.get(part, float(series.parts[part].ended_s[-1]))
+            found.append(replace(verdict, since_s=None, since_before_s=before_s))
+    return found

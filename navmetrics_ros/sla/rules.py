@@ -3,21 +3,29 @@
 import math
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import tzinfo
 from pathlib import Path
 from typing import Any
 
-from navmetrics_ros.core.metrics import HIGHER, METRICS, SHARE, Metric, Unit, by_any_name
+from navmetrics_ros.core.metrics import HIGHER, Metric, Unit, by_any_name
 from navmetrics_ros.core.values import nearest
 from navmetrics_ros.errors import SettingsError
 from navmetrics_ros.exchange.dates import UNITS_S, seconds_from_text
+from navmetrics_ros.sla import rule_values
+from navmetrics_ros.sla.service_figures import JUDGED, ON_HEARTBEATS, ON_RESCUES, SERVICE_FIGURES
+from navmetrics_ros.sla.service_hours import ALL_HOURS, ServiceHours
 from navmetrics_ros.yaml_file import read_yaml
 
 MAX_WINDOW_RUNS = 100_000
 MAX_WINDOWS = 10
 DEFAULT_SILENCE_S = 300.0
+HEARTBEAT_WINDOW = "30d"  # over a day, one restart would breach most targets
 _SHARED = ("window", "min_runs", "at_risk_burn")
-_TOP = (*_SHARED, "robot", "fleet", "silent_after", "no_arrival_after", "expected", "retired")
+_TOP = (
+    *(*_SHARED, "robot", "fleet", "silent_after", "no_arrival_after", "expected", "retired"),
+    *("timezone", "service_hours", "customer", "monthly_fee", "max_credit"),
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,8 @@ class Objective:
     window: Window = Window(runs=50)
     min_runs: int = 10
     at_risk_burn: float = 2.0
+    # A period whose figure is worse than a limit earns that limit's share of the fee.
+    credits: tuple[tuple[float, float], ...] = ()
 
 
 def bound_of(metric: Metric) -> str:
@@ -57,10 +67,30 @@ class Scope:
 
     window: Window = Objective.window
     objectives: tuple[Objective, ...] = ()
+    # Those on SERVICE_FIGURES, such as availability.
+    service: tuple[Objective, ...] = ()
+
+    def without_money(self) -> "Scope":
+        kept = (item for item in self.objectives if item.metric.unit is not Unit.MONEY)
+        return replace(self, objectives=tuple(kept))
+
+    @property
+    def on_heartbeats(self) -> tuple[Objective, ...]:
+        return tuple(item for item in self.service if item.metric in ON_HEARTBEATS)
+
+    @property
+    def on_rescues(self) -> tuple[Objective, ...]:
+        return tuple(item for item in self.service if item.metric in ON_RESCUES)
+
+    @property
+    def rolling(self) -> tuple[Objective, ...]:
+        """All that a rolling window can judge."""
+        return self.objectives + self.on_rescues + self.on_heartbeats
 
     @property
     def windows(self) -> list[Window]:
-        return [self.window, *(objective.window for objective in self.objectives)]
+        """Those that hold runs."""
+        return [self.window, *(item.window for item in self.objectives + self.on_rescues)]
 
 
 @dataclass(frozen=True)
@@ -74,6 +104,17 @@ class Rules:
     no_arrival_after_s: float = math.inf
     expected: frozenset[str] = frozenset()
     retired: frozenset[str] = frozenset()
+    zone: tzinfo | None = None
+    service_hours: ServiceHours = ALL_HOURS
+    customer: str = ""
+    # An amount and its currency.
+    monthly_fee: tuple[float, str] | None = None
+    max_credit: float = 1.0
+
+    @property
+    def all_objectives(self) -> tuple[Objective, ...]:
+        robot, fleet = self.robot, self.fleet
+        return (*fleet.objectives, *fleet.service, *robot.objectives, *robot.service)
 
 
 def read_rules(path: str | Path) -> Rules:
@@ -91,13 +132,22 @@ def rules_from(document: Any) -> Rules:
     rules = Rules(
         robot=_scope(top, "robot"),
         fleet=_scope(top, "fleet"),
-        silent_after_s=None if silence is None else _limit_s(silence, "silent_after"),
-        no_arrival_after_s=_limit_s(top.get("no_arrival_after", "never"), "no_arrival_after"),
+        silent_after_s=None
+        if silence is None
+        else rule_values.limit_s_from(silence, "silent_after"),
+        no_arrival_after_s=rule_values.limit_s_from(
+            top.get("no_arrival_after", "never"), "no_arrival_after"
+        ),
         expected=_names(top, "expected"),
         retired=_names(top, "retired"),
+        zone=rule_values.zone_from(top["timezone"]) if "timezone" in top else None,
+        service_hours=rule_values.hours_from(top.get("service_hours", "24/7")),
+        customer=rule_values.line_from(top.get("customer", ""), "customer")[:200],
+        monthly_fee=rule_values.fee_from(top["monthly_fee"]) if "monthly_fee" in top else None,
+        max_credit=rule_values.share_from(top.get("max_credit", "100%"), "max_credit"),
     )
     alerts = top.keys() & {"silent_after", "no_arrival_after", "expected"}
-    if not (rules.robot.objectives or rules.fleet.objectives or alerts):
+    if not (rules.all_objectives or alerts):
         raise SettingsError("no objectives: put some under `robot:` or `fleet:`")
     return rules
 
@@ -109,14 +159,14 @@ def _section(value: Any, known: Collection[str], where: str) -> dict[str, Any]:
     for key in section:
         if key not in known:
             hint = f"the nearest is {nearest(key, known)}"
-            if key in by_any_name(METRICS.values()):
+            if key in by_any_name(JUDGED.values()):
                 hint = "put it under `robot:` or `fleet:`"
             raise SettingsError(f"unknown key {key[:60]!r} in {where}; {hint}")
     return section
 
 
 def _scope(top: Mapping[str, Any], name: str) -> Scope:
-    metrics = by_any_name(METRICS.values())
+    metrics = by_any_name(JUDGED.values())
     section = _section(top.get(name), (*_SHARED, *metrics), name)
     shared = {key: layer[key] for layer in (top, section) for key in _SHARED if key in layer}
     default: Scope = getattr(Rules, name)
@@ -129,71 +179,43 @@ def _scope(top: Mapping[str, Any], name: str) -> Scope:
         objectives += [_objective(metrics[key], item, shared, f"{name}.{key}") for item in items]
     if len({(item.metric.name, item.window) for item in objectives}) < len(objectives):
         raise SettingsError(f"{name} has two objectives on one figure and window")
-    return Scope(window, tuple(objectives))
+    credited = [item.metric.name for item in objectives if item.credits]
+    if len(set(credited)) < len(credited):
+        raise SettingsError(f"{name} has credits twice for one figure; put all under one objective")
+    service = tuple(item for item in objectives if item.metric.name in SERVICE_FIGURES)
+    return Scope(window, tuple(item for item in objectives if item not in service), service)
 
 
 def _objective(metric: Metric, item: Any, shared: Mapping[str, Any], where: str) -> Objective:
     bound = bound_of(metric)
-    own = _section(
-        item if isinstance(item, dict) else {bound: item}, (*_SHARED, "min", "max"), where
-    )
+    keys = (*_SHARED, "min", "max", "credits")
+    own = _section(item if isinstance(item, dict) else {bound: item}, keys, where)
     if own.keys() & {"min", "max"} != {bound}:
         raise SettingsError(f"{where} takes its target as `{bound}`")
-    chosen = {**shared, **own}
+    chosen = {**shared, **({"window": HEARTBEAT_WINDOW} if metric in ON_HEARTBEATS else {}), **own}
     window = _window(chosen["window"], f"{where}.window")
+    if window.runs and metric in ON_HEARTBEATS:
+        raise SettingsError(f"{where}.window must be a time, such as {HEARTBEAT_WINDOW}")
     most = window.runs or MAX_WINDOW_RUNS
-    min_runs = _number(chosen.get("min_runs", min(most, Objective.min_runs)), f"{where}.min_runs")
+    min_runs = rule_values.number_from(
+        chosen.get("min_runs", min(most, Objective.min_runs)), f"{where}.min_runs"
+    )
     if not 1 <= min_runs <= most or min_runs % 1:
         raise SettingsError(
             f"{where}: min_runs must be a whole number from 1 to {most}, for a window of {window}"
         )
-    burn = _number(chosen.get("at_risk_burn", Objective.at_risk_burn), f"{where}.at_risk_burn")
+    burn = rule_values.number_from(
+        chosen.get("at_risk_burn", Objective.at_risk_burn), f"{where}.at_risk_burn"
+    )
     if burn < 1:
         raise SettingsError(f"{where}: at_risk_burn must be at least 1")
-    return Objective(metric, _target(metric, own[bound], where), window, int(min_runs), burn)
-
-
-def _text(value: Any, where: str) -> str:
-    if isinstance(value, list | dict):
-        raise SettingsError(f"{where} takes one value")
-    return str(value).strip().lower()[:60]
-
-
-def _number(value: Any, where: str) -> float:
-    text = _text(value, where)
-    if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d\d?)?", text):
-        hint = " (write a decimal point, and no separators)" if "," in text else ""
-        raise SettingsError(f"{where} must be a number, not {text!r}{hint}")
-    return float(text)
-
-
-def _target(metric: Metric, value: Any, where: str) -> float:
-    text = _text(value, where)
-    if metric.unit is Unit.SECONDS and text[-1:].isalpha():
-        return _seconds(text, where)
-    low, high = metric.limits
-    per_cent = metric.limits == SHARE and text.endswith("%")
-    target = _number(text[:-1], where) / 100 if per_cent else _number(text, where)
-    if not low <= target <= high:
-        hint = ": write 0.95 or 95%" if metric.limits == SHARE and target > high else ""
-        upper = "up" if high == math.inf else f"to {high:g}"
-        raise SettingsError(f"{where} runs from {low:g} {upper}, not {text}{hint}")
-    return target
-
-
-def _seconds(value: Any, where: str) -> float:
-    text = _text(value, where)
-    if not (seconds := seconds_from_text(text)):
-        raise SettingsError(f"{where} must be a time such as 90s, 15m, 24h or 7d, not {text!r}")
-    return seconds
-
-
-def _limit_s(value: Any, where: str) -> float:
-    return math.inf if _text(value, where) in ("never", "off") else _seconds(value, where)
+    target = rule_values.target_from(metric, own[bound], where)
+    credits = rule_values.credits_from(metric, target, own.get("credits", {}), f"{where}.credits")
+    return Objective(metric, target, window, int(min_runs), burn, credits)
 
 
 def _window(value: Any, where: str) -> Window:
-    text = _text(value, where)
+    text = rule_values.text_from(value, where)
     if found := re.fullmatch(r"(\d+)\s*(runs?)?", text):
         if not 1 <= int(found[1]) <= MAX_WINDOW_RUNS:
             raise SettingsError(f"{where} must be from 1 to {MAX_WINDOW_RUNS} runs")

@@ -1,26 +1,38 @@
 """The SLA state of each robot and of the fleet."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
+from functools import cached_property
+from math import inf
 from typing import Any
 
-from navmetrics_ros.analysis.summary.figures import summary_of
-from navmetrics_ros.core.metrics import METRICS
+from navmetrics_ros.analysis.summary.figures import Summary, summary_of
+from navmetrics_ros.core.metrics import METRICS, Aggregate
 from navmetrics_ros.sla.jobs import JOB_FIGURES, jobs_of
-from navmetrics_ros.sla.objectives import ObjectiveStatus, SlaState, judge
-from navmetrics_ros.sla.rules import DEFAULT_SILENCE_S, Rules, Scope
-from navmetrics_ros.sla.windows import Series, WindowRun
+from navmetrics_ros.sla.objectives import ObjectiveStatus, SlaState
+from navmetrics_ros.sla.rules import DEFAULT_SILENCE_S, Rules, Window
+from navmetrics_ros.sla.windows import Series
 from navmetrics_ros.store.recent import RobotInfo
 
 ALERTS = ("silent", "no_arrival", "name_clash")
 WINDOW_FIGURES = (*METRICS.values(), *JOB_FIGURES)
+_PERCENTILES = [metric for metric in METRICS.values() if metric.aggregate is Aggregate.P95]
+
+
+def worst_judged(states: Iterable[SlaState]) -> SlaState:
+    """The state of many robots or groups. One that lacks data has no say, unless all do."""
+    judged = (state for state in states if state is not SlaState.NO_DATA)
+    return max(judged, key=lambda state: state.rank, default=SlaState.NO_DATA)
 
 
 @dataclass(frozen=True)
 class Figures:
-    """Over a scope's window. Money follows `cost.model`, and lacks the lines in `missing`."""
+    """Over a scope's window. Money follows `cost.model`.
+
+    It lacks the lines in `missing`: in all runs, or in some if they are also in `cost_lines`.
+    """
 
     window: str
     runs: int
@@ -29,6 +41,20 @@ class Figures:
     missing: tuple[str, ...]
     currency: str
     warnings: tuple[str, ...]
+    # The lines that its cost adds up. None while the cost is unknown.
+    cost_lines: tuple[str, ...] | None = None
+
+    @classmethod
+    def of(cls, summary: Summary, window: str, values: Mapping[str, float | None]) -> "Figures":
+        return cls(
+            window=window,
+            runs=summary.scored,
+            values=values,
+            missing=summary.headline.incomplete if summary.scored else (),
+            currency=summary.currency,
+            warnings=summary.warnings,
+            cost_lines=None if values["cost_per_run"] is None else summary.headline.known_lines,
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "values"} | dict(
@@ -43,44 +69,32 @@ class Standing:
     figures: Figures
     objectives: tuple[ObjectiveStatus, ...]
 
-    @property
+    @cached_property
     def state(self) -> SlaState:
         states = (verdict.state for verdict in self.objectives)
         return max(states, key=lambda state: state.rank, default=SlaState.NO_DATA)
 
     def to_dict(self) -> dict[str, Any]:
-        objectives = [vars(verdict) for verdict in self.objectives]
+        objectives = [verdict.to_dict() for verdict in self.objectives]
         return {"state": self.state, "objectives": objectives, "figures": self.figures.to_dict()}
 
 
-def standing_of(
-    samples: Sequence[WindowRun],
-    scope: Scope,
-    now_s: float,
-    first_s: float,
-    verdicts: tuple[ObjectiveStatus, ...] | None = None,
-) -> Standing:
-    """Judge sorted samples, unless `verdicts` still hold. `first_s` is when watching began."""
-    series = Series(samples, scope.objectives)
-    low, high = next(series.stretches(scope.window, now_s))
-    summary = summary_of(series.tally(low, high))
-    values = {name: series.figure(metric, low, high) for name, metric in METRICS.items()}
-    if scope.window.runs:
-        span_s = None
-        inside = [s for s in samples if not low or s > series.samples[low - 1]]
-    else:
-        inside = [sample for sample in samples if sample.ended_s > now_s - scope.window.seconds]
-        began_s = min([first_s, *(s.ended_s - (s.duration_s or 0.0) for s in inside)])
-        span_s = min(scope.window.seconds, now_s - began_s)
-    figures = Figures(
-        window=str(scope.window),
-        runs=summary.scored,
-        values=values | jobs_of(inside, values["cost_per_run"], span_s),
-        missing=summary.headline.missing if summary.scored else (),
-        currency=summary.currency,
-        warnings=summary.warnings,
-    )
-    return Standing(figures, verdicts or tuple(judge(series, o, now_s) for o in scope.objectives))
+def figures_of(
+    series: Series, window: Window, now_s: float, firsts_s: Sequence[float]
+) -> list[Figures]:
+    """For each part of the series. `firsts_s` is when watching each began."""
+    found, tallies = [], series.tallies(window, now_s)
+    for part, (low, high) in enumerate(series.stretches(window, now_s)):
+        summary = summary_of(tallies[part])
+        values = dict.fromkeys(METRICS) | dict(summary.as_shown().metrics)
+        values |= {metric.name: series.percentile(metric, low, high) for metric in _PERCENTILES}
+        inside, span_s = series.parts[part][series.inside(part, window, low, now_s)], None
+        if window.seconds:
+            began_s = (inside.ended_s - inside.duration_s).min(initial=firsts_s[part])
+            span_s = min(window.seconds, now_s - float(began_s))
+        values |= jobs_of(inside, values["cost_per_run"], span_s)
+        found.append(Figures.of(summary, str(window), values))
+    return found
 
 
 @dataclass(frozen=True)
@@ -93,6 +107,8 @@ class RobotStatus:
     alerts: tuple[str, ...]
     # Runs in its windows that the source holds and that cannot be read.
     unreadable: int
+    # The rules ask nothing of it but to raise no alert.
+    alerts_only: bool = False
 
     @property
     def name(self) -> str:
@@ -100,7 +116,9 @@ class RobotStatus:
 
     @property
     def state(self) -> SlaState:
-        return SlaState.BREACHED if self.alerts else self.standing.state
+        if self.alerts:
+            return SlaState.BREACHED
+        return SlaState.OK if self.alerts_only else self.standing.state
 
     @property
     def badness(self) -> tuple[int, int, float]:
@@ -147,7 +165,9 @@ def robot_status(
         info.clash_s is not None and now_s - info.clash_s < DEFAULT_SILENCE_S,
     )
     alerts = tuple(name for name, on in zip(ALERTS, raised, strict=True) if on)
-    return RobotStatus(info, standing, seen_s, alerts, unreadable)
+    limit_s = min(rules.silent_after_s or inf, rules.no_arrival_after_s)
+    alerts_only = not standing.objectives and bool(rules.fleet.rolling or limit_s < inf)
+    return RobotStatus(info, standing, seen_s, alerts, unreadable, alerts_only)
 
 
 @dataclass(frozen=True)
@@ -160,10 +180,8 @@ class FleetStatus:
 
     @property
     def state(self) -> SlaState:
-        states = [robot.state for robot in self.robots]
+        states = [worst_judged(robot.state for robot in self.robots)] if self.robots else []
         if self.fleet.objectives:
-            # A robot with no objectives of its own has no say, unless it raises an alert.
-            states = [r.state for r in self.robots if r.alerts or r.standing.objectives]
             states.append(self.fleet.state)
         return max(states, key=lambda state: state.rank, default=SlaState.NO_DATA)
 

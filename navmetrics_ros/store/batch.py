@@ -1,6 +1,5 @@
 """One transaction of a node on its store."""
 
-import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -33,7 +32,6 @@ class Batch:
     recent: int
     changes: Sequence[StoreChange]
     goals: Collection[str]
-    heartbeat: bool
     first: bool
 
     def write(self, store: Store) -> Written:
@@ -47,14 +45,14 @@ class Batch:
             for change in changes:
                 saved += self._write(store, change, counted)
             note_taken(store, changes)
-            if self.heartbeat:
-                store.heartbeat(self.robot, time.time())
             scores = None
             if self.first or any(c.runs or c.reset is not None for c in self.changes):
                 scores = Scores.read(store, self.robot, self.label, self.recent)
         return Written(list({run.id: run for run in saved}.values()), counted, scores)
 
     def _write(self, store: Store, change: StoreChange, counted: Collection[str]) -> list[Run]:
+        if change.alive:
+            store.add_beats(*change.alive)
         if change.grid:
             store.save_map(change.grid)
         if change.checkpoint is not None:

@@ -15,15 +15,17 @@ from navmetrics_ros.core.jobs import start_s
 from navmetrics_ros.core.record import run_to_json
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.core.uptime import HEARTBEAT_S
 from navmetrics_ros.errors import StoreError
 from navmetrics_ros.reference.grid import OccupancyMap
 from navmetrics_ros.store.batch import Batch, Written
-from navmetrics_ros.store.changes import StoreChange
+from navmetrics_ros.store.changes import StoreChange, without_repeats
 from navmetrics_ros.store.scores import Scores
 from navmetrics_ros.store.side_writer import SideWriter
 from navmetrics_ros.store.sqlite import Store
 from navmetrics_ros.store.startup import check_store, glance, is_blank, past_of
 from navmetrics_ros.store.threaded import ThreadedStore
+from navmetrics_ros.store.uptime import Beats
 
 MAX_BACKLOG = 5000
 _MAX_WAITING_MAPS = 4
@@ -31,7 +33,6 @@ _AT_ONCE = 50
 _PATIENCE_S = 0.3  # then a change goes to the side file
 _SCORES_WAIT_S = 1.0  # for their runs, which go first where the disk allows
 _RETRY_S = 0.5
-_HEARTBEAT_S = 30.0
 _CLOSE_S = 2.0
 _CLOSE_SLOW_S = 6.0  # `ros2 launch` kills after 10 s
 
@@ -68,7 +69,8 @@ class BufferedStore:
         self._writing: tuple[Future[Written], Batch] | None = None
         self._glancing: Future[Scores | None] | None = None
         self._first, self._has_map, self._dropped = True, False, 0
-        self._began_s = self._scores_s = self._heartbeat_s = self._retry_s = 0.0
+        self._began_s = self._scores_s = self._retry_s = 0.0
+        self._beat(Beats.at(time.time()))
         self._write()
 
     def save(self, runs: Sequence[Run], maps: Iterable[OccupancyMap] = ()) -> None:
@@ -108,6 +110,11 @@ class BufferedStore:
         self._unchecked.add(run_id)
         return False
 
+    def _beat(self, beats: Beats) -> None:
+        self._beats = beats
+        self._queue(alive=(self.robot, beats))
+        self._waiting = without_repeats(self._waiting)
+
     def _queue_map(self, grid: OccupancyMap) -> None:
         maps = {change.grid.id: change for change in self._waiting if change.grid}
         if grid.id not in maps:
@@ -126,7 +133,13 @@ class BufferedStore:
         return {run.id: run for change in changes for run in change.runs}
 
     def poll(self) -> list[Run]:
-        """Move the changes on. Returns the records that are now on disk and were not before."""
+        """Move the changes on. Returns the records that are now on disk and were not before.
+
+        Being polled is the node's heartbeat.
+        """
+        beats = self._beats.with_another()
+        if not 0 <= beats.last_s - self._beats.last_s < HEARTBEAT_S:
+            self._beat(beats)
         saved = self._take_written()
         kept = self._runs(change for change in self.side.poll() if change in self._waiting)
         self._told |= kept
@@ -153,15 +166,13 @@ class BufferedStore:
 
     def _write(self) -> None:
         now_s = time.monotonic()
-        heartbeat = now_s >= self._heartbeat_s
-        due = self._waiting or self._unchecked or heartbeat or self.threaded.problem
+        due = self._waiting or self._unchecked or self.threaded.problem
         if self._writing or not due or now_s < self._retry_s:
             return
         batch = Batch(
             *(self.robot, self._label, self._recent),
             changes=self._waiting[:_AT_ONCE],
             goals=frozenset(self._unchecked),
-            heartbeat=heartbeat,
             first=self._first,
         )
         self._writing, self._began_s = (self.threaded.submit(batch.write), batch), now_s
@@ -178,8 +189,6 @@ class BufferedStore:
                 self._glancing = self.threaded.worker.submit(self._glance)
             return []
         self._first = False
-        if batch.heartbeat:
-            self._heartbeat_s = time.monotonic() + _HEARTBEAT_S
         self._unchecked.difference_update(batch.goals)
         self._counted |= counted
         self._waiting = [
@@ -232,7 +241,9 @@ class BufferedStore:
             slow = self._in_memory() and (self.side.writing or not self.threaded.problem)
             if time.monotonic() - began_s > (_CLOSE_SLOW_S if slow else _CLOSE_S):
                 break
-            if self.threaded.problem and not (self._in_memory() or self.side.writing):
+            beats = any(c.alive and not self.side.holds(c) for c in self._waiting)
+            to_keep = self._in_memory() or self.side.writing or (beats and not self.side.problem)
+            if self.threaded.problem and not to_keep:
                 break
             time.sleep(0.01)
             saved += self.poll()

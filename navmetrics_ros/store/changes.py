@@ -1,7 +1,7 @@
 """What a node has to write to its store, one change at a time."""
 
 import base64
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,7 @@ from navmetrics_ros.core.record import (
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import RecordError
 from navmetrics_ros.store.maps import packed_map, unpacked_map
+from navmetrics_ros.store.uptime import Beats
 
 if TYPE_CHECKING:
     from navmetrics_ros.reference.grid import OccupancyMap
@@ -26,7 +27,7 @@ CHECKPOINT_LINE = b'{"checkpoint":'
 
 @dataclass(frozen=True, eq=False)
 class StoreChange:
-    """Finished runs, the runs under way, a map, or the label of a tally that begins anew.
+    """Finished runs, the runs under way, a map, heartbeats, or the label of a new tally.
 
     `writer` stands for one life of a node, which numbers its changes from 1. `pid` is that node's.
     """
@@ -38,6 +39,7 @@ class StoreChange:
     checkpoint: tuple[Run, ...] | None = None
     grid: "OccupancyMap | None" = None
     reset: str | None = None
+    alive: tuple[str, Beats] | None = None  # with their robot
 
 
 def change_to_line(change: StoreChange) -> bytes:
@@ -50,12 +52,19 @@ def change_to_line(change: StoreChange) -> bytes:
         fields["grid"] = [grid.id, base64.b64encode(packed_map(grid)).decode()]
     if change.reset is not None:
         fields["reset"] = change.reset
+    if change.alive:
+        fields["alive"] = [change.alive[0], *change.alive[1]]
     return to_json(fields | {"number": change.number, "pid": change.pid}).encode() + b"\n"
 
 
 def _grid(pair: Any) -> "OccupancyMap | None":
     map_id, text = pair
     return unpacked_map(map_id, base64.b64decode(text))
+
+
+def _alive(fields: Any) -> tuple[str, Beats]:
+    robot, boot, *times_s = fields
+    return check.text(robot), Beats(check.text(boot), *map(check.number, times_s))
 
 
 _CHECKS = {
@@ -65,6 +74,7 @@ _CHECKS = {
     "checkpoint": check.listed(run_from_dict),
     "grid": _grid,
     "reset": check.text,
+    "alive": _alive,
 }
 
 
@@ -76,10 +86,16 @@ def change_from_line(writer: str, line: bytes) -> StoreChange:
     return StoreChange(writer, **fields)
 
 
-def ended(changes: Iterable[StoreChange]) -> list[StoreChange]:
+def without_repeats(changes: Sequence[StoreChange]) -> list[StoreChange]:
+    """Of the changes that hold one series of heartbeats, the last holds it all."""
+    series = {(c.writer, c.alive[1].first_s): c for c in changes if c.alive}
+    return [c for c in changes if not c.alive or series[c.writer, c.alive[1].first_s] is c]
+
+
+def ended(changes: Sequence[StoreChange]) -> list[StoreChange]:
     """The changes of a node that died: what it last had under way is finished, as interrupted."""
     done, last = [], None
-    for change in changes:
+    for change in without_repeats(changes):
         if change.checkpoint is None:
             done.append(change)
         else:

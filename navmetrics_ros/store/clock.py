@@ -8,6 +8,10 @@ from navmetrics_ros.core.run import Run
 
 # Clocks that differ by less are taken to agree.
 SLACK_S = 60.0
+# Two readings of one clock can differ by this much, as each takes time to arrive.
+JITTER_S = 2.0
+# No heartbeat was kept before 2024, so a clock that reads less was never set.
+EARLIEST_S = 1704067200.0
 
 
 @cache

@@ -1,14 +1,18 @@
 """The newest of runs in memory: those of a file, or those filtered or scored again."""
 
+import copy
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
+from navmetrics_ros.core.groups import Grouping, GroupKey, in_order
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import RecordError
 from navmetrics_ros.store.clock import SLACK_S
-from navmetrics_ros.store.recent import Entry, RobotInfo
+from navmetrics_ros.store.history import History
+from navmetrics_ros.store.recent import Entry, Newest, RobotInfo
 
 # Rows with no date keep their order, before any dated one.
 UNDATED_S = -1e12
@@ -17,13 +21,16 @@ UNDATED_S = -1e12
 class ListedRecentRuns:
     """What the SLA monitor asks of runs in memory.
 
-    `times` and `infos` are a database's, where the runs came from one.
+    `times`, `infos` and `open_history` are a database's, where the runs came from one.
     """
 
     def __init__(self, runs: Iterable[Run], times: Mapping[str, float], version: object) -> None:
         self.version = version
         self.infos: Sequence[RobotInfo] = ()
         self.as_of_s = time.time()
+        self.open_history: Callable[[], AbstractContextManager[History]] = lambda: nullcontext(
+            History()
+        )
         self._runs = {run.id: run for run in runs}
         self._entries: dict[str, list[Entry]] = defaultdict(list)
         self._ahead_s: dict[str, float] = {}
@@ -43,6 +50,43 @@ class ListedRecentRuns:
             if (ahead_s := entries[-1].ended_s - now_s) > SLACK_S:
                 self._ahead_s[robot] = ahead_s
                 entries[:] = [e._replace(ended_s=e.ended_s - ahead_s) for e in entries]
+
+    def end_at(self, until_s: float) -> None:
+        """Forget the runs that were still under way."""
+        ended = {r: [e for e in own if e.ended_s <= until_s] for r, own in self._entries.items()}
+        self._entries = {robot: entries for robot, entries in ended.items() if entries}
+
+    def only(self, keep: Callable[[Run], bool], members: Collection[str]) -> "ListedRecentRuns":
+        """The runs to `keep`, their robots, and the `members` even if none of their runs is."""
+        entries = (entry for entries in self._entries.values() for entry in entries)
+        return self._part([e for e in entries if keep(self._runs[e.id])], self.robots(), members)
+
+    def split(self, by: Grouping) -> dict[GroupKey, "ListedRecentRuns"]:
+        """Each group's runs and their robots, in the natural order of the groups."""
+        groups, infos = defaultdict(list), self.robots()
+        for entries in self._entries.values():
+            for entry in entries:
+                groups[by.key(self._runs[entry.id])].append(entry)
+            by.check_count(len(groups))
+        return {key: self._part(groups[key], infos, ()) for key in in_order(groups)}
+
+    def _part(
+        self, entries: Iterable[Entry], infos: Iterable[RobotInfo], members: Collection[str]
+    ) -> "ListedRecentRuns":
+        """A robot's signs of life stay those of all its runs: one that moved on is not silent."""
+        part, own = copy.copy(self), defaultdict(list)
+        for entry in entries:
+            own[entry.robot].append(entry)
+        part._entries = dict(own)
+        part.infos = [
+            replace(
+                info,
+                undated=info.undated and sum(e.ended_s < 0 for e in own.get(info.robot, ())),
+                outside=info.robot not in own and info.robot not in members,
+            )
+            for info in infos
+        ]
+        return part
 
     def now_s(self) -> float:
         return self.as_of_s
@@ -64,7 +108,7 @@ class ListedRecentRuns:
                 known[robot] = replace(known[robot], clock_offset_s=self._ahead_s[robot])
         return [replace(info, version=self.version) for info in known.values()]
 
-    def newest(self, robots: Sequence[str] | None, count: int, since_s: float) -> list[Entry]:
+    def newest(self, robots: Sequence[str] | None, count: int, since_s: float) -> Newest:
         scopes = [self._entries.get(robot, []) for robot in robots or ()]
         if robots is None:
             scopes = [sorted(entry for entries in self._entries.values() for entry in entries)]
@@ -76,7 +120,10 @@ class ListedRecentRuns:
                     break
                 found.append(entry)
                 wanted -= self._runs[entry.id].scored
-        return found
+        return Newest(found)
+
+    def history(self) -> AbstractContextManager[History]:
+        return self.open_history()
 
     def latest(self, robot: str, count: int) -> list[Entry]:
         return self._entries.get(robot, [])[: -count - 1 : -1]

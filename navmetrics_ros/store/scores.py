@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from navmetrics_ros.core.exclusions import Exclusion, with_spans
 from navmetrics_ros.core.jobs import job_key, settle_job
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.tally import Tally
@@ -27,6 +28,7 @@ class Scores:
     latest: dict[str, Run] = field(default_factory=dict)
     ids: set[str] = field(default_factory=set)
     taken: dict[str, int] = field(default_factory=dict)
+    exclusions: list[Exclusion] = field(default_factory=list)
 
     @classmethod
     def read(cls, store: Store, robot: str, label: str, recent: int) -> "Scores":
@@ -41,6 +43,7 @@ class Scores:
                 {run.id: run for run in reversed(runs)},
                 set(store.last_ids(robot)),
                 taken(store),
+                store.history().exclusions(),
             )
 
     def apply(self, change: StoreChange) -> None:
@@ -55,6 +58,7 @@ class Scores:
         before_reset = run.id in self.ids and run.id not in self.latest
         if run.label != self.label or before_reset:
             return
+        run = with_spans(run, self.exclusions)
         runs = [run]
         if job := job_key(run):  # only a job's last run earns the fee
             legs = [leg for leg in self.latest.values() if job_key(leg) == job and leg.id != run.id]

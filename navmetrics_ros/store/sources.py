@@ -1,29 +1,29 @@
 """Runs from any SOURCE: a store, a PostgreSQL URL, a CSV or a JSON Lines file."""
 
 import logging
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+import shlex
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from datetime import datetime
-from functools import cache
-from itertools import chain
+from datetime import datetime, timezone, tzinfo
 from pathlib import Path
 
+from navmetrics_ros.core.conditions import Conditions
+from navmetrics_ros.core.exclusions import Exclusion
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import StoreError
 from navmetrics_ros.exchange.files import MAGIC, read_runs
 from navmetrics_ros.store.aside import AsideHistory
-from navmetrics_ros.store.history import ALL_RUNS, History, RunFilter, pages
+from navmetrics_ros.store.exclusions import HistoryWithSpans
+from navmetrics_ros.store.history import ALL_RUNS, History, RunFilter
 from navmetrics_ros.store.pruning import Pruned
 from navmetrics_ros.store.spool import Spool
 from navmetrics_ros.store.sqlite import Store, housekeeping, pruner
 from navmetrics_ros.store.sqlite.file import is_open
-from navmetrics_ros.store.sqlite.writer import Relayed
 
 Source = str | Path
 STORE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
-_IMPORTED_AT_ONCE = 2000
 _log = logging.getLogger(__name__)
 
 
@@ -52,15 +52,20 @@ def open_history(
     settings: Settings | None = None,
     *,
     plots: bool = False,
+    check: bool = True,
 ) -> Iterator[History]:
     """The runs of `sources`, one for each id, scored again under what `settings` was given.
 
     Nothing is written to a source. Without `plots`, a file's tracks are not even read.
+    With `check`, a condition that no run can meet is an error.
     """
     overrides = settings.scoring() if settings else {}
     columns = settings.table.columns if settings else ()
+    # New settings can change an outcome, so the stored one must not decide.
+    lasting = tuple(c for c in where.conditions if not (overrides and c.name == "outcome"))
+    stored = replace(where, conditions=lasting)
     with ExitStack() as stack:
-        opened = [part for source in sources for part in _opened(source, where, stack)]
+        opened = [part for source in sources for part in _opened(source, stored, stack)]
         if len(opened) == 1 and isinstance(opened[0], History) and not overrides:
             history = opened[0]
         else:  # only one database alone has its jobs settled and its ids unique
@@ -72,6 +77,8 @@ def open_history(
                     else read_runs(source, plots=plots, columns=columns)
                 )
             history.settle_jobs()
+        if check:
+            history.check(where.conditions)
         yield history
         for note in history.notes():
             _log.warning("%s", note)
@@ -100,42 +107,22 @@ def load(
     since: datetime | None = None,
     until: datetime | None = None,
     labels: Collection[str] = (),
+    conditions: Conditions = (),
+    zone: tzinfo = timezone.utc,
     plots: bool = True,
 ) -> list[Run]:
     """The runs of `open_history`, in memory."""
-    where = RunFilter(since, until, labels or None)
+    where = RunFilter(since, until, labels or None, conditions, zone)
     with open_history(sources, where, settings, plots=plots) as history:
         return list(history.runs(plots=plots))
 
 
-def import_runs(history: History, path: Path) -> tuple[int, int]:
-    """Add runs and their maps to a store. Returns how many it took, and how many it had pruned."""
-    count, pruned, batches = 0, 0, pages(history.runs(plots=True), _IMPORTED_AT_ONCE)
-    first = next(batches, [])  # a source that fails at once leaves no store behind
-    with Store(path, create=True) as store:
-
-        @cache
-        def saved_map_id(key: Hashable) -> str | None:
-            if grid := history.map_for(key):
-                store.save_map(grid)
-            return grid.id if grid else None
-
-        store.expect_many()
-        for page in chain([first], batches):
-            ends_s = history.ends_s([run.id for run in page])
-            with store.transaction():
-                runs = [run for run in page if not store.was_pruned(run.id)]
-                for index, run in enumerate(runs):
-                    if (key := history.map_key(run)) and saved_map_id(key) and not run.map_id:
-                        runs[index] = replace(run, map_id=saved_map_id(key))
-                store.save(runs, relayed={key: Relayed(at, None) for key, at in ends_s.items()})
-            count, pruned = count + len(runs), pruned + len(page) - len(runs)
-    return count, pruned
-
-
 def _writable(source: Source) -> Store:
     if not is_store(source):
-        raise StoreError(f"{source} is neither a store nor a postgresql:// URL")
+        raise StoreError(
+            f"{source} is neither a store nor a postgresql:// URL; "
+            f"make a store of it with: navmetrics export {shlex.quote(str(source))} -o runs.db"
+        )
     return Store(source)
 
 
@@ -150,6 +137,44 @@ def exclude(source: Source, ids: Sequence[str], reason: str | None) -> None:
     else:
         with _writable(source) as store:
             housekeeping.exclude(store, ids, reason)
+
+
+def add_span(source: Source, span: Exclusion) -> tuple[int, bool]:
+    """Leave a span out of every score. Returns the number that it gets, and whether it is new."""
+    if is_postgres(source):
+        from navmetrics_ros.store.postgres import database
+        from navmetrics_ros.store.postgres import housekeeping as in_database
+
+        with database.Database(str(source)) as opened:
+            return in_database.add_span(opened, span)
+    with _writable(source) as store:
+        return housekeeping.add_span(store, span)
+
+
+def remove_spans(source: Source, spans: Sequence[Exclusion]) -> None:
+    """Undo some of the source's own spans."""
+    if is_postgres(source):
+        from navmetrics_ros.store.postgres import database
+        from navmetrics_ros.store.postgres import housekeeping as in_database
+
+        with database.Database(str(source)) as opened:
+            in_database.remove_spans(opened, spans)
+    else:
+        with _writable(source) as store:
+            housekeeping.remove_spans(store, spans)
+
+
+@contextmanager
+def stored_history(source: Source, zone: tzinfo = timezone.utc) -> Iterator[HistoryWithSpans]:
+    """All the runs that a store or a database has saved."""
+    if is_postgres(source):
+        from navmetrics_ros.store.postgres.history import postgres_history
+
+        with postgres_history(str(source), RunFilter(zone=zone)) as history:
+            yield history
+    else:
+        with _writable(source) as store:
+            yield store.history(RunFilter(zone=zone))
 
 
 def prune(

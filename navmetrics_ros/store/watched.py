@@ -1,20 +1,28 @@
 """Opens any SOURCE for the SLA monitor, afresh each time, so that an outage heals by itself."""
 
 import copy
+import logging
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from navmetrics_ros.core.groups import UNGROUPED, Grouping
 from navmetrics_ros.core.settings import Settings
-from navmetrics_ros.errors import StoreError
-from navmetrics_ros.store.history import ALL_RUNS, RunFilter
+from navmetrics_ros.errors import NoSuchRunsError, StoreError
+from navmetrics_ros.exchange.files import read_runs
+from navmetrics_ros.store.followed import FollowedRuns
+from navmetrics_ros.store.history import ALL_RUNS, History, RunFilter
 from navmetrics_ros.store.listed_recent import ListedRecentRuns
 from navmetrics_ros.store.recent import NotYetError, RecentRuns
 from navmetrics_ros.store.sources import is_postgres, is_store, open_history
+from navmetrics_ros.store.spool import Spool
 from navmetrics_ros.store.sqlite import Store
 from navmetrics_ros.store.sqlite.recent import SqliteRecentRuns
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -22,14 +30,19 @@ class WatchedSource:
     """A SOURCE to watch. A file, a filter or new scoring settings put its runs in memory.
 
     A node's `own` store may be unreadable at first, and its start does not wait for that.
+    A `followed` one is opened again and again, and may yet get the runs that `where` asks for.
     """
 
     source: str | Path
     settings: Settings = field(default_factory=Settings)
     where: RunFilter = ALL_RUNS
     own: bool = False
+    followed: bool = False
     _opened: bool = field(default=False, init=False, repr=False)
     _listed: ListedRecentRuns | None = field(default=None, init=False, repr=False)
+    _runs: FollowedRuns | None = field(default=None, init=False, repr=False)
+    _members: set[str] = field(default_factory=set, init=False, repr=False)
+    _lock: threading.Lock = field(default_factory=threading.Lock, init=False, repr=False)
 
     @contextmanager
     def open(self) -> Iterator[RecentRuns]:
@@ -42,6 +55,29 @@ class WatchedSource:
             if self.own:
                 raise NotYetError(str(error)) from error
             raise
+
+    def listed(self, by: Grouping) -> ListedRecentRuns:
+        """Its runs in memory, once the names to group them `by` are checked."""
+        with self._database() as database:
+            return self._list(database, by)
+
+    @contextmanager
+    def history(self, where: RunFilter) -> Iterator[History]:
+        """As from `open_history`, unchecked, except that a file may end in half a line."""
+        if is_postgres(self.source) or is_store(self.source):
+            with open_history([self.source], where, self.settings, check=False) as history:
+                yield history
+            return
+        path, columns = Path(self.source).expanduser(), self.settings.table.columns
+        with closing(Spool(where, self.settings.scoring())) as spool:
+
+            def on_cut(number: int) -> None:
+                spool.unreadable[f"at the end of {path.name}"] = f"line {number} is half written"
+
+            spool.add(read_runs(path, plots=False, columns=columns, on_cut=on_cut))
+            spool.settle_jobs()
+            with open_history([spool], where, check=False) as history:
+                yield history
 
     @contextmanager
     def _database(self) -> Iterator[RecentRuns | None]:
@@ -59,20 +95,58 @@ class WatchedSource:
         else:
             yield None
 
-    def _list(self, database: RecentRuns | None) -> RecentRuns:
+    def _list(self, database: RecentRuns | None, by: Grouping = UNGROUPED) -> ListedRecentRuns:
         infos = database.robots() if database else []
         now_s = database.now_s() if database else time.time()
         version = hash(tuple(info.version for info in infos))
         if database is None:
-            version = Path(self.source).expanduser().stat().st_mtime_ns
-        if self._listed is None or self._listed.version != version:
-            with open_history([self.source], self.where, self.settings) as history:
-                runs = list(history.runs())
-                listed = ListedRecentRuns(runs, history.ends_s([run.id for run in runs]), version)
-            listed.pull_back(now_s)
-            self._listed = listed
-        recent = copy.copy(self._listed)
+            file = Path(self.source).expanduser().stat()
+            version = hash((file.st_mtime_ns, file.st_size))  # two writes may share a clock tick
+        with self._lock:  # a robot's page is made in another thread
+            if self._listed is None or self._listed.version != version:
+                runs = self._read(database, by)
+                self._listed = ListedRecentRuns(runs.runs.values(), runs.ends_s, version)
+                self._listed.pull_back(now_s)
+            recent = copy.copy(self._listed)
+        if database:
+            recent.open_history = lambda: open_history([self.source])
         recent.as_of_s = min(now_s, self.where.until.timestamp()) if self.where.until else now_s
         # Today's heartbeats say nothing of an earlier day.
         recent.infos = infos if recent.as_of_s == now_s else ()
-        return recent
+        if recent.as_of_s < now_s:
+            recent.end_at(recent.as_of_s)
+        if not self.where.conditions:
+            return recent
+        named = {info.robot for info in infos if self.where.is_met_by_robot(info.robot)}
+        by_name = all(condition.name == "robot" for condition in self.where.conditions)
+        return recent.only(self.where.is_met_by, named if by_name else self._members)
+
+    def _read(self, database: RecentRuns | None, by: Grouping) -> FollowedRuns:
+        if database and self._runs:
+            self._runs.update(database)
+            return self._runs
+        # Where no heartbeats count, the runs that a condition leaves out are signs of life.
+        beating = database and not self.where.until
+        where = self.where if beating else replace(self.where, conditions=())
+        # Under new settings, one changed run may settle its whole job anew.
+        follow = database if self.followed and not self.settings.scoring() else None
+        runs = FollowedRuns(where, follow)
+        with self.history(where) as history:
+            if self._listed is None:
+                self._check(history, by)
+            runs.load(history)
+        if where.conditions and where.since:  # a robot with no run since then may be silent
+            ever = replace(where, since=None)
+            with self.history(ever) as history:
+                self._members = set(history.tallies_by("robot"))
+        self._runs = runs if follow else None
+        return runs
+
+    def _check(self, history: History, by: Grouping) -> None:
+        try:
+            history.check(self.where.conditions)
+        except NoSuchRunsError as error:
+            if not self.followed:
+                raise
+            _log.warning("so far, %s", error)
+        history.check_grouping(by)

@@ -199,6 +199,20 @@ def test_doctor_names_each_fault_and_its_params_file_scores_the_bag(cli, tmp_pat
     assert "not overwritten" in cli.error("doctor", path, "-o", params)
 
 
+def test_the_doctors_prices_bill_a_run_and_are_called_examples(cli, tmp_path):
+    bag = Recording("/odom", each_step=lambda bag: bag.battery(voltage=12.0, current=-3.0)).drive(3)
+    path, params = bag.mcap(tmp_path / "a.mcap"), tmp_path / "params.yaml"
+    cli("doctor", path, "-o", params)
+    assert "cost.rescue: 6.0  # example" in params.read_text()
+    found = cli.json("score", path, "--config", params)
+    assert found["runs"][0]["cost"]["upkeep"] == approx(0.5 * 3 / 3600, rel=0.05)
+    assert "the running prices are examples" in cli("score", path, "--config", params)
+    assert "cost covers energy only" in cli("score", path)  # no contact topic, so wear is unknown
+    own = cli.json("doctor", path, "--set=cost.rescue=20", "--set=cost.currency=€")
+    assert own["params_file"].count("cost.rescue") == 1
+    assert "3.49 dollars" in str(own["problems"])
+
+
 @pytest.mark.parametrize("name", profiles())
 def test_a_profile_assumes_only_what_it_sets_and_invents_no_price(name):
     settings = load_settings(robot=name)

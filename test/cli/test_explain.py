@@ -41,7 +41,8 @@ def test_one_run_in_a_few_lines(cli, db, central):
         "Its seconds, at a cruise speed of 0.50 m/s: "
         "ideal 20.0, detour 4.0, slow 1.0, turning 1.0, stopped 4.0, recovery 8.9.",
         "Its least clearance was 0.08 m, by the lidar.",
-        "It cost 0.00778 $, 0.00208 of it in these events.",
+        "It cost 7.78 $ per 1,000 such runs, 2.08 of it in these events. "
+        "That covers energy and wear only.",
     ]
     found = cli.json("explain", central(), BLOCKED)
     assert (found["id"], len(found["events"]), found["unknown"]) == (BLOCKED, 5, {})
@@ -100,7 +101,7 @@ def test_it_says_what_is_unknown_and_what_would_tell(cli, db):
     unknown = cli.json("explain", db, "a")["unknown"]
     assert list(unknown) == ["recovery", "ideal", "min_clearance_m", "scan_fit"]
     assert "topics.scan" in unknown["min_clearance_m"]
-    assert "Its cost is unknown: no energy." in cli("explain", db, "a")
+    assert "Its cost is unknown: energy is unknown." in cli("explain", db, "a")
     assert "earlier release" in cli("explain", db, "b")
     assert "No events" not in cli.out
 

@@ -80,7 +80,7 @@ def test_text(cli, source):
     text = cli("summary", source, "--set=cost.model=itemised", "--set=cost.currency=€")
     lines = [" ".join(line.split()) for line in text.splitlines()]
     assert "Success rate 66.7% 20.8% to 93.9%" in lines
-    assert "Per run, € measured costnav itemised" in lines
+    assert "Per 1,000 runs, € itemised" in lines
     assert any(line.startswith("Collisions per km 25 ") for line in lines)
 
 
@@ -113,7 +113,7 @@ def test_a_column_that_is_nearly_ours_is_pointed_out(cli, tmp_path):
 
 def test_labels_cannot_drive_the_terminal(cli, tmp_path):
     store = stored(tmp_path / "runs.db", [make_run(label="\x1b[2J")])
-    assert "== label \\x1b[2J" in cli("summary", store, "--by=label")
+    assert cli("summary", store, "--by=label").splitlines()[1].startswith("\\x1b[2J ")
 
 
 def test_no_runs(cli, tmp_path):

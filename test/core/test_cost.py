@@ -49,7 +49,7 @@ def test_unknown_lines_are_null_and_named():
     for model in (summary.measured, summary.costnav, summary.itemised):
         assert (model.cost_per_run, model.profit_per_run, model.break_even_runs) == (None,) * 3
         assert model.missing == model.LINES
-    assert "costs are incomplete: no energy and no maintenance" in summary.warnings
+    assert "costs are incomplete: energy and maintenance are unknown" in summary.warnings
 
 
 def test_a_hit_without_an_impulse_counts_as_the_mean_hit():

@@ -147,6 +147,44 @@ def test_assistance_comes_from_summed_impulse_tilt_or_the_sender():
     assert (money(*needed).assistance_rate, money(*spared).assistance_rate) == (1, 0)
 
 
+@pytest.mark.parametrize(
+    ("contacts", "n_s", "assisted", "in_doubt"),
+    [
+        (4, 180, None, True),
+        (2, 200, 1, True),
+        (4, 400, 1, False),
+        (1, 180, 1, False),
+        (4, 170, 0, False),
+    ],
+)
+def test_a_sum_of_contacts_that_may_all_be_light(contacts, n_s, assisted, in_doubt):
+    summary = summarise([make_run(collisions=contacts, impulse_n_s=n_s, settings=RULES)])
+    assert summary.itemised.assistance_rate == assisted
+    assert ("maintenance" in summary.itemised.missing) is (assisted is None)
+    assert any("assistance is in doubt" in text for text in summary.warnings) is in_doubt
+
+
+def test_light_contacts_are_dropped_before_assistance_is_summed():
+    touched = summarise([hit(*[("wall", 45.0)] * 4, energy_wh=0.0)])
+    assert (touched.itemised.cost_per_run, touched.itemised.assistance_rate) == (0, 0)
+    assert any("1 of 1 runs with a hit stay under" in warning for warning in touched.warnings)
+    assert money(hit(("wall", 170.0), ("wall", 49.0))).assistance_rate == 0
+    assert money(hit(*[("wall", 50.0)] * 4, energy_wh=0.0)).cost_per_run == approx(36.37, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("rules", "warned"),
+    [
+        ({}, False),
+        ({"robot.mass_kg": 200}, True),
+        ({"robot.mass_kg": 200, "cost.injury_scale": 0.04}, False),
+    ],
+)
+def test_the_injury_scale_is_said_to_be_for_50_kg(rules, warned):
+    warnings = summarise([hit(("person", 100.0), settings=RULES | rules)]).warnings
+    assert any("is for a robot of 50 kg" in warning for warning in warnings) is warned
+
+
 def test_a_fee_is_refunded_once():
     assert money(hit(ending="timeout", extra={"assisted": True})).service == 3.49
 

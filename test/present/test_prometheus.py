@@ -53,6 +53,7 @@ def test_prometheus_scrapes_it_and_every_dashboard_query_has_data(cli, db, url, 
         promtool("check", "metrics", input=text)
         assert not any(run.id in text for run in runs) and "NaN" not in text
         quick = config.read_text().replace("127.0.0.1:8642", instance).replace("15s", "1s")
+        quick = quick.replace("127.0.0.1:9093", f"127.0.0.1:{free_port()}")
         config.write_text(quick + "global: {evaluation_interval: 1s}\n")
         flags = (f"--config.file={config}", f"--web.listen-address={address}")
         with running("prometheus", *flags, f"--storage.tsdb.path={folder}/data"):

@@ -32,7 +32,8 @@ def column(page, table, number):
 
 def test_the_page(page, db, rules):
     runs = history("A" * 10, "good", energy_wh=None) + history("AAAXXC", ODD, job=ODD)
-    fill(db, runs + history("A" * 10, "gone", age_s=7300), alive={"gone": 7300})
+    gone = history("A" * 10, "gone", age_s=7300, collisions=None)
+    fill(db, runs + gone, alive={"gone": 7300})
     errors = []
     page.on("console", lambda message: errors.append(message.text))
     with serving(db, "--rules", rules(RULES)) as site:
@@ -41,8 +42,9 @@ def test_the_page(page, db, rules):
         assert column(page, "robots", 1) == [ODD, "gone", "good"]
         assert column(page, "robots", 2) == ["breached", "breached", "ok"]
         assert column(page, "robots", 3)[1] == "2 h ago"
-        assert column(page, "robots", 13)[2] == "0.00*"
+        assert column(page, "robots", 13)[1:] == ["0.0001*", "unknown"]
         assert "* incomplete" in page.inner_text("body")
+        assert "Cost covers energy and wear only." in page.inner_text("body")
         page.set_viewport_size({"width": 380, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") <= 380
         page.get_by_role("link", name=ODD).click()

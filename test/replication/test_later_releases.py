@@ -6,31 +6,17 @@ from dataclasses import replace
 import pytest
 
 from navmetrics_ros.core.jobs import settle_jobs
-from navmetrics_ros.core.record import run_from_json, run_to_dict, to_json
+from navmetrics_ros.core.record import run_from_json, run_to_dict
 from navmetrics_ros.core.scoring import score
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import RecordError
-from navmetrics_ros.replication.inbox import next_request, receive_page, request_from
-from navmetrics_ros.replication.outbox import answer_monitor
 from navmetrics_ros.store.sources import load
 from navmetrics_ros.store.sqlite import Store
 from support.explained import event, explained_run
 from support.fleet import fill, history
 from support.later_release import later_record, plant
+from support.relay import relay
 from support.runs import make_run, room
-
-
-def relay(robot_path, monitor_path, robot="r1"):
-    """The exchange between a monitor and an evaluator, until it has nothing to add."""
-    pages = []
-    with Store(robot_path) as ours, Store(monitor_path, create=True) as theirs:
-        asked = None
-        while asked != (asked := next_request(theirs, robot, robot)):
-            sent = json.loads(to_json(asked | {"robot": robot, "store_id": "s", "asked_s": 0}))
-            request = request_from(sent)
-            pages.append(json.loads(to_json(request | answer_monitor(ours, request))))
-            receive_page(theirs, robot, pages[-1])
-    return pages
 
 
 def exported(cli, source, folder):
@@ -59,7 +45,7 @@ def test_an_exclusion_keeps_what_it_does_not_know(cli, db, central, tmp_path):
     assert (found["excluded"], found["scored"]) == ("a test", False)
     for name in ("kind", "settings", "time_split_s", "floors", "impacts", "costmap"):
         assert found[name] == record[name]
-    assert (found["cost"]["upkeep"], found["cost"]["total"]) == (0.5, record["cost"]["total"])
+    assert (found["cost"]["toll"], found["cost"]["total"]) == (0.5, record["cost"]["total"])
 
 
 def test_a_users_own_table_is_still_checked(cli, tmp_path):

@@ -11,6 +11,7 @@ import pytest
 
 from navmetrics_ros.core.run import Outcome
 from navmetrics_ros.core.scoring import score
+from navmetrics_ros.replication import sync
 from navmetrics_ros.replication.sync import forward
 from navmetrics_ros.store.postgres.database import Database
 from navmetrics_ros.store.sources import load, open_history
@@ -35,6 +36,24 @@ def test_runs_arrive_whole_and_a_revision_replaces_its_run(cli, db, url):
     assert cli.json("summary", url) == cli.json("summary", db)
 
 
+@pytest.mark.parametrize("label", ["", "NULL", '{a,"b"}|~', "%(null)s", "$$'\\$m"])
+def test_a_run_that_is_alone_on_its_page_keeps_its_label(cli, db, url, label):
+    cli("sync", fill(db, history("A", label=label, job=label or None)), url, "--once")
+    assert sql(url, "SELECT label, job, plots FROM navmetrics.runs") == [
+        (label, label or None, None)
+    ]
+
+
+def test_pages_that_are_read_ahead_bring_each_run_once(cli, db, url, monkeypatch):
+    monkeypatch.setattr(sync, "PAGE_RUNS", 2)
+    cli("sync", fill(db, history("AAA", "r2")), url, "--once")
+    sql(url, "DELETE FROM navmetrics.runs; UPDATE navmetrics.senders SET sent = 0")
+    fill(db, history("A" * 9) + history("X", "r2") + history("X", "r3"))
+    assert cli.json("sync", db, url, "--once")["sent"] == 14
+    assert {run.id: run for run in load([url])} == {run.id: run for run in load([db])}
+    assert sql(url, "SELECT max(version) FROM navmetrics.runs") == [(0,)]
+
+
 def test_either_side_can_be_restored_from_a_backup(cli, db, url, tmp_path):
     shutil.copy(fill(db, history("AA")), tmp_path / "backup")
     cli("sync", fill(db, history("AAAA")), url, "--once")
@@ -53,14 +72,15 @@ def test_bad_runs_are_refused_and_counted_and_the_rest_go_on(cli, db, url, rules
     with Store(fill(db, runs)) as store:
         store.query("UPDATE runs SET record = '{\"id\":' WHERE id = ?", runs[3].id)
         store.query("UPDATE runs SET plots = '[[' WHERE id = ?", runs[5].id)
-    assert cli.json("sync", db, url, "--once") == {"sent": 5, "refused": 4}
+        store.query("UPDATE runs SET plots = ? WHERE id = ?", "{}\0", runs[6].id)
+    assert cli.json("sync", db, url, "--once") == {"sent": 4, "refused": 5}
     assert "larger than" in cli.err
     sql(url, "UPDATE navmetrics.senders SET sent = 0")
     cli("sync", db, url, "--once")
     robots = by_robot(cli.json("sla", url, "--rules", rules(RULES)))
-    assert (robots["r1"]["runs_received"], robots["r1"]["runs_refused"]) == (5, 4)
+    assert (robots["r1"]["runs_received"], robots["r1"]["runs_refused"]) == (4, 5)
     assert robots["other"]["figures"]["runs"] == 1
-    assert cli.json("prune", db, "--runs-before", "0s")["unsynced"] == 4
+    assert cli.json("prune", db, "--runs-before", "0s")["unsynced"] == 5
 
 
 def test_a_row_written_by_another_program_does_not_stop_readers(cli, db, url, rules, caplog):

@@ -35,6 +35,9 @@ def test_the_demo_explains_a_stop_and_a_detour_has_a_collision_and_ends_in_a_rep
     assert (stop["kind"], stop["lost_s"]) == ("stop", approx(4.0, abs=0.3))
     assert stop["position"] == approx([6.25, 3.35], abs=0.3)
     assert (detour["kind"], detour["obstacle"]) == ("detour", approx([5.6, 2.1], abs=0.3))
+    assert [run["cost"]["rescue"] for run in runs] == [0, 0, 0, 6, 0]
+    assert runs[0]["cost"]["depreciation"] == approx(2500 / 6700 * runs[0]["duration_s"] / 3600)
+    assert "the running prices are examples" in result.stderr.lower()
     assert runs[0]["events"] == runs[4]["events"] == []
     assert "motion was commanded" in result.stderr and "that the map lacks" in result.stderr
     assert "SPL 0." in result.stderr

@@ -76,6 +76,7 @@ def test_it_says_which_message_packages_it_lacks(graph):
         assert "not installed" not in listener.diagnostic("tf", "").message
         return
     listener.diagnostic("tf", "tf2_msgs is not installed")
+    listener.diagnostic("scores", "cost covers energy and wear only")
     listener.diagnostic("reference", "nav2_msgs is not installed")
     assert "tf2_msgs is not installed" in node.output
 

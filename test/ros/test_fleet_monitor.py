@@ -23,6 +23,7 @@ from support.later_release import later_record, plant
 from support.needs import need
 from support.postgres import free_port
 from support.runs import room
+from support.uptime import uptime_of
 
 SCRIPT = Path(__file__).parents[2] / "scripts" / "fleet_monitor"
 DAY_S = 86400
@@ -134,7 +135,7 @@ def test_runs_on_the_topic_count_once_and_bad_ones_are_refused(graph, cli, rules
 
 
 def test_it_finds_late_evaluators_and_fetches_what_it_missed(graph, cli, rules, url, monkeypatch):
-    arguments = ("--rules", rules("window: 1h\nsilent_after: 8s"))
+    arguments, began_s = ("--rules", rules("window: 1h\nsilent_after: 8s")), time.time()
     first = history("A" * 130, "one", every_s=1, track=((0.0, 0.0), (1.0, 1.0)))
     fill(graph.path("a"), first)
     one = graph.evaluator("a", "one")
@@ -151,7 +152,9 @@ def test_it_finds_late_evaluators_and_fetches_what_it_missed(graph, cli, rules, 
     assert (two["figures"]["runs"], two["figures"]["success_rate"]) == (2, 1)
     assert two["clock_offset_s"] == pytest.approx(-3 * DAY_S, abs=35)
 
+    eventually(lambda: uptime_of(graph.store, "two"))
     monitor.kill()
+    killed_s = time.time()
     missed = history("X" * 120, "one", every_s=1)
     fill(graph.path("a"), missed)
     cli("exclude", graph.path("a"), first[0].id, "--reason", "a test drive")
@@ -165,6 +168,11 @@ def test_it_finds_late_evaluators_and_fetches_what_it_missed(graph, cli, rules, 
         cli("sync", store, url, "--once")
     central = by_robot(cli.json("sla", url, "--rules", rules("silent_after: 1h")))
     assert (central["one"]["runs_received"], len(load([url]))) == (250, 253)
+    # Each robot has one stretch up to now, though the monitor was down and one clock is days off.
+    for source in (graph.store, url):
+        for robot in ("one", "two"):
+            ((start_s, end_s),) = uptime_of(source, robot)
+            assert began_s - 5 < start_s < killed_s < end_s < time.time() + 35
 
     stop(one)
     graph.evaluator("c", "two")
@@ -208,7 +216,7 @@ def test_an_old_robot_syncs_to_the_new_monitor_and_keeps_what_that_refuses(
     graph.evaluator("a", "r1", **first_release.options())
     graph.monitor()
     robot = graph.until(lambda robots: robots["r1"]["runs_received"] == 120)["r1"]
-    assert robot["runs_refused"] == 1
+    assert robot["runs_refused"] == 1 and uptime_of(graph.store) is None
     eventually(lambda: prunable(cli, path)[0] >= 98)
     first_release("prune", path, "--runs-before", "0s")
     assert runs[110] in load([path])

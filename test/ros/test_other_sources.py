@@ -92,7 +92,7 @@ def test_the_doctor_counts_the_publishers_of_odometry(graph):
     robots = Robot(graph), Robot(graph)
     doctor = graph.navmetrics("doctor", "--seconds", "1", "--json")
     until(lambda: robots[0].step() or doctor.popen.poll() is not None, "the doctor")
-    found = json.loads(doctor.output[doctor.output.index("{") :])
+    found = json.loads(doctor.output)
     assert found["pose_source"] == "/odom"
     assert any("2 publishers" in problem for problem in found["problems"])
 

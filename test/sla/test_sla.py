@@ -9,8 +9,10 @@ import pytest
 from navmetrics_ros.config import shipped
 from navmetrics_ros.core.run import Outcome
 from navmetrics_ros.core.scoring import score
+from navmetrics_ros.present.prometheus import exposition
 from navmetrics_ros.sla.monitor import Monitor
 from navmetrics_ros.sla.rules import read_rules
+from navmetrics_ros.sla.service import Snapshot
 from navmetrics_ros.store.watched import WatchedSource
 from support.fleet import by_robot, fill, history
 
@@ -21,7 +23,7 @@ HOURLY = "window: 1h\nmin_runs: 5\nrobot: {success_rate: 0.7}\nfleet: {success_r
 
 def test_robots_come_worst_first_and_a_breach_exits_with_1(cli, db, central, rules):
     fill(db, history("A" * 10, "good") + history("AAA", "new"))
-    assert cli.json("sla", central(), "--rules", rules(SUCCESS))["state"] == "not_enough_data"
+    assert cli.json("sla", central(), "--rules", rules(SUCCESS))["state"] == "ok"
     fill(db, history("A" * 30 + "AX" * 5, "bad") + history("A" * 7 + "XXX", "shaky"))
     status = cli.json("sla", central(), "--rules", rules(SUCCESS), code=1)
     assert [(r["robot"], r["state"], r["figures"]["success_rate"]) for r in status["robots"]] == [
@@ -32,6 +34,43 @@ def test_robots_come_worst_first_and_a_breach_exits_with_1(cli, db, central, rul
     ]
     text = cli("sla", central(), "--rules", rules(SUCCESS), code=1)
     assert "bad: Success rate 50.0% (target ≥ 70.0% over 10 runs): breached" in text
+
+
+@pytest.mark.parametrize("by", [(), ("--by", "robot"), ("--by", "label")])
+def test_a_new_robot_does_not_hide_that_the_rest_are_ok(cli, db, rules, by):
+    fill(db, history("A", "new"))
+    assert cli("sla", db, "--rules", rules(SUCCESS), *by).startswith("SLA: not enough data.")
+    fill(db, history("A" * 10, "good"))
+    headline = cli("sla", db, "--rules", rules(SUCCESS), *by).splitlines()[0]
+    assert headline.startswith("SLA: ok.")
+    assert ("1 not enough data, 1 ok" in headline) == ("label" not in by)
+
+
+@pytest.mark.parametrize(("runs", "state"), [(3, "not_enough_data"), (10, "ok")])
+def test_robots_lack_no_data_for_objectives_that_they_do_not_have(cli, db, rules, runs, state):
+    path = rules("fleet: {success_rate: 0.7}")
+    status = cli.json("sla", fill(db, history("A" * runs)), "--rules", path)
+    assert (status["state"], status["robots"][0]["state"]) == (state, "ok")
+    with WatchedSource(db).open() as recent:
+        metrics = exposition(Snapshot(Monitor(read_rules(path)).refresh(recent))).decode()
+    assert 'navmetrics_robot_sla_state{robot="r1"} 0.0' in metrics
+
+
+def test_a_half_written_last_line_counts_once_it_is_whole(cli, tmp_path, rules, caplog):
+    path, monitor = tmp_path / "runs.jsonl", Monitor(read_rules(rules(SUCCESS)))
+    line = '{"robot": "Zoë 机", "outcome": "arrived", "duration_s": 1.5}'.encode()
+    watched = WatchedSource(path, followed=True)
+    for whole in (0, 2):
+        for cut in range(1, len(line) + 1):
+            path.write_bytes((line + b"\n") * whole + line[:cut])
+            caplog.clear()
+            with watched.open() as recent:
+                runs = sum(robot.info.runs for robot in monitor.refresh(recent).robots)
+            assert runs == whole + (cut == len(line))
+            assert (f"line {whole + 1} is half written" in caplog.text) == (cut < len(line))
+    for broken in (line[:20] + b"\n", line[:14] + b"\n" + line, line + b"\xe6", b"oops"):
+        path.write_bytes(line + b"\n" + broken)
+        assert str(path) in cli.error("sla", path, "--rules", rules(SUCCESS))
 
 
 def test_the_fleets_last_runs_may_all_be_one_robots(cli, db, central, rules):

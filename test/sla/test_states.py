@@ -1,30 +1,44 @@
 """Objectives, judged on runs in memory."""
 
 import itertools
+import math
 import random
+from bisect import bisect_right
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from navmetrics_ros.analysis.summary.figures import summarise
-from navmetrics_ros.core.metrics import METRICS
+from navmetrics_ros.core.cost import models
+from navmetrics_ros.core.metrics import METRICS, summed
+from navmetrics_ros.core.terms import tally_of
+from navmetrics_ros.sla import stretches
 from navmetrics_ros.sla.objectives import SlaState, judge
-from navmetrics_ros.sla.rules import Objective, Scope, Window
-from navmetrics_ros.sla.status import standing_of
-from navmetrics_ros.sla.windows import Series, WindowRun, reach
+from navmetrics_ros.sla.rules import Objective, Window
+from navmetrics_ros.sla.window_runs import Numbering, WindowRun, WindowRuns
+from navmetrics_ros.sla.windows import Series, figure_of, reach
 from support.fleet import history
-from support.runs import make_run
+from support.runs import RUNNING_PRICES, make_run
 
 SUCCESS = Objective(METRICS["success_rate"], 0.8, Window(runs=20), 10)
 
 
-def samples_of(runs):
-    """One a minute, from time 0."""
-    return [WindowRun.of(run, 60.0 * number) for number, run in enumerate(runs)]
+NUMBERING = Numbering()
+
+
+def samples_of(runs, times_s=None):
+    """By default one a minute, from time 0."""
+    times_s = times_s or [60.0 * number for number in range(len(runs))]
+    return WindowRuns.of(list(map(WindowRun.of, runs, times_s)), NUMBERING)
+
+
+def judged(samples, objective, now_s=0.0):
+    return judge(Series([samples], NUMBERING), [objective], now_s)[0][0]
 
 
 def verdict(runs, objective):
-    scope = Scope(objective.window, (objective,))
-    return standing_of(samples_of(runs), scope, 60.0 * len(runs), 0.0).objectives[0]
+    return judged(samples_of(runs), objective, 60.0 * len(runs))
 
 
 @pytest.mark.parametrize(
@@ -48,7 +62,7 @@ def test_state_and_budget(letters, state, used, burn):
 def test_a_robot_on_the_line_does_not_flap():
     """Every ninth run pair fails, so the last 20 hold now 4 failures and now 5 or 6."""
     samples = samples_of(history("AAAAAAAXX" * 12))
-    verdicts = [judge(Series(samples[:n]), SUCCESS, 0.0) for n in range(20, len(samples))]
+    verdicts = [judged(samples[:n], SUCCESS) for n in range(20, len(samples))]
     assert len(list(itertools.groupby(v.value < 0.8 for v in verdicts))) > 15
     assert {v.state for v in verdicts} == {SlaState.BREACHED}
     assert all(v.held == (v.value >= 0.8) for v in verdicts)
@@ -56,15 +70,15 @@ def test_a_robot_on_the_line_does_not_flap():
 
 def test_a_breach_clears_step_by_step():
     samples = samples_of(history("A" * 14 + "X" * 6 + "A" * 25))
-    states = [judge(Series(samples[:n]), SUCCESS, 0.0).state for n in range(20, len(samples))]
+    states = [judged(samples[:n], SUCCESS).state for n in range(20, len(samples))]
     assert [state for state, _ in itertools.groupby(states)] == [SlaState.BREACHED, SlaState.OK]
     assert states.index(SlaState.OK) == 18  # when 2 failures are left: half of the budget
 
 
 def test_runs_leaving_a_time_window_do_not_make_it_flap():
     objective = Objective(METRICS["success_rate"], 0.5, Window(seconds=2400), 10)
-    series = Series(samples_of(history("AX" * 20)))
-    verdicts = [judge(series, objective, 2400.0 + 30 * step) for step in range(90)]
+    samples = samples_of(history("AX" * 20))
+    verdicts = [judged(samples, objective, 2400.0 + 30 * step) for step in range(90)]
     assert len(list(itertools.groupby((v.value or 0) < 0.5 for v in verdicts))) > 15
     assert [s for s, _ in itertools.groupby(v.state for v in verdicts)] == [
         SlaState.BREACHED,
@@ -80,14 +94,87 @@ def test_older_runs_than_the_reach_never_matter(window):
     count, back_s = reach([window])
     for n in range(40, 200):
         now_s = 60.0 * n
-        needed = (
-            samples[n - count : n]
-            if count
-            else [s for s in samples[:n] if s.ended_s >= now_s - back_s]
-        )
-        assert judge(Series(needed), objective, now_s) == judge(
-            Series(samples[:n]), objective, now_s
-        )
+        needed = samples[:n].newest(count, now_s - back_s)
+        assert len(needed) < 35
+        assert judged(needed, objective, now_s) == judged(samples[:n], objective, now_s)
+
+
+def plain_state(ends_s, arrived, objective, now_s):
+    """The rules of docs/sla.md for a success rate, a run at a time, going back from now."""
+    window, high = objective.window, len(ends_s)
+    low = bisect_right(ends_s, now_s - window.seconds)
+    worst, cleared = SlaState.NO_DATA, False
+    for _ in range(1 + (window.runs // 2 if window.runs else 1000)):
+        inside = arrived[max(0, high - window.runs) if window.runs else low : high]
+        if 2 * len(inside) < objective.min_runs:
+            break
+        if len(inside) >= objective.min_runs:
+            used, rate = (
+                round(part.count(False) / len(part) / (1 - objective.target), 9)
+                for part in (inside, inside[-max(5, math.ceil(len(inside) / 4)) :])
+            )
+            cleared |= used <= 0.5
+            if used > 1 and not cleared:
+                return SlaState.BREACHED
+            if used >= 0.9 or rate >= 2:
+                worst = SlaState.AT_RISK
+            worst = SlaState.OK if worst is SlaState.NO_DATA else worst
+            if used <= 0.5 and rate < 1:
+                break
+        came_s = ends_s[high - 1]
+        left_s = ends_s[low - 1] + window.seconds if low and window.seconds else -math.inf
+        if window.seconds and max(came_s, left_s) <= now_s - window.seconds / 2:
+            break
+        low, high = (low, high - 1) if came_s > left_s else (low - 1, high)
+    return worst
+
+
+@pytest.mark.parametrize("window", [Window(runs=20), Window(seconds=1200)])
+def test_many_robots_at_once_get_the_states_of_the_plain_rules(window):
+    chance, objective = random.Random(4), replace(SUCCESS, window=window)
+    kinds, robots = {True: make_run(), False: make_run("aborted")}, []
+    for _ in range(300):
+        share, count = chance.uniform(0.6, 1), chance.randrange(80)
+        ends_s = sorted(60.0 * chance.randrange(chance.choice([45, 60])) for _ in range(count))
+        robots.append((ends_s, [chance.random() < share for _ in ends_s]))
+    parts = [samples_of([kinds[each] for each in arrived], ends_s) for ends_s, arrived in robots]
+    found = [verdict for (verdict,) in judge(Series(parts, NUMBERING), [objective], 3600.0)]
+    assert [v.state for v in found] == [plain_state(*robot, objective, 3600.0) for robot in robots]
+    assert {(v.state, v.held) for v in found} >= {(state, False) for state in SlaState} | {
+        (SlaState.AT_RISK, True),
+        (SlaState.BREACHED, True),
+    }
+
+
+def test_one_robots_absurd_value_does_not_touch_anothers():
+    objective = Objective(METRICS["duration_s"], 40.0, Window(runs=20))
+    sane = samples_of(history("A" * 20, duration_s=30.1))
+    absurd = samples_of([replace(run, duration_s=1e30) for run in history("A" * 20)])
+    both = judge(Series([absurd, sane], NUMBERING), [objective], 0.0)
+    assert (both[0][0].value, both[1][0]) == (pytest.approx(1e30), judged(sane, objective))
+
+
+def test_the_figures_of_stretches_are_those_of_tallies():
+    assert list(stretches.MODELS) == list(models.MODELS)
+    chance, runs = random.Random(5), []
+    for model, prices in itertools.product(models.MODELS, ({}, RUNNING_PRICES)):
+        for _ in range(25):
+            odd = chance.choice([{}] * 9 + [{"cost.currency": "€"}, {"cost.model": "measured"}])
+            unknown = ("energy_wh", "collisions", "optimal", "duration_s", "path_length_m")
+            fields = {name: None for name in unknown if chance.random() < 0.2}
+            if "collisions" not in fields and chance.random() < 0.3:
+                fields |= chance.choice([{"impulse": chance.uniform(1, 300)}, {"collisions": 1}])
+            settings = {"cost.model": model} | prices | odd
+            runs.append(
+                make_run(chance.choice(["arrived", "aborted"]), settings=settings, **fields)
+            )
+    pairs = [(low, low + size) for size in (0, 1, 2, 3, 13) for low in range(len(runs) - size)]
+    each = stretches.Stretches(Series([samples_of(runs)], NUMBERING), *np.array(pairs).T)
+    tallies = [tally_of(runs[low:high]) for low, high in pairs]
+    for metric in summed():
+        expected = np.array([figure_of(metric, tally) for tally in tallies], float)
+        np.testing.assert_allclose(each.figures(metric), expected, 1e-9, 1e-12, err_msg=metric.name)
+        assert each.runs(metric).tolist() == [metric.runs(tally) for tally in tallies]
 
 
 @pytest.mark.parametrize(("slow", "value", "breached"), [(2, 30.0, False), (3, 90.0, True)])

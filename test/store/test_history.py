@@ -9,13 +9,14 @@ from datetime import timedelta
 import pytest
 from pytest import approx
 
+from navmetrics_ros.core.groups import Grouping
 from navmetrics_ros.core.jobs import settle_jobs
 from navmetrics_ros.core.run import Outcome
 from navmetrics_ros.core.scoring import score
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.terms import tally_of
 from navmetrics_ros.store import records
-from navmetrics_ros.store.history import GROUPS, History, RunFilter
+from navmetrics_ros.store.history import History, RunFilter
 from navmetrics_ros.store.sources import load, open_history
 from navmetrics_ros.store.sqlite import Store
 from support.first_release import holds
@@ -56,7 +57,7 @@ def test_sums_filters_and_groups_need_no_record(db, central, parses):
     since, until = runs[30].started_at, runs[150].started_at
     for where in (RunFilter(), RunFilter(since, until), RunFilter(None, until, ["a", "o'x %s ?"])):
         with open_history([source], where) as stored:
-            for by in (None, *GROUPS):
+            for by in map(Grouping, [(), ("robot",), ("label",), ("day",)]):
                 expected = History(runs, where).tallies(by)
                 assert {k: t.sums for k, t in stored.tallies(by).items()} == {
                     k: alike(t) for k, t in expected.items()

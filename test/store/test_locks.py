@@ -94,13 +94,23 @@ def test_runs_and_scores_go_on_and_each_run_is_published_and_stored_once(db, loc
     assert node.summary.outcomes == {"aborted": 2, "arrived": 2}
 
 
-def test_a_node_with_no_runs_tells_of_a_lock_and_leaves_no_file(db, monkeypatch):
+def test_a_run_in_an_excluded_span_is_not_scored_while_it_is_aside(cli, db):
+    fill(db, history("A", age_s=7200))
+    cli("exclude", db, "--since", "1h", "--until", "2999-01-01", "--reason", "in repair")
+    with locked(db, "write"):
+        node = Node(db).finish(*history("X"))
+        assert (node.summary.runs, node.summary.success_rate) == (2, 1)
+    node.catch_up().stop()
+
+
+def test_a_node_with_no_runs_tells_of_a_lock_and_leaves_no_run(db, monkeypatch):
     monkeypatch.setattr(threaded, "_BRIEF_S", 0.0)
     with locked(fill(db), "read"):
         node = Node(db)
         node.until(lambda: node.store.threaded.trouble() == f"{db}: database is locked")
         node.stop()
-    assert side_files(db) == []
+    with open_history([db]) as found:
+        assert (list(found.runs()), found.notes()) == ([], [])
 
 
 def test_the_robot_keeps_its_name_through_an_exclusive_lock(db):
@@ -214,9 +224,9 @@ def test_a_file_that_outlives_its_recovery_undoes_no_later_revision(db, tmp_path
 def test_a_last_line_cut_anywhere_costs_only_that_line(db):
     runs = history("AX")
     path = left_aside(fill(db), *runs)
-    first, second = path.read_bytes().splitlines(keepends=True)[:2]
+    beat, first, second = path.read_bytes().splitlines(keepends=True)[:3]
     for size in range(0, len(second) - 1, 97):
-        path.write_bytes(first + second[:size])
+        path.write_bytes(beat + first + second[:size])
         with open_history([db]) as found:
             assert (list(found.runs()), len(found.notes())) == (runs[:1], 1)
     later = history("A")
@@ -230,9 +240,9 @@ def test_a_damaged_line_is_named_and_its_file_is_kept(cli, db):
     runs = history("AXA")
     path = left_aside(fill(db), *runs)
     path.write_bytes(path.read_bytes().replace(b'"aborted"', b"\xff"))
-    assert f"{path.name}:2" in str(cli.json("summary", db)["warnings"])
+    assert f"{path.name}:3" in str(cli.json("summary", db)["warnings"])
     node = Node(db).catch_up().stop()
-    assert (stored(db), list(node.store.side.unreadable)) == (runs[::2], [f"{path.name}:2"])
+    assert (stored(db), list(node.store.side.unreadable)) == (runs[::2], [f"{path.name}:3"])
     assert path.with_name(f"{path.name}.damaged").exists()
 
 

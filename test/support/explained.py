@@ -1,5 +1,7 @@
 """Runs with a time split and events, whose figures are known by arithmetic."""
 
+from navmetrics_ros.analysis.explain.overview import overviews_of
+from navmetrics_ros.core.groups import UNGROUPED
 from navmetrics_ros.core.run import Event
 from support.runs import make_run
 
@@ -34,3 +36,7 @@ def explained_run(*events, ending="arrived", stopped=4.0, recovery=0.0, **fields
         "timeline": {"time_s": (0.0, 1.0), "x": (0.0, 0.5), "clearance_m": (None, 0.4)},
     }
     return make_run(ending, **defaults | fields)
+
+
+def overview_of(runs):
+    return overviews_of(runs, UNGROUPED)[0]

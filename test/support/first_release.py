@@ -10,7 +10,8 @@ from support.needs import need
 
 COMMIT = "2c1c39d"
 ROOT = Path(__file__).resolve().parents[2]
-# Runs of every kind, a map, an exclusion and a run that a dead node left open.
+# Runs of every kind, a map, an exclusion and a run that a dead node left open. No contact is
+# light, because that release counted light contacts toward the itemised model's assistance.
 _FILL = """
 import sys, numpy
 from dataclasses import replace
@@ -24,7 +25,7 @@ from support.runs import make_run
 with Store(sys.argv[1], create=True) as store:
     runs = [
         replace(run, id=f"old-{run.id}", frame="map", start=(1.0, 1.0))
-        for run in mixed_runs(int(sys.argv[2]))
+        for run in mixed_runs(int(sys.argv[2]), **{"cost.min_impulse_n_s": 0})
     ]
     store.save(runs)
     exclude_in_store(store, [runs[4].id], "pushed by hand")

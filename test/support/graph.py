@@ -5,6 +5,7 @@ import ctypes
 import json
 import os
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -87,7 +88,8 @@ class Process:
 
     @property
     def output(self):
-        return self.log.read_text()
+        """Both streams, less what Fast DDS says when it loses a race for a shared-memory port."""
+        return re.sub(r".*RTPS_TRANSPORT_SHM.*\n", "", self.log.read_text())
 
     def wait(self):
         return self.popen.wait(DEADLINE_S)

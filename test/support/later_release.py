@@ -12,7 +12,7 @@ def later_record(run):
     """With a new kind, new settings, and new fields at the top, inside others and in its plots."""
     record = run_to_dict(run) | {
         "kind": "dock_robot",
-        "settings": {"cost.fee": 3.49, "cost.life_hours": 2e4, "reference.sources": ["lidar"]},
+        "settings": {"cost.fee": 3.49, "cost.toll_per_km": 2e4, "reference.sources": ["lidar"]},
         "time_split_s": {"ideal": 20.0, "stopped": 8.0, "in_a_lift": 2.0},
         "floors": [1, 2],
         "track": [[0.0, 0.0], [1.0, 1.0]],
@@ -20,7 +20,7 @@ def later_record(run):
         "mood": None,
     }
     cost = record["cost"]
-    cost |= {"upkeep": 0.5, "total": cost["total"] + 0.5}
+    cost |= {"toll": 0.5, "total": cost["total"] + 0.5}
     cost["profit"] = cost["revenue"] - cost["total"]
     for impact in record["impacts"]:
         impact["zone"] = "left"

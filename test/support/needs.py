@@ -22,3 +22,7 @@ def need_bags():
     """The libraries that read bags, and the one that the tests write them with."""
     missing = [name for name in ("rosbags", "zstandard", "lz4", "mcap") if not find_spec(name)]
     need(not missing, f"needs Python packages that rosdep does not install: {', '.join(missing)}")
+
+
+def need_pandas():
+    need(find_spec("pandas"), "needs pandas, which rosdep does not install")

@@ -1,4 +1,4 @@
-"""A PostgreSQL server of the tests' own, on loopback."""
+"""A PostgreSQL server and a PgBouncer of the tests' own, on loopback."""
 
 import os
 import shutil
@@ -7,7 +7,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 
@@ -16,6 +16,10 @@ def binaries():
     found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda p: int(p.parts[-3]))
     initdb = found[-1] if found else shutil.which("initdb")
     return initdb and Path(initdb).parent
+
+
+def pgbouncer_program():
+    return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
 
 
 def free_port():
@@ -80,6 +84,46 @@ class Postgres:
                 os.kill(int(child), signal.SIGKILL)
         self._process.kill()
         self._process.wait()
+
+    @contextmanager
+    def pgbouncer(self, passwords, *settings):
+        """In transaction mode, for the roles in `passwords`. Gives what makes a role's URL."""
+        import psycopg2
+
+        port = free_port()
+        users = "".join(f'"{role}" "{password}"\n' for role, password in passwords.items())
+        (self.folder / "users.txt").write_text(users)
+        lines = (
+            *("[databases]", f"postgres = host=127.0.0.1 port={self.port}", "[pgbouncer]"),
+            *("listen_addr = 127.0.0.1", f"listen_port = {port}", "unix_socket_dir ="),
+            *("auth_type = scram-sha-256", "auth_file = users.txt", "pool_mode = transaction"),
+            *settings,
+        )
+        (self.folder / "pgbouncer.ini").write_text("\n".join(lines) + "\n")
+
+        def url(role):
+            return f"postgresql://{role}@127.0.0.1:{port}/postgres"
+
+        command, log = [pgbouncer_program(), "pgbouncer.ini"], self.folder / "pgbouncer.log"
+        with log.open("w") as file:
+            process = subprocess.Popen(command, cwd=self.folder, stderr=file, **self._as)
+        try:
+            (role, password), deadline = next(iter(passwords.items())), time.monotonic() + 60
+            while True:
+                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+                with suppress(psycopg2.OperationalError):
+                    self.sql(url(role), "SELECT 1", password=password)
+                    break
+                time.sleep(0.05)
+            yield url
+        finally:
+            process.kill()
+            process.wait()
+
+    def cpu_s(self):
+        """The CPU time of the server, and of the connections that have ended."""
+        stat = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
+        return sum(map(int, stat[11:15])) / os.sysconf("SC_CLK_TCK")
 
     def url(self, database, user="admin"):
         return f"postgresql://{user}@127.0.0.1:{self.port}/{database}"

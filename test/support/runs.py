@@ -10,6 +10,13 @@ from navmetrics_ros.core.scoring import score
 from navmetrics_ros.reference.grid import OccupancyMap
 
 EPOCH = datetime(2026, 3, 1, tzinfo=timezone.utc)
+RUNNING_PRICES = {
+    "cost.hardware": 10000,
+    "cost.life_hours": 5000,
+    "cost.upkeep_per_hour": 3,
+    "cost.battery_per_kwh": 0.5,
+    "cost.rescue": 8,
+}
 _numbers = itertools.count()
 
 
@@ -38,3 +45,9 @@ def make_run(ending="arrived", *, impulse=None, optimal=10.0, **fields):
 def room(side=100):
     """An empty map."""
     return OccupancyMap(np.zeros((side, side), np.int8), 0.1, (0.0, 0.0))
+
+
+def priced_run(ending="arrived", **fields):
+    """A tenth of an hour and of a kWh: energy 0.02, depreciation 0.2, upkeep 0.3, battery 0.05."""
+    defaults = {"duration_s": 360.0, "energy_wh": 100.0, "settings": RUNNING_PRICES}
+    return make_run(ending, **defaults | fields)

@@ -9,15 +9,15 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import ndtri, stdtrit
+from scipy.special import gammaln, ndtri, stdtrit
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+from navmetrics_ros.analysis.compare import permutation
+from navmetrics_ros.analysis.run_table import Floats, Ints
 
-_POWER = 0.8
+POWER = 0.8
+_FEW_PAIRS = 12
+_DEALING_ERROR = 1.5  # how far the chance that dealing finds may lie above the exact one
 _ROUNDING = 1e-9
-_SHUFFLED_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class SideValues:
     group: Ints
     neutral: Floats
     doubt: float = 0.0
+    robot: Ints | None = None
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,12 @@ class Difference:
     growth: float | None
     # For each paired group, its mean on A and on B.
     pairs: dict[int, tuple[float, float]]
+    # Whether so many runs could give a verdict at all, if every one of them went the same way.
+    decidable: bool
+    # Whether an open difference is beyond chance in these scenarios, and only they are too few.
+    in_these: bool
+    # The standard error that the runs show, where they are enough to show one.
+    error: float | None
 
     @property
     def sign(self) -> int:
@@ -60,12 +67,16 @@ class _Cells:
     """A side's runs in the cells that both sides have."""
 
     def __init__(self, sample: SideValues, cells: Ints) -> None:
-        kept = np.isin(sample.cell, cells)
+        self.kept = kept = np.isin(sample.cell, cells)
+        self.robot = None if sample.robot is None else sample.robot[kept]
         self.values, self.neutral = sample.values[kept], sample.neutral[kept]
         self.cell = np.searchsorted(cells, sample.cell[kept])
         self.group, self.doubt = sample.group[kept], sample.doubt
         self.counts = np.bincount(self.cell)
         self.means = np.bincount(self.cell, self.values) / self.counts
+
+    def run_weights(self, weights: Floats) -> Floats:
+        return np.asarray((weights / self.counts)[self.cell])
 
     def unseen(self, weights: Floats) -> float:
         """The variance of one more run that goes the other way: 0 of 10 is not a rate of 0."""
@@ -74,7 +85,7 @@ class _Cells:
     def variance(self, weights: Floats) -> tuple[float, int]:
         """Of the weighted mean, with its degrees of freedom. Repeats count as one."""
         runs, cells = len(self.values), len(weights)
-        errors = (self.values - self.means[self.cell]) * (weights / self.counts)[self.cell]
+        errors = (self.values - self.means[self.cell]) * self.run_weights(weights)
         groups = np.unique(self.group, return_inverse=True)[1]
         sums = np.bincount(groups, errors) if groups.any() else errors
         freedom = min(len(sums) - 1, runs - cells)
@@ -84,6 +95,36 @@ class _Cells:
         return float(np.sum(sums**2)) * unbias, freedom
 
 
+def _weighed(
+    first: SideValues, second: SideValues, paired: bool
+) -> tuple[_Cells, _Cells, Floats, dict[int, tuple[float, float]]]:
+    """The cells that both sides have, each one's weight, and the means of each paired group."""
+    cells = np.intersect1d(first.cell, second.cell)
+    a, b = _Cells(first, cells), _Cells(second, cells)
+    if not paired:
+        weights = a.counts * b.counts / (a.counts + b.counts)
+        return a, b, weights / weights.sum(), {}
+    owners = np.zeros(len(cells), dtype=np.int64)
+    owners[a.cell] = a.group
+    groups, owners, sizes = np.unique(owners, return_inverse=True, return_counts=True)
+    means = [(np.bincount(owners, side.means) / sizes).tolist() for side in (a, b)]
+    pairs = dict(zip(groups.tolist(), zip(*means, strict=True), strict=True))
+    return a, b, 1 / sizes[owners] / len(groups), pairs
+
+
+def run_weights(first: SideValues, second: SideValues, *, paired: bool) -> tuple[Floats, Floats]:
+    """What each run counts for in its side's mean."""
+    a, b, weights, _ = _weighed(first, second, paired)
+    ours, theirs = np.zeros(len(a.kept)), np.zeros(len(b.kept))
+    ours[a.kept], theirs[b.kept] = a.run_weights(weights), b.run_weights(weights)
+    return ours, theirs
+
+
+def fewest_pairs(tail: float) -> int:
+    """Fewer cannot pass the permutation test, even if all go the same way."""
+    return math.ceil(-math.log2(tail))
+
+
 def difference(
     first: SideValues,
     second: SideValues,
@@ -91,23 +132,15 @@ def difference(
     paired: bool,
     limits: tuple[float, float],
     confidence: float,
+    watched: int = 0,
 ) -> Difference | None:
-    """Compare two sides; None if they share no cell. No value lies outside `limits`."""
-    cells = np.intersect1d(first.cell, second.cell)
-    if not len(cells):
+    """Compare two sides; None if they share no cell. No value lies outside `limits`.
+
+    `in_these` takes long to find, and is looked for only in a difference of the sign `watched`.
+    """
+    if not np.isin(first.cell, second.cell).any():
         return None
-    a, b = _Cells(first, cells), _Cells(second, cells)
-    pairs: dict[int, tuple[float, float]] = {}
-    if paired:
-        owners = np.zeros(len(cells), dtype=np.int64)
-        owners[a.cell] = a.group
-        groups, owners, sizes = np.unique(owners, return_inverse=True, return_counts=True)
-        weights = 1 / sizes[owners] / len(groups)
-        means = [(np.bincount(owners, side.means) / sizes).tolist() for side in (a, b)]
-        pairs = dict(zip(groups.tolist(), zip(*means, strict=True), strict=True))
-    else:
-        weights = a.counts * b.counts / (a.counts + b.counts)
-        weights = weights / weights.sum()
+    a, b, weights, pairs = _weighed(first, second, paired)
     mean_a, mean_b = float(weights @ a.means), float(weights @ b.means)
     value = mean_b - mean_a
     if abs(value) <= _ROUNDING * abs(mean_a):
@@ -117,27 +150,67 @@ def difference(
     values = np.concatenate([a.values, b.values])
     span, rate = limits[1] - limits[0], bool(np.isin(values, limits).all())
     rate &= span < math.inf
-    variance, margin = _margin(a, b, weights, pairs, span=span, rate=rate, tail=tail)
+    robots = _robot_variance(a, b, weights, paired)
+    variance, margin = _margin(a, b, weights, pairs, robots, span=span, rate=rate, tail=tail)
+    if margin and margin <= _ROUNDING * abs(mean_a):
+        margin = 0.0
+    in_these = False
     if margin is not None and margin < abs(value):
-        chance = _chance(a, b, weights, math.copysign(1, value), tail)
+        chance = permutation.chance(*_dealt(a, b, weights, math.copysign(1, value)), tail)
         if chance > tail:  # as wide as a normal estimate with that chance would have it
             margin = abs(value) * float(ndtri(tail) / ndtri(min(chance, 0.4)))
+    elif value * watched > 0 and len(pairs) > 1 and not robots[0]:
+        repeated = len(values) > 2 * len(weights)
+        in_these = repeated or len(pairs) <= _FEW_PAIRS
+        in_these = in_these and permutation.is_rare(*_dealt(a, b, weights, watched), tail)
+    deals = gammaln(a.counts + b.counts + 1) - gammaln(a.counts + 1) - gammaln(b.counts + 1)
+    decidable = margin is not None and bool(deals.sum() >= math.log(_DEALING_ERROR / tail))
 
     runs = min(len(a.values), len(b.values))
     growth = None
     if value and (margin is None or margin >= abs(value)):
         units = len(pairs) if len(pairs) > 1 else runs
-        # Fewer than this cannot pass the permutation test, even if all go the same way.
-        fewest = math.ceil(-math.log2(tail))
+        fewest = fewest_pairs(tail)
         growth = max(
-            variance * float(ndtri(1 - tail) + ndtri(_POWER)) ** 2 / value**2,
+            variance * float(ndtri(1 - tail) + ndtri(POWER)) ** 2 / value**2,
             fewest / units,
             (fewest + 2) * span / abs(value) / runs if rate and abs(value) < span else 0.0,
             1.5,
         )
     low = None if margin is None else max(value - margin, -span)
     high = None if margin is None else min(value + margin, span)
-    return Difference(mean_a, mean_b, value, low, high, len(a.values), len(b.values), growth, pairs)
+    sizes = len(a.values), len(b.values)
+    error = None if margin is None else math.sqrt(variance)
+    return Difference(
+        mean_a, mean_b, value, low, high, *sizes, growth, pairs, decidable, in_these, error
+    )
+
+
+def _robot_variance(a: _Cells, b: _Cells, weights: Floats, paired: bool) -> tuple[float, int]:
+    """What it adds that robots differ, with its degrees of freedom. Two slow robots on one side
+    are two cases, however many runs they drove. A robot that is on both sides cancels."""
+    if a.robot is None or b.robot is None:
+        return 0.0, 0
+    count = int(max(a.robot.max(), b.robot.max())) + 1
+    shares = np.bincount(b.robot, b.run_weights(weights), count)
+    shares -= np.bincount(a.robot, a.run_weights(weights), count)
+    excess = scale = 0.0
+    seen = np.zeros(count, dtype=bool)
+    for side, robot in ((a, a.robot), (b, b.robot)):
+        # Within groups, a scenario's cells may each hold a single run.
+        cell = np.unique(side.group if paired else side.cell, return_inverse=True)[1]
+        counts = np.bincount(cell)
+        errors = side.values - (np.bincount(cell, side.values) / counts)[cell]
+        noise = float(errors @ errors) / max(1, len(errors) - len(counts))
+        _, own, sizes = np.unique(cell * count + robot, return_inverse=True, return_counts=True)
+        # A robot shows only against the other robots' runs in its cell.
+        shown = np.bincount(robot, 1 - sizes[own] / counts[cell], count)
+        excess += float(np.sum(np.bincount(robot, errors) ** 2) - noise * shown.sum())
+        scale += float(shown @ np.bincount(robot, minlength=count))
+        seen |= shown > 0
+    if excess <= 0 or not scale or shares @ shares < _ROUNDING:
+        return 0.0, 0
+    return excess / scale * float(shares @ shares), int(seen.sum()) - 1
 
 
 def _margin(
@@ -145,6 +218,7 @@ def _margin(
     b: _Cells,
     weights: Floats,
     pairs: dict[int, tuple[float, float]],
+    robots: tuple[float, int],
     *,
     span: float,
     rate: bool,
@@ -157,6 +231,7 @@ def _margin(
         parts = [(float(changes.var(ddof=1)) / len(pairs), len(pairs) - 1, [a, b])]
     else:
         parts = [(*side.variance(weights), [side]) for side in (a, b)]
+    parts += [(*robots, [])] if all(robots) else []
     seen = sum(variance for variance, _, _ in parts) + a.doubt + b.doubt
     if not all(freedom for _, freedom, _ in parts):
         return seen, None
@@ -173,31 +248,11 @@ def _margin(
     return seen, float(stdtrit(total**2 / spread, 1 - tail)) * math.sqrt(total)  # Welch
 
 
-def _chance(a: _Cells, b: _Cells, weights: Floats, sign: float, tail: float) -> float:
-    """How often dealing each cell's runs to the sides at random leans at least as far."""
+def _dealt(a: _Cells, b: _Cells, weights: Floats, sign: float) -> tuple[Floats, Ints, Ints]:
+    """Each run's value about its cell's mean, its cell, and how many runs of each cell B has."""
     sizes = a.counts + b.counts
     cell = np.concatenate([a.cell, b.cell])
     values = np.concatenate([a.neutral, b.neutral])
     values = values - (np.bincount(cell, values) / sizes)[cell]
     # Scaled so that the sum of B's runs is the difference, taken in the direction seen.
-    values *= (sign * weights * sizes / (a.counts * b.counts))[cell]
-    seen = float(values[len(a.cell) :].sum())
-    if seen <= 0:
-        return 1.0
-    variance = np.bincount(cell, values**2) @ (a.counts * b.counts / (sizes * (sizes - 1)))
-    if (bound := float(variance / (variance + seen**2))) <= tail:
-        return bound  # Cantelli's inequality settles it with no dealing
-
-    values = values[np.lexsort((values, cell))]
-    starts = np.cumsum(sizes) - sizes
-    deals = round(np.clip(10 * _SHUFFLED_AT_ONCE / len(values), 10 / tail, 100 / tail))
-    random = np.random.default_rng(0)
-    sums = np.zeros(deals)
-    for size, dealt in np.unique(np.column_stack([sizes, b.counts]), axis=0).tolist():
-        hands = values[starts[(sizes == size) & (b.counts == dealt), None] + np.arange(size)]
-        step = max(1, _SHUFFLED_AT_ONCE // hands.size)
-        for done in range(0, deals, step):
-            part = sums[done : done + step]
-            shuffled = random.permuted(np.tile(hands, (len(part), 1, 1)), axis=2)
-            part += shuffled[:, :, :dealt].sum(axis=(1, 2))
-    return float(1 + np.count_nonzero(sums >= seen * (1 - _ROUNDING))) / (1 + len(sums))
+    return values * (sign * weights * sizes / (a.counts * b.counts))[cell], cell, b.counts

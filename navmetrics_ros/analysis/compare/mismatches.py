@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Collection, Iterator, Sequence
 
-from navmetrics_ros.analysis.compare.columns import Conditions
+from navmetrics_ros.analysis.run_table import Conditions
 from navmetrics_ros.core.scoring import settings_with
 from navmetrics_ros.core.settings import SPECS, Settings
 
@@ -13,6 +13,7 @@ _SOURCES = {
     "pose_source": "pose sources",
     "energy_source": "energy sources",
     "impulse_source": "impulse sources",
+    "radius_m": "radii for the optimal length",
 }
 _SAME_PLACE_M = 1.0
 

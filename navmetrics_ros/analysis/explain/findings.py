@@ -43,6 +43,10 @@ class Finding:
         return self.losses[0].event.start_s
 
     @property
+    def has_start(self) -> bool:
+        return self.losses[0].has_start
+
+    @property
     def behaviours(self) -> list[str]:
         names = (loss.event.detail.partition(_AFTER)[0] for loss in self.of_kind("recovery"))
         return list(dict.fromkeys(filter(None, names)))
@@ -72,7 +76,7 @@ class Finding:
         totals = {name: value for name, value in self.total.to_dict().items() if name != "runs"}
         return {
             "kind": self.kind,
-            "start_s": self.start_s,
+            "start_s": self.start_s if self.has_start else None,
             "position": self.position and list(self.position),
             **totals,
             "details": self.details,

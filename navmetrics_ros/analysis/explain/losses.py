@@ -1,12 +1,19 @@
-"""What an event cost: its lost seconds at the run's price of a second, and a collision's wear."""
+"""What an event cost: its lost seconds at the run's price of a second, and a collision's wear.
 
-from dataclasses import dataclass
+A rescue is a loss of its own, where the robot was left. Which event led to it would be a guess.
+"""
+
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from navmetrics_ros.core.run import Event, EventKind, Point, Run
+from navmetrics_ros.core.cost.doubts import running_doubts
+from navmetrics_ros.core.cost.lines import TIME_LINES, lines_of
+from navmetrics_ros.core.run import Event, EventKind, Outcome, Point, Run
+from navmetrics_ros.core.scoring import settings_with
 
-# The lines of a run's bill that grow with its duration.
-TIME_LINES = ("energy",)
+RESCUE = "rescue"
+_MOST_UNLISTED_HITS = 1000
+_ENDINGS = {Outcome.ABORTED: "it gave up", Outcome.TIMEOUT: "it ran out of time"}
 
 
 def price_of_a_second(run: Run) -> float | None:
@@ -15,13 +22,32 @@ def price_of_a_second(run: Run) -> float | None:
     return sum(known) / run.duration_s if known and run.duration_s else None
 
 
+class Pricing(NamedTuple):
+    """A bill's lines, sentences on prices that are not the user's own, and its unknown lines."""
+
+    lines: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, run: Run) -> "Pricing":
+        doubts = tuple(running_doubts(settings_with(run.settings)))
+        return cls(lines_of(run.cost), doubts, run.cost.missing)
+
+
 class Loss(NamedTuple):
-    """An event with its price. `cost` includes `wear`, and lacks a part if it is not `whole`."""
+    """An event with its price. `cost` lacks a part if it is not `whole`.
+
+    `lump_sum` is the part of it that is no lost time: a collision's wear, or a rescue.
+    The event's `start_s` means nothing unless it `has_start`.
+    """
 
     event: Event
     cost: float | None
     whole: bool
-    wear: float = 0.0
+    lump_sum: float = 0.0
+    pricing: Pricing = Pricing()
+    has_start: bool = True
 
     @property
     def place(self) -> Point | None:
@@ -38,19 +64,52 @@ def losses_of(run: Run) -> list[Loss]:
             Event(EventKind.COLLISION.value, hit.time_s, position=hit.position, lost_s=0.0)
             for hit in run.impacts
         )
-    price = price_of_a_second(run)
+    unlisted = not run.impacts and all(event.kind != EventKind.COLLISION for event in events)
+    unlisted = unlisted and was_hit(run)
+    if not events and not unlisted and not run.cost.rescue:
+        return []
+    price, pricing = price_of_a_second(run), Pricing.of(run)
+    timed = price is not None and set(run.cost.missing).isdisjoint(TIME_LINES)
     ordered = sorted(events, key=lambda event: event.start_s)
     wears = iter(_wears(run, sum(event.kind == EventKind.COLLISION for event in ordered)))
     losses = []
     for event in ordered:
         time = None if price is None or event.lost_s is None else price * event.lost_s
         if event.kind != EventKind.COLLISION:
-            losses.append(Loss(event, time, time is not None))
+            whole = time is not None and (timed or not event.lost_s)
+            losses.append(Loss(event, time, whole, 0.0, pricing))
         elif (wear := next(wears)) is None:
-            losses.append(Loss(event, time or None, False))
+            losses.append(Loss(event, time or None, False, 0.0, pricing))
         else:
-            losses.append(Loss(event, wear + (time or 0.0), bool(time or not event.lost_s), wear))
+            whole = bool((time and timed) or not event.lost_s)
+            losses.append(Loss(event, wear + (time or 0.0), whole, wear, pricing))
+    if unlisted:
+        losses += _unlisted_hits(run, pricing)
+    if rescue := run.cost.rescue:
+        losses.append(Loss(_rescue(run), rescue, True, rescue, pricing))
     return losses
+
+
+def was_hit(run: Run) -> bool:
+    return bool(run.impacts or run.collided or run.cost.maintenance)
+
+
+def _unlisted_hits(run: Run, pricing: Pricing) -> list[Loss]:
+    """Those of a table's row, which tells how many there were, and neither when nor where."""
+    hits, wear = min(run.collisions or 1, _MOST_UNLISTED_HITS), run.cost.maintenance
+    event, share = Event(EventKind.COLLISION.value, 0.0, lost_s=0.0), wear and wear / hits
+    return [Loss(event, share, share is not None, share or 0.0, pricing, has_start=False)] * hits
+
+
+def _rescue(run: Run) -> Event:
+    """At the last collision of a run that failed by one, else at its end."""
+    if run.outcome is Outcome.COLLISION and run.impacts:
+        hit = max(run.impacts, key=lambda hit: hit.time_s)
+        start_s, position = hit.time_s, hit.position or run.end
+    else:
+        start_s, position = run.duration_s or 0.0, run.end
+    detail = _ENDINGS.get(run.outcome, "it collided")
+    return Event(RESCUE, start_s, position=position, lost_s=0.0, detail=detail)
 
 
 def _wears(run: Run, hits: int) -> list[float | None]:
@@ -71,8 +130,9 @@ class Total:
     runs: int = 0
     lost_s: float | None = None
     cost: float | None = None
-    wear: float = 0.0
+    lump_sum: float = 0.0
     incomplete: bool = False
+    pricings: set[Pricing] = field(default_factory=set)
     _last_run: int = -1
 
     def add(self, loss: Loss, run_number: int = 0) -> None:
@@ -82,8 +142,9 @@ class Total:
         self._last_run = run_number
         self.lost_s = plus(self.lost_s, loss.event.lost_s)
         self.cost = plus(self.cost, loss.cost)
-        self.wear += loss.wear
+        self.lump_sum += loss.lump_sum
         self.incomplete |= not loss.whole
+        self.pricings.add(loss.pricing)
 
     def to_dict(self) -> dict[str, object]:
         return {

@@ -3,12 +3,19 @@
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from navmetrics_ros.analysis.explain.losses import Total, losses_of, plus, price_of_a_second
+from navmetrics_ros.analysis.explain.losses import (
+    Total,
+    losses_of,
+    plus,
+    price_of_a_second,
+    was_hit,
+)
 from navmetrics_ros.analysis.explain.places import PlaceFinder, TroublePlace, Venue
+from navmetrics_ros.core.groups import Grouping, GroupKey, in_order
 from navmetrics_ros.core.metrics import TIME_PARTS, seconds_in
 from navmetrics_ros.core.run import EventKind, Run
 from navmetrics_ros.core.scoring import settings_with
@@ -57,12 +64,20 @@ class Overview:
         }
 
 
-def overview_of(runs: Iterable[Run]) -> Overview:
-    with closing(PlaceFinder()) as finder:
-        sums = _RunningTotals(finder)
+def overviews_of(runs: Iterable[Run], by: Grouping) -> tuple[Overview, dict[GroupKey, Overview]]:
+    """Of all the runs, and of each group."""
+    with ExitStack() as stack:
+
+        def new() -> _RunningTotals:
+            return _RunningTotals(stack.enter_context(closing(PlaceFinder())))
+
+        whole, groups = new(), defaultdict[GroupKey, _RunningTotals](new)
         for run in runs:
-            sums.add(run)
-        return sums.overview()
+            whole.add(run)
+            if by:
+                groups[by.key(run)].add(run)
+                by.check_count(len(groups))
+        return whole.overview(), {key: groups[key].overview() for key in in_order(groups)}
 
 
 class _RunningTotals:
@@ -91,7 +106,7 @@ class _RunningTotals:
         if (price := price_of_a_second(run)) is not None and run.duration_s:
             self._priced_s += run.duration_s
             self._paid += price * run.duration_s
-        if run.events or run.impacts:
+        if run.events or was_hit(run) or run.cost.rescue:
             self._add_losses(run)
 
     def _add_losses(self, run: Run) -> None:
@@ -115,12 +130,12 @@ class _RunningTotals:
             push(self._worst, (whole_s, -self._runs, worst))
 
     def _badness(self, kind: str, total: Total) -> tuple[float, ...]:
-        """Seconds lost, with wear as the seconds that cost as much. So a place does not rank lower
-        because the energy of its runs is unknown. With no price for a second, wear leads."""
+        """Seconds lost, with lump sums as the seconds that cost as much. So a place does not rank
+        lower because the energy of its runs is unknown. With no price for a second, they lead."""
         lost_s, hit = total.lost_s or 0.0, kind == EventKind.COLLISION
         if self._paid:
-            return lost_s + total.wear * self._priced_s / self._paid, hit, total.runs
-        return total.wear, lost_s, hit, total.runs
+            return lost_s + total.lump_sum * self._priced_s / self._paid, hit, total.runs
+        return total.lump_sum, lost_s, hit, total.runs
 
     def overview(self) -> Overview:
         places = sorted(self._finder.places(), key=lambda place: (place.kind, place.position))

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 
 from navmetrics_ros.analysis.explain.clusters import ClusterFinder
 from navmetrics_ros.analysis.explain.losses import Loss, Total
+from navmetrics_ros.core.groups import map_name
 from navmetrics_ros.core.run import Event, Point, Run
 from navmetrics_ros.errors import StoreError
 
 PLACE_RADIUS_M = 1.0
 _MOST_RUN_IDS = 3
 _PAGE = 2000
-_WEAR_WEIGHT_S = 60.0  # in choosing what to remember, before the price of a second is known
+_LUMP_SUM_WEIGHT_S = 60.0  # in choosing what to remember, before the price of a second is known
 
 
 class Venue(NamedTuple):
@@ -29,9 +30,7 @@ class Venue(NamedTuple):
 
     @classmethod
     def of(cls, run: Run) -> "Venue":
-        # Another tool's own name for a map is kept in `extra`.
-        named = run.extra.get("map_id") if run.ending is None else None
-        if map_id := run.map_id or (None if named is None else str(named)[:200]):
+        if map_id := map_name(run):
             return cls(map_id)
         # With no map to go by, two robots or labels may be at two sites.
         return cls(None, run.frame, run.robot, run.label, run.simulated)
@@ -61,7 +60,7 @@ class TroublePlace:
     def add(self, loss: Loss, point: Point, run_number: int, run_id: str) -> None:
         self.total.add(loss, run_number)
         self._sum_m = self._sum_m[0] + point[0], self._sum_m[1] + point[1]
-        badness, worst = (loss.wear, loss.event.lost_s or 0.0), self._worst
+        badness, worst = (loss.lump_sum, loss.event.lost_s or 0.0), self._worst
         if not worst or badness > worst[0][0]:
             self.detail = loss.event.detail
         if len(worst) < _MOST_RUN_IDS or badness > worst[-1][0]:
@@ -99,7 +98,7 @@ class PlaceFinder:
 
     def add(self, venue: Venue, loss: Loss, point: Point, run_number: int, run_id: str) -> None:
         event = loss.event
-        weight = 1.0 + (event.lost_s or 0.0) + _WEAR_WEIGHT_S * bool(loss.wear)
+        weight = 1.0 + (event.lost_s or 0.0) + _LUMP_SUM_WEIGHT_S * bool(loss.lump_sum)
         self._finder.add((venue, event.kind), point, weight)
         self._page.append(
             (

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from navmetrics_ros.analysis.summary.cost_warnings import cost_warnings
 from navmetrics_ros.core.cost import models
 from navmetrics_ros.core.cost.bill import CostSummary, ItemisedSummary
-from navmetrics_ros.core.cost.itemised import HARDWARE
-from navmetrics_ros.core.metrics import METRICS, TIME_PARTS, summed
+from navmetrics_ros.core.metrics import METRICS, TIME_PARTS, Unit, summed
 from navmetrics_ros.core.run import Run, Source
 from navmetrics_ros.core.settings.cost import CostSettings
 from navmetrics_ros.core.tally import Tally
@@ -22,7 +22,6 @@ from navmetrics_ros.exchange.imported import field_name
 from navmetrics_ros.exchange.usual_names import likely_field
 
 NORMALISED = ("spl", "success_rate", "sla_compliance")
-_ENERGY_TERMS = {"measured": "energy", "costnav": "recipe_energy", "itemised": "item_energy"}
 
 
 @dataclass(frozen=True)
@@ -56,6 +55,8 @@ class Summary:
     time_split_s: Mapping[str, float | None] | None = None
     time_split_runs: int = 0
     time_split_duration_s: float | None = None
+    # If so, its money adds up several currencies, and `currency` is only the commonest.
+    mixes_currencies: bool = False
 
     @property
     def headline(self) -> CostSummary:
@@ -63,8 +64,26 @@ class Summary:
         model: CostSummary = getattr(self, self.cost_model)
         return model
 
+    def as_shown(self) -> "Summary":
+        """For people to read: a sum over several currencies is no amount, and so is unknown."""
+        if not self.mixes_currencies:
+            return self
+        none = Tally()
+        return dataclasses.replace(
+            self,
+            measured=models.measured(none),
+            costnav=models.costnav(none),
+            itemised=dataclasses.replace(models.itemised(none), contacts=self.itemised.contacts),
+            delivery=None,
+            metrics={
+                name: None if METRICS[name].unit is Unit.MONEY else value
+                for name, value in self.metrics.items()
+            },
+        )
+
     def to_dict(self) -> dict[str, Any]:
         fields = dataclasses.asdict(self)
+        del fields["mixes_currencies"]  # a warning says so
         return fields | dict(fields.pop("metrics"))
 
 
@@ -101,11 +120,12 @@ def summary_of(
         measured=models.measured(tally),
         itemised=models.itemised(tally),
         delivery=models.delivery(tally),
-        warnings=(*_score_warnings(tally), *_cost_warnings(tally, model), *notes),
+        warnings=(*score_warnings(tally), *cost_warnings(tally, model), *notes),
         metrics=metrics,
         time_split_s=split,
         time_split_runs=split_runs,
         time_split_duration_s=sum(filter(None, split.values())) if split else None,
+        mixes_currencies=len(tally.counts("currency")) > 1,
     )
 
 
@@ -144,7 +164,7 @@ def normalised(
         own, zero, one = (scores[which][name] for which in (label, baseline, reference))
         if own is None or zero is None or one is None or abs(one - zero) < 1e-12:
             return None
-        return (own - zero) / (one - zero)
+        return (own - zero) / (one - zero) + 0.0  # never −0
 
     return {label: {name: scaled(label, name) for name in NORMALISED} for label in labels}
 
@@ -172,7 +192,7 @@ def column_hints(tally: Tally) -> list[str]:
     return hints
 
 
-def _score_warnings(tally: Tally) -> Iterable[str]:
+def score_warnings(tally: Tally) -> Iterable[str]:
     scored = tally.count("success_rate")
     if 0 < tally.total("simulated") < tally.count("simulated"):
         yield "this mixes simulated and real runs; pick one kind with --label"
@@ -195,45 +215,3 @@ def _score_warnings(tally: Tally) -> Iterable[str]:
     known = {part: metric.runs(tally) for part, metric in TIME_PARTS.items()}
     if gaps := [f"{part} in {split_runs - n}" for part, n in known.items() if 0 < n < split_runs]:
         yield f"parts of the time split are unknown in some of {split_runs} runs: {', '.join(gaps)}"
-
-
-def _cost_warnings(tally: Tally, model: str) -> Iterable[str]:
-    scored, hits = tally.count("success_rate"), round(tally.total("collision_rate"))
-    if not scored:
-        return
-    if missing := models.MODELS[model](tally).missing:
-        yield f"costs are incomplete: no {' and no '.join(missing)}"
-    if 0 < (metered := tally.count(_ENERGY_TERMS[model])) < scored:
-        yield f"costs are incomplete: energy is estimated from {metered} of {scored} scored runs"
-    if 0 < (weighed := tally.count("maintenance/1")) < hits:
-        yield f"costs are incomplete: impulse is estimated from {weighed} of {hits} runs with a hit"
-    if modelled := round(tally.total("modelled")):
-        yield f"energy comes from the power model in {modelled} of {scored} scored runs"
-    if model == "itemised":
-        yield from _itemised_warnings(tally, hits)
-    if tally.total("default_hardware"):
-        price = HARDWARE if model == "itemised" else CostSettings.hardware
-        yield (
-            f"the hardware price is CostNav's default ({price:,.0f} $), "
-            "not your robot's; set cost.hardware"
-        )
-    if 0 < (scaled := tally.count("delivery")) < scored:
-        yield f"a real delivery's length or time is set for only {scaled} of {scored} scored runs"
-    if len(currencies := tally.counts("currency")) > 1:
-        yield f"this adds up different currencies: {', '.join(currencies)}"
-
-
-def _itemised_warnings(tally: Tally, hits: int) -> Iterable[str]:
-    for line, needs in (("pedestrian", ", and robot.mass_kg"), ("property", "")):
-        if unknown := tally.count(f"{line}/1?"):
-            yield (
-                f"the {line} cost is unknown in {unknown} of {hits} runs with a hit: "
-                f"it needs each contact's name and impulse{needs}"
-            )
-    for name, count in tally.counts("unread").items():
-        yield f"extra.{name} is left out in {count} runs: it is no number in range, true or false"
-    if light := round(tally.total("light")):
-        yield (
-            f"{light} of {hits} runs with a hit stay under cost.min_impulse_n_s and so cost "
-            "nothing; the default limits suit a 50 kg robot"
-        )

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from statistics import NormalDist
@@ -14,8 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from navmetrics_ros.analysis.summary.figures import Summary, column_hints, summary_of
-from navmetrics_ros.core.cost.models import headline
-from navmetrics_ros.core.metrics import Aggregate, Metric, Unit, summed
+from navmetrics_ros.core.cost.bill import CostSummary
+from navmetrics_ros.core.cost.models import UNMEASURED, headline, is_unmeasured
+from navmetrics_ros.core.groups import UNGROUPED, Grouping, GroupKey, in_order
+from navmetrics_ros.core.metrics import AMOUNT, Aggregate, Metric, summed
 from navmetrics_ros.core.tally import Tally
 from navmetrics_ros.core.terms import Shape
 from navmetrics_ros.store.history import BLOCKS, History
@@ -23,6 +25,7 @@ from navmetrics_ros.store.history import BLOCKS, History
 LEVEL = 0.95
 _SEED = 0
 _RESAMPLES = 1000
+_MOST_ROWS = 4 * BLOCKS  # of a group and shape, before they are added up to keep memory flat
 Floats = NDArray[np.float64]
 # For each shape, rows of a block, a number of runs and their summed values, end to end.
 _Rows = Mapping[Shape, "array[float]"]
@@ -70,12 +73,17 @@ class Estimate:
         return self.summary.to_dict() | {"intervals": ranges}
 
 
-def estimates(history: History, by: str | None = None) -> tuple[Estimate, dict[str, Estimate]]:
-    """Of all the runs, and of each group if `by` names a grouping."""
-    groups: dict[str, dict[Shape, array[float]]] = defaultdict(lambda: defaultdict(_no_rows))
+def estimates(
+    history: History, by: Grouping = UNGROUPED
+) -> tuple[Estimate, dict[GroupKey, Estimate]]:
+    """Of all the runs, and of each group in their natural order."""
+    groups: dict[GroupKey, dict[Shape, array[float]]] = defaultdict(lambda: defaultdict(_no_rows))
+    history.check_grouping(by)
     for group, shape, block, runs, values in history.sums(by, blocks=True):
-        groups[group][shape].extend((block, runs, *values))
-    parts = {name: _estimate([groups[name]]) for name in sorted(groups)} if by else {}
+        (rows := groups[group][shape]).extend((block, runs, *values))
+        if len(rows) > _MOST_ROWS * (width := 2 + len(values)):
+            groups[group][shape] = _by_block(rows, width)
+    parts = {key: _estimate([groups[key]]) for key in in_order(groups)} if by else {}
     return _estimate(groups.values(), history.notes()), parts
 
 
@@ -83,11 +91,19 @@ def _no_rows() -> "array[float]":
     return array("d")
 
 
+def _by_block(rows: "array[float]", width: int) -> "array[float]":
+    blocks, *columns = np.frombuffer(rows).reshape(-1, width).T
+    sums = [np.bincount(blocks.astype(int), column, BLOCKS) for column in columns]
+    return array("d", np.column_stack([np.arange(BLOCKS), *sums])[sums[0] > 0].tobytes())
+
+
 def _estimate(groups: Iterable[_Rows], notes: Iterable[str] = ()) -> Estimate:
     table = _Blocks(groups)
     tally = table.tally
     summary = summary_of(tally, notes=[*column_hints(tally), *notes])
-    found = {metric.name: _interval(metric, table, summary) for metric in summed()}
+    found = {m.name: _interval(m, table, summary) for m in summed() if not m.model}
+    found |= _money_intervals(table, summary)
+    found = {metric.name: found[metric.name] for metric in summed()}
     if summary.spl is not None:
         worth = 1.0 if summary.path_length_ratio is None else summary.path_length_ratio
         found["spl"] = _allowing_for(found["success_rate"], worth, summary.spl, found["spl"])
@@ -99,6 +115,19 @@ def _estimate(groups: Iterable[_Rows], notes: Iterable[str] = ()) -> Estimate:
                 efficiency, max(0.0, wider.low), min(1.0, wider.high)
             )
     money, fee = summary.headline, tally.mean("fee") or 0.0
+    rescue_rise = 0.0
+    if (
+        money.rescue is not None
+        and money.cost_per_run is not None
+        and (price := tally.mean("price:rescue"))
+    ):
+        priced, worth = tally.count("price:rescue"), tally.total("price:rescue") / summary.scored
+        rescued = wilson(min(priced, tally.total("rescue/1") / price), priced)
+        rescue_rise = worth * (rescued.high - rescued.value) if rescued else 0.0
+        found["cost_per_run"] = _allowing_for(
+            rescued, worth, money.cost_per_run, found["cost_per_run"]
+        )
+    fee_drop = 0.0
     if profit := found["profit_per_run"]:
         # No run earns less than nothing or more than its fee, however few the runs are.
         cost, known = found["cost_per_run"], money.cost_per_run or 0.0
@@ -115,6 +144,11 @@ def _estimate(groups: Iterable[_Rows], notes: Iterable[str] = ()) -> Estimate:
         found["profit_per_run"] = _allowing_for(
             paid, fee, money.profit_per_run, found["profit_per_run"]
         )
+        fee_drop = fee * (paid.value - paid.low) if paid else 0.0
+    if rescue_rise and (value := money.profit_per_run) is not None:  # a failure costs both
+        known_range = found["profit_per_run"] or Interval(value, value, value)
+        low = min(known_range.low, value - fee_drop - rescue_rise)
+        found["profit_per_run"] = Interval(value, low, known_range.high)
     return Estimate(tally, summary, found)
 
 
@@ -156,7 +190,10 @@ class _Blocks:
 
     def resamples(self, names: list[str], cost_model: str) -> Iterator[Tally]:
         for row in self.resampled(names).tolist():
-            yield Tally(dict(zip(names, row, strict=True)), cost_model)
+            sums = dict(zip(names, row, strict=True))
+            if "success_rate" in sums and is_unmeasured(self.tally):
+                sums[UNMEASURED] = sums["success_rate"]
+            yield Tally(sums, cost_model)
 
 
 @lru_cache(maxsize=2)
@@ -170,29 +207,49 @@ def _interval(metric: Metric, table: _Blocks, summary: Summary) -> Interval | No
     if metric.aggregate is Aggregate.RATE:
         return rate_interval(table.tally, metric.name)
     value = summary.metrics[metric.name]
-    runs = summary.scored if metric.model else metric.runs(table.tally)
+    runs = metric.runs(table.tally)
     if value is None or runs < 2:
         return None
-    if metric.model:  # of the terms of scored runs, any may go into a model
-        unread = {m.name for m in summed() if m.aggregate is Aggregate.PER_KM or m.diagnostic}
-        own = {name.partition("/")[0] for name in table.terms} - {
-            "simulated",
-            "excluded",
-            "later",
-            *unread,
-        }
-    else:
-        own = {part.name for part in metric.parts}
+    own = {part.name for part in metric.parts}
     names = sorted(name for name in table.terms if name.partition("/")[0] in own)
-    if names == [metric.name] and not metric.model:  # a plain mean needs no tallies
+    if names == [metric.name]:  # a plain mean needs no tallies
         counts, sums = table.resampled(names)[:, 0].T
         return _percentiles(value, np.clip(sums / counts, *metric.limits), runs, metric.limits)
     resamples = table.resamples(names, summary.cost_model)
-    if metric.unit is Unit.MONEY:
-        # A resample that lost a whole cost line estimates something else.
-        resamples = (r for r in resamples if headline(r).missing == summary.headline.missing)
     draws = np.array([draw for draw in map(metric.of, resamples) if draw is not None])
     return _percentiles(value, draws, runs, metric.limits)
+
+
+def _money_intervals(table: _Blocks, summary: Summary) -> dict[str, Interval | None]:
+    """Of the cost and the profit."""
+    money, runs = summary.headline, summary.scored
+    if money.cost_per_run is None or runs < 2:
+        return dict.fromkeys(("cost_per_run", "profit_per_run"))
+    # Of the terms of scored runs, any may go into a model.
+    unread = {m.name for m in summed() if m.aggregate is Aggregate.PER_KM or m.diagnostic}
+    unread |= {"simulated", "excluded", "later"}
+    names = sorted(name for name in table.terms if name.partition("/")[0] not in unread)
+    # A resample that lost a whole cost line estimates something else.
+    resamples = map(headline, table.resamples(names, summary.cost_model))
+    alike = [model for model in resamples if model.missing == money.missing]
+
+    def spread(of: Callable[[CostSummary], float], within: tuple[float, float]) -> Interval | None:
+        return _percentiles(of(money), np.array(list(map(of, alike))), runs, within)
+
+    def billed(model: CostSummary) -> float:
+        """A resample that drew only runs with nothing to bill is the low end, and no gap."""
+        return model.cost_per_run or 0.0
+
+    limits = AMOUNT
+    if money.rescue is not None:  # no run is rescued twice, however few the runs are
+        rest = billed(money) - money.rescue
+        found = spread(lambda model: billed(model) - (model.rescue or 0.0), AMOUNT)
+        low, high = (found.low, found.high) if found else (rest, rest)
+        limits = low, high + (table.tally.mean("price:rescue") or 0.0)
+    profit = None
+    if money.revenue is not None:
+        profit = spread(lambda model: (model.revenue or 0.0) - billed(model), (-math.inf, math.inf))
+    return {"cost_per_run": spread(billed, limits), "profit_per_run": profit}
 
 
 def _percentiles(

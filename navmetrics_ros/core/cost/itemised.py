@@ -17,6 +17,7 @@ from navmetrics_ros.core.settings.cost import CostSettings
 HARDWARE = 8000.0
 ELECTRICITY_PER_KWH = 0.2704
 BILLED_HOURS = 0.3667
+MASS_KG = 50.0  # of the robot that its limits and its injury scale are for
 
 PERSON, OTHER, UNNAMED = "person", "other", "unnamed"
 _MPH_PER_M_S = 2.23694
@@ -120,7 +121,44 @@ def _assisted(run: Run, said: Mapping[str, float], prices: CostSettings) -> floa
         return 1.0
     if run.impulse_n_s is None:
         return 0.0 if run.collided is False else None
-    return float(run.impulse_n_s > 0 and run.impulse_n_s >= prices.assistance_impulse_n_s)
+    if not _needs_assistance(counted_impulse(run, prices), prices):
+        return 0.0
+    return 1.0 if _least_counted_impulse(run, prices) else None
+
+
+def _needs_assistance(impulse_n_s: float, prices: CostSettings) -> bool:
+    return impulse_n_s > 0 and impulse_n_s >= prices.assistance_impulse_n_s
+
+
+def is_assistance_in_doubt(run: Run, prices: CostSettings) -> bool:
+    """Whether it depends on how a summed impulse is shared among the contacts."""
+    most, least = counted_impulse(run, prices), _least_counted_impulse(run, prices)
+    if not _needs_assistance(most, prices) or _needs_assistance(least, prices):
+        return False
+    said = _inputs(run.extra)
+    return "assisted" not in said and abs(said.get("tilt_rad", 0.0)) <= prices.assistance_tilt_rad
+
+
+def _listed_impulses(run: Run) -> list[float | None]:
+    """Of every contact, or of none."""
+    each = [impact.impulse_n_s for impact in run.impacts]
+    return [] if None in each or len(each) < (run.collisions or 0) else each
+
+
+def _least_counted_impulse(run: Run, prices: CostSettings) -> float:
+    """With as much of it as can be in light contacts, where they are not listed."""
+    impulse, contacts = counted_impulse(run, prices), run.collisions or 1
+    if _listed_impulses(run):
+        return impulse
+    if impulse < contacts * prices.min_impulse_n_s:
+        return 0.0
+    return impulse - (contacts - 1) * prices.min_impulse_n_s
+
+
+def counted_impulse(run: Run, prices: CostSettings) -> float:
+    """The impulse without the light contacts. A sum whose contacts are not listed counts as one."""
+    each = _listed_impulses(run) or [run.impulse_n_s]
+    return sum(impulse for impulse in each if impulse and impulse >= prices.min_impulse_n_s)
 
 
 def _contact_costs(run: Run, rules: Settings) -> tuple[float | None, float | None]:

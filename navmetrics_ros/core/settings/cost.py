@@ -7,6 +7,13 @@ from navmetrics_ros.core.settings.schema import Spec, setting
 from navmetrics_ros.errors import SettingsError
 
 _PRICE = Spec(float, 0.0, "A price in a list.")
+# In dollars, for the doctor's params file and the demo. docs/costs.md says where each comes from.
+EXAMPLE_PRICES = {
+    "cost.life_hours": 6700.0,
+    "cost.upkeep_per_hour": 0.5,
+    "cost.battery_per_kwh": 0.3,
+    "cost.rescue": 6.0,
+}
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,21 @@ class CostSettings:
         11589.0, "The robot's price. Unset, itemised takes 8000.", scoring=True
     )
     fee: float = setting(3.49, "What an arrival earns.", scoring=True)
+    life_hours: float | None = setting(
+        None,
+        "Hours of runs in the robot's life, for depreciation.",
+        low=1e-3,
+        scoring=True,
+    )
+    upkeep_per_hour: float | None = setting(
+        None, "Service, software, lease and insurance, per hour of a run.", scoring=True
+    )
+    battery_per_kwh: float | None = setting(
+        None, "Battery wear: the pack's price over the kWh that it gives in its life.", scoring=True
+    )
+    rescue: float | None = setting(
+        None, "The price of helping a robot after an abort, a timeout or a collision.", scoring=True
+    )
     electricity_per_kwh: float = setting(
         0.20, "The price of energy. Unset, itemised takes 0.2704.", scoring=True
     )
@@ -96,7 +118,9 @@ class CostSettings:
         rising=True,
         scoring=True,
     )
-    injury_scale: float = setting(0.011, "Itemised: scales the price of injury.", scoring=True)
+    injury_scale: float = setting(
+        0.011, "Itemised: scales the price of injury. The default is for 50 kg.", scoring=True
+    )
 
     def __post_init__(self) -> None:
         # Reading the lists here refuses a bad one when it is set, not at the first contact.

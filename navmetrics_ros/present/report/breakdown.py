@@ -1,20 +1,23 @@
-"""The runs taken apart: by outcome, over time, and by robot or label."""
+"""The runs taken apart: by outcome, over time, and in groups."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from typing import NamedTuple
 
 from navmetrics_ros.analysis.summary.figures import Summary, summary_of
-from navmetrics_ros.analysis.summary.intervals import Interval, rate_interval
-from navmetrics_ros.core.metrics import Aggregate, Unit, averaged
+from navmetrics_ros.analysis.summary.intervals import Estimate, Interval, rate_interval
+from navmetrics_ros.core.groups import MAX_GROUPS, UNKNOWN_DATE, GroupKey, value_of
+from navmetrics_ros.core.metrics import Aggregate, Unit, averaged, summed
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.tally import Tally
 from navmetrics_ros.core.terms import terms_of
 from navmetrics_ros.present.formats import counted
 from navmetrics_ros.present.report import words
-from navmetrics_ros.store.history import UNKNOWN_DAY, History
+from navmetrics_ros.present.series import MetricSeries, legend_of, series_of
+from navmetrics_ros.store.history import History
 
 MOST_GROUPS = 50
 _MOST_POINTS = 24
@@ -75,25 +78,44 @@ class RunCounts:
 
 @dataclass(frozen=True)
 class Group:
-    """The runs of one robot or label."""
+    """The runs of one robot, label or other group."""
 
-    name: str
+    key: GroupKey
     summary: Summary
     success: Interval | None
 
 
-def groups(tallies: Mapping[str, Tally], cost_model: str) -> tuple[list[Group], int]:
-    """A row for each of the largest robots or labels, and how many are left out."""
-    largest = sorted(tallies, key=lambda name: -sum(tallies[name].counts("outcome").values()))
+class GroupTable(NamedTuple):
+    """`legend` explains the money among `columns`, and `left_out` counts the smallest groups."""
+
+    rows: Sequence[Group]
+    columns: Sequence[MetricSeries]
+    legend: Sequence[str]
+    left_out: int
+
+
+def groups(
+    tallies: Mapping[GroupKey, Tally], cost_model: str, *, every: bool = False
+) -> GroupTable:
+    """A row for each of the largest groups, in the order given."""
+    largest = sorted(tallies, key=lambda key: -sum(tallies[key].counts("outcome").values()))
+    shown = set(largest[: MAX_GROUPS if every else MOST_GROUPS])
     rows = [
-        Group(
-            name,
-            summary_of(tallies[name], cost_model=cost_model),
-            rate_interval(tallies[name], "success_rate"),
-        )
-        for name in sorted(largest[:MOST_GROUPS])
+        Group(key, summary_of(tally, cost_model=cost_model), rate_interval(tally, "success_rate"))
+        for key, tally in tallies.items()
+        if key in shown
     ]
-    return rows, len(tallies) - len(rows)
+    estimates = {row.key: Estimate(tallies[row.key], row.summary, {}) for row in rows}
+    columns = series_of(estimates, None, [metric for metric in summed() if not metric.diagnostic])
+    return GroupTable(rows, columns, legend_of(columns, estimates), len(tallies) - len(rows))
+
+
+def days(history: History) -> dict[str, Tally]:
+    """The tallies by day. A file's own `day` need not be a date, so it is no axis for a trend."""
+    undated = (run for run in history.outlines(["day"]) if run.started_at is None)
+    if any(value_of(run, "day") != UNKNOWN_DATE for run in undated):
+        return {UNKNOWN_DATE: history.tally()}
+    return history.tallies_by("day")
 
 
 @dataclass(frozen=True)
@@ -131,13 +153,14 @@ def trend(
     if longest < 2:
         return None
     names = {day for found in scored.values() for day in found}
-    dated = UNKNOWN_DAY not in names
+    dated = UNKNOWN_DATE not in names
     points: dict[str, dict[int, Tally]] = {side: defaultdict(Tally) for side in sides}
     labels: dict[int, str] = {}
+    zone = next(iter(sides.values())).where.zone
     if dated and len(names) > 2:
         first, last = date.fromisoformat(min(names)), date.fromisoformat(max(names))
         step = math.ceil(((last - first).days + 1) / _MOST_DAYS)
-        caption = f"Each point is {counted(step, 'day')} (UTC)."
+        caption = f"Each point is {counted(step, 'day')} ({zone})."
         for side, found in scored.items():
             for day, tally in zip(map(date.fromisoformat, found), found.values(), strict=True):
                 points[side][x := (day - first).days // step].merge(tally)
@@ -152,21 +175,24 @@ def trend(
             for number, run in enumerate(r for r, _ in history.listed(by_start=dated) if r.scored):
                 points[side][x := number // step].add(terms_of(run).items())
                 if x not in labels:
-                    labels[x] = (
-                        format(run.started_at, "%d %b\n%H:%M") if by_clock else f"{number + 1:,}"
-                    )
+                    start = run.started_at if by_clock else None
+                    labels[x] = f"{start:%d %b}\n{start:%H:%M}" if start else f"{number + 1:,}"
     ticks: dict[float, str] = {}
     for x in sorted(labels):
         if x >= max(ticks, default=-math.inf) + max(labels) / 5:
             ticks[x] = labels[x]
     series = {side: [_point(*p, whole) for p in found.items()] for side, found in points.items()}
+    if whole.headline.partly_priced:
+        caption += " Cost is drawn only where every run has all the prices."
     return Trend(series, ticks, caption)
 
 
 def _point(x: float, tally: Tally, whole: Summary) -> TrendPoint:
     summary = summary_of(tally, cost_model=whole.cost_model)
     # A point that adds up other cost lines than the rest would show a change that is none.
-    alike = summary.headline.missing == whole.headline.missing
+    own, usual = summary.headline, whole.headline
+    alike = own.known_lines == usual.known_lines and not own.partly_priced
+    alike = alike and not whole.mixes_currencies
     figures = {}
     for metric in averaged():
         value = summary.metrics[metric.name] if alike or metric.unit is not Unit.MONEY else None

@@ -1,43 +1,38 @@
 """Charts, each an SVG image in a data URL, so that nothing in one can act on the page."""
 
-import base64
-import io
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec
 
 import numpy as np
-from matplotlib import rc_context, rcParamsDefault
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from navmetrics_ros.core.metrics import HIGHER, SHARE, Metric, Unit
+from navmetrics_ros.core.metrics import HIGHER, SHARE, Metric
+from navmetrics_ros.present.plotting import (
+    BLUE,
+    GREEN,
+    GREY,
+    MARKERS,
+    ORANGE,
+    PAGE_STYLE,
+    RED,
+    literal,
+    metric_numbers,
+    plain_numbers,
+    styled_figure,
+    svg_url,
+    told_apart,
+)
 from navmetrics_ros.present.report import words
 from navmetrics_ros.present.report.breakdown import Trend
 
 P = ParamSpec("P")
-BLUE, ORANGE, GREEN, RED, GREY = "#1f6fb5", "#d9822b", "#1a7f5a", "#c5372c", "#66717e"
-_STYLE: Any = {
-    **{key: value for key, value in rcParamsDefault.items() if key.startswith(("text", "axes"))},
-    "svg.fonttype": "none",
-    "svg.hashsalt": "navmetrics",
+_STYLE = {
+    **PAGE_STYLE,
     "font.size": 10,
-    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": "#c3cad2",
-    "axes.labelcolor": GREY,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": "#edf0f3",
-    "xtick.color": GREY,
-    "ytick.color": GREY,
-    "legend.frameon": False,
 }
+_LONGEST_NAME = 18
 _MOST_NAMED = 12
 _MOST_BARS = 100
-_MARKERS = "osD^vPX<>*"
 
 
 def _chart(height_in: float) -> Callable[[Callable[Concatenate[Any, P], None]], Callable[P, str]]:
@@ -46,32 +41,21 @@ def _chart(height_in: float) -> Callable[[Callable[Concatenate[Any, P], None]], 
     def decorate(draw: Callable[Concatenate[Any, P], None]) -> Callable[P, str]:
         @wraps(draw)
         def image(*args: P.args, **kwargs: P.kwargs) -> str:
-            with rc_context(_STYLE), warnings.catch_warnings():
-                # The browser sets the text, in fonts that have every letter.
-                warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-                figure = Figure(figsize=(4.8, height_in), layout="constrained")
+            with styled_figure((4.8, height_in), _STYLE) as figure:
                 draw(figure.subplots(), *args, **kwargs)
-                svg = io.BytesIO()
-                figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator")))
-            return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+                return svg_url(figure)
 
         return image
 
     return decorate
 
 
-def _text(name: str, longest: int = 18) -> str:
-    """Matplotlib would read what stands between two dollar signs as a formula."""
-    return words.name(name, longest).replace("$", r"\$")
+def _text(name: str, longest: int = _LONGEST_NAME) -> str:
+    return literal(words.name(name, longest))
 
 
-def _plain_numbers(axis: Any, most: int = 5) -> None:
-    def short(value: float, _: int) -> str:
-        size, unit = (1e6, "M") if abs(value) >= 1e6 else (1, "")
-        return words.plain(round(value / size, 12)) + unit
-
-    axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
-    axis.set_major_formatter(FuncFormatter(short))
+def _names(names: Sequence[str]) -> list[str]:
+    return list(map(literal, told_apart(names, _LONGEST_NAME)))
 
 
 @_chart(2.3)
@@ -88,10 +72,7 @@ def trend(axes: Any, data: Trend, metric: Metric) -> None:
     whole = metric.limits == SHARE and metric.better == HIGHER
     top = high if whole else min(high, max(0, top) + 0.05 * abs(top))
     axes.set_ylim(max(low, min(0, bottom)), top)
-    if metric.unit is Unit.PERCENT:
-        axes.yaxis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
-    else:
-        _plain_numbers(axes.yaxis)
+    metric_numbers(axes.yaxis, metric)
     if len(data.series) > 1:
         axes.legend(ncol=2)
 
@@ -114,8 +95,8 @@ def break_even(
         reach = 1.3 * max(outlay, balance[1])
         axes.set_ylim(-reach, reach)
     axes.set(xlim=runs, xlabel="Runs", ylabel=f"Balance, {_text(currency)}")
-    _plain_numbers(axes.xaxis)
-    _plain_numbers(axes.yaxis)
+    plain_numbers(axes.xaxis)
+    plain_numbers(axes.yaxis)
 
 
 @_chart(2.9)
@@ -129,8 +110,8 @@ def shock(axes: Any, models: Mapping[str, tuple[float, float]], currency: str) -
     axes.axhline(0, color=GREY, linewidth=1)
     axes.set(xlim=times, ylabel=f"Profit per run, {_text(currency)}")
     axes.set_xlabel("Shock coefficient, as a multiple of the one in use")
-    _plain_numbers(axes.xaxis)
-    _plain_numbers(axes.yaxis)
+    plain_numbers(axes.xaxis)
+    plain_numbers(axes.yaxis)
     axes.legend()
 
 
@@ -141,18 +122,18 @@ def differences(axes: Any, changes: Sequence[tuple[str, float]], better: int, ti
     colours = np.where(np.array(values) * better > 0, GREEN, RED)
     if len(values) <= _MOST_NAMED:
         axes.barh(range(len(values)), values, color=colours, height=0.6)
-        axes.set_yticks(range(len(values)), [_text(name) for name in names])
+        axes.set_yticks(range(len(values)), _names(names))
         axes.axvline(0, color=GREY, linewidth=1)
         axes.set_xlabel(f"{_text(title, 40)}: B − A")
-        _plain_numbers(axes.xaxis)
+        plain_numbers(axes.xaxis)
         return
     picks = np.unique(np.linspace(0, len(values) - 1, _MOST_BARS).round().astype(int))
     width = 0.8 * len(values) / len(picks)
     axes.bar(picks + 1, np.array(values)[picks], width, color=colours[picks])
     axes.axhline(0, color=GREY, linewidth=1)
     axes.set(xlabel="Scenarios, in order of their difference", ylabel=f"{_text(title, 40)}: B − A")
-    _plain_numbers(axes.xaxis)
-    _plain_numbers(axes.yaxis)
+    plain_numbers(axes.xaxis)
+    plain_numbers(axes.yaxis)
 
 
 @_chart(3.2)
@@ -162,13 +143,13 @@ def scatter(axes: Any, points: Mapping[str, tuple[float, float]], title: str, na
     pad = 0.03 + 0.08 * np.ptp(xy)
     ends = max(-0.03, xy.min() - pad), min(1.03, xy.max() + pad)
     axes.plot(ends, ends, "--", color=GREY, linewidth=1)
-    if named and len(points) <= len(_MARKERS):
+    if named and len(points) <= len(MARKERS):
         marks = [
             axes.plot(x, y, marker, markersize=7, alpha=0.9)[0]
-            for (x, y), marker in zip(xy, _MARKERS, strict=False)
+            for (x, y), marker in zip(xy, MARKERS, strict=False)
         ]
         # A leading space, since a legend leaves out names that start with an underscore.
-        names = [f" {_text(name)}" for name in points]
+        names = [f" {name}" for name in _names(list(points))]
         axes.legend(marks, names, loc="upper left", bbox_to_anchor=(1, 1), handletextpad=0)
     else:  # points that would hide each other are drawn once
         distinct = np.unique(np.round(xy / np.ptp(ends) * 70), axis=0) * np.ptp(ends) / 70

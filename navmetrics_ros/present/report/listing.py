@@ -5,8 +5,9 @@ import json
 from itertools import chain
 from typing import NamedTuple
 
+from navmetrics_ros.core.cost.bill import known_total
 from navmetrics_ros.core.run import Run
-from navmetrics_ros.present.formats import money, run_columns
+from navmetrics_ros.present.formats import bill_text, run_columns
 from navmetrics_ros.present.report import words
 from navmetrics_ros.present.report.places import Place
 from navmetrics_ros.store.history import ListedRun
@@ -30,7 +31,8 @@ class Ranked(NamedTuple):
 class Listing:
     """Keeps the worst and the latest of `total` runs as they pass."""
 
-    def __init__(self, total: int) -> None:
+    def __init__(self, total: int, *, mixed_currencies: bool = False) -> None:
+        self._mixed = mixed_currencies
         self.columns = run_columns()
         self._first_kept = total - _MOST_ROWS
         self._latest: list[tuple[int, str]] = []
@@ -74,13 +76,13 @@ class Listing:
         return "[" + ",".join(rows[number] for number in sorted(rows)) + "]", len(rows)
 
     def _row(self, number: int, run: Run) -> str:
-        figures = [*(column.value(run) for column in self.columns), run.cost.total]
+        figures = [*(column.value(run) for column in self.columns), known_total(run.cost)]
         cells = [
             *(number, "excluded" if run.excluded else run.outcome.value),
             *(value and float(f"{value:.6g}") for value in figures),
             words.moment(run.started_at) or None,
             *(words.name(name) if name else None for name in (run.robot, run.label, run.scenario)),
-            *(words.name(run.id), money(run.cost.total, run.cost.missing)),
+            *(words.name(run.id), words.bill(run) if self._mixed else bill_text(run.cost)),
         ]
         # With no `<` in it, nothing in the data can close its script element.
         return json.dumps(cells, separators=(",", ":")).replace("<", r"\u003c")

@@ -2,28 +2,29 @@
 
 import base64
 import hashlib
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
-from navmetrics_ros.analysis.compare.columns import RANKED, RunTable
 from navmetrics_ros.analysis.compare.comparison import Comparison, compare
+from navmetrics_ros.analysis.run_table import RANKED, RunTable
 from navmetrics_ros.analysis.summary.figures import normalised, summary_of
 from navmetrics_ros.analysis.summary.intervals import estimates
+from navmetrics_ros.core.groups import UNGROUPED, UNKNOWN_DATE, Grouping
 from navmetrics_ros.core.metrics import METRICS, SHARE, Unit, averaged, summed
-from navmetrics_ros.errors import NavmetricsError
-from navmetrics_ros.present import formats
+from navmetrics_ros.present import compare_text, formats
+from navmetrics_ros.present.origins_text import origin_lines
+from navmetrics_ros.present.page_file import templates_of, write_whole
 from navmetrics_ros.present.report import breakdown, charts, words
 from navmetrics_ros.present.report.listing import Listing
 from navmetrics_ros.present.report.money import money_of
 from navmetrics_ros.present.report.pictures import picture
 from navmetrics_ros.present.report.places import Place, Places, Trouble
 from navmetrics_ros.reference.grid import OccupancyMap
-from navmetrics_ros.store.history import UNKNOWN_DAY, History
+from navmetrics_ros.store.history import History
 
 TITLE = "Navigation report"
 _MOST_PLACES = 6
@@ -36,36 +37,48 @@ def write_page(
     title: str = TITLE,
     grid: OccupancyMap | None = None,
     sources: Sequence[str] = (),
+    only: str = "",
     sides: Sequence[tuple[str, History]] = (),
     pair: bool = True,
+    meant: Collection[str] = (),
     baselines: tuple[str, str] | None = None,
+    by: Grouping = UNGROUPED,
 ) -> int:
     """Write the report, and count its runs. A write that fails leaves an older report whole.
 
     `grid` is the map of the runs whose source kept none. Two named `sides` add their comparison,
-    and `baselines` names the labels that normalised scores take as 0 and 1.
+    and `baselines` names the labels that normalised scores take as 0 and 1. `by` adds a table.
     """
+    history.check_grouping(by)
+    tables = dict.fromkeys(filter(None, [by.names, ("robot",), ("label",)]))
+    tallies = {names: history.tallies(Grouping(names, by.zone)) for names in tables}
+    labels = {label: tally for (label,), tally in tallies["label",].items()}
     whole, _ = estimates(history)
-    summary, tally = whole.summary, whole.tally
-    tallies = {by: history.tallies(by) for by in ("robot", "label", "day")}
-    counts, listing, places = breakdown.RunCounts(), Listing(summary.runs), Places(history, grid)
-    for number, listed in enumerate(history.listed(by_start=UNKNOWN_DAY not in tallies["day"]), 1):
+    summary, tally, all_days = whole.summary.as_shown(), whole.tally, breakdown.days(history)
+    counts, places = breakdown.RunCounts(), Places(history, grid)
+    listing = Listing(summary.runs, mixed_currencies=summary.mixes_currencies)
+    for number, listed in enumerate(history.listed(by_start=UNKNOWN_DATE not in all_days), 1):
         counts.add(listed.run)
         listing.add(number, listed, places.add(listed))
     series = {letter: side for letter, (_, side) in zip("AB", sides, strict=False)}
-    days = {letter: side.tallies("day") for letter, side in series.items()}
-    trend = breakdown.trend(series or {"": history}, days or {"": tallies["day"]}, summary)
+    days = {letter: breakdown.days(side) for letter, side in series.items()}
+    trend = breakdown.trend(series or {"": history}, days or {"": all_days}, summary)
     script = (files(__package__) / "table.js").read_text(encoding="utf-8")
     html = _template().render(
         title=title,
         sources=sources,
+        only=only,
         baselines=baselines,
-        normalised=normalised(tallies["label"], *baselines) if baselines else None,
+        normalised=normalised(labels, *baselines) if baselines else None,
         summary=summary,
         intervals=whole.intervals,
         tally=tally,
         counts=counts,
-        groups={by: breakdown.groups(tallies[by], summary.cost_model) for by in ("robot", "label")},
+        groups={
+            names: breakdown.groups(found, summary.cost_model, every=names == by.names)
+            for names, found in tallies.items()
+        },
+        zone=str(by.zone),
         trend=trend,
         trends=[
             (metric, charts.trend(trend, metric))
@@ -77,39 +90,26 @@ def write_page(
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         **_maps(history, places, listing),
-        **_comparison(sides, pair),
+        **_comparison(sides, pair, meant, Grouping((), by.zone)),
     )
-    path = Path(path).expanduser()
-    draft = path.with_name(f".navmetrics-{os.getpid()}.tmp")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_text(html, encoding="utf-8")
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise NavmetricsError(f"cannot write {path}: {error.strerror}") from error
+    write_whole(path, html)
     return summary.runs
 
 
 def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates_of(__package__)
     forms = (words.name, words.number, words.plain, words.score, formats.percent, words.money)
     for form in (
         *forms,
         words.shown,
+        words.minus,
         words.between,
         words.moment,
         words.reason,
         formats.counted,
         formats.heading,
+        formats.sentence,
+        words.bill,
     ):
         environment.filters[form.__name__] = form
     environment.globals.update(
@@ -140,14 +140,20 @@ def _maps(history: History, places: Places, listing: Listing) -> dict[str, Any]:
     }
 
 
-def _comparison(sides: Sequence[tuple[str, History]], pair: bool) -> dict[str, Any]:
-    summaries = [summary_of(side.tally()) for _, side in sides]
+def _comparison(
+    sides: Sequence[tuple[str, History]], pair: bool, meant: Collection[str], days: Grouping
+) -> dict[str, Any]:
+    summaries = [summary_of(side.tally()).as_shown() for _, side in sides]
     comparison = None
     if sides and all(summary.scored for summary in summaries):
-        comparison = compare(*(RunTable.of(side.runs()) for _, side in sides), pair=pair)
+        a, b = (RunTable.of(side.runs(), days) for _, side in sides)
+        comparison = compare(a, b, pair=pair, meant=meant)
     return {
         "sides": list(zip("AB", (name for name, _ in sides), summaries, strict=False)),
         "comparison": comparison,
+        "changes": compare_text.change_texts(comparison) if comparison else [],
+        "comparison_scope": compare_text.scope_line(comparison) if comparison else [],
+        "origins": origin_lines(comparison.origins) if comparison else [],
         "comparison_charts": _comparison_charts(comparison) if comparison else {},
     }
 

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 from scipy.ndimage import convolve
 
-from navmetrics_ros.analysis.compare.difference import Floats
+from navmetrics_ros.analysis.run_table import Floats
 from navmetrics_ros.core.run import Point, Run
 from navmetrics_ros.present.report.places import MOST_PATHS, Trouble, landmarks
 from navmetrics_ros.reference.grid import FREE, OCCUPIED, OccupancyMap

@@ -5,9 +5,11 @@ from datetime import datetime
 import numpy as np
 
 from navmetrics_ros.analysis.summary.intervals import Interval
+from navmetrics_ros.core.cost.bill import known_total
 from navmetrics_ros.core.goals.nav2_errors import NAV2_ERRORS
 from navmetrics_ros.core.metrics import Figure
 from navmetrics_ros.core.run import Outcome, Run
+from navmetrics_ros.core.scoring import settings_with
 from navmetrics_ros.present import formats
 
 _LONGEST_NAME = 80
@@ -41,15 +43,19 @@ def name(text: str | None, longest: int = _LONGEST_NAME) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else "�" for c in text)
 
 
+def minus(text: str) -> str:
+    return text.replace("-", "−")
+
+
 def number(value: float | None, form: str = ",.2f") -> str:
-    return "unknown" if value is None else format(value, form).replace("-", "−")
+    return minus(formats.figure(value, form))
 
 
 def plain(value: float) -> str:
     """Up to six digits, and no exponent however small."""
     if abs(value) >= 1000:
         return number(value, ",.0f")
-    return np.format_float_positional(value + 0.0, 6, fractional=False, trim="-").replace("-", "−")
+    return minus(np.format_float_positional(value + 0.0, 6, fractional=False, trim="-"))
 
 
 def score(value: float | None) -> str:
@@ -57,15 +63,22 @@ def score(value: float | None) -> str:
 
 
 def money(value: float | None, missing: object = False) -> str:
-    return formats.money(value, missing).replace("-", "−")
+    return minus(formats.money(value, missing))
+
+
+def bill(run: Run) -> str:
+    """A run's total, with its own currency."""
+    text = formats.bill_text(run.cost)
+    currency = name(settings_with(run.settings).cost.currency, 12)
+    return text if known_total(run.cost) is None else f"{text}\N{NO-BREAK SPACE}{currency}"
 
 
 def shown(value: float | None, of: Figure, **how: bool) -> str:
-    return formats.shown(of, value, **how).replace("-", "−")
+    return minus(formats.shown(of, value, **how))
 
 
-def between(interval: Interval, of: Figure) -> str:
-    return formats.between(of, interval.low, interval.high).replace("-", "−")
+def between(interval: Interval, of: Figure, runs: int = 1) -> str:
+    return minus(formats.between(of, interval.low * runs, interval.high * runs))
 
 
 def moment(value: datetime | None) -> str:

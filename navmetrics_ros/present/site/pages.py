@@ -6,7 +6,6 @@ from typing import Any
 
 import jinja2
 
-from navmetrics_ros.core.metrics import METRICS
 from navmetrics_ros.core.record import run_to_dict, to_json
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.present import formats, sla_text
@@ -14,6 +13,7 @@ from navmetrics_ros.present.prometheus import CONTENT_TYPE, exposition
 from navmetrics_ros.present.site.server import Reply, Routes, refusal
 from navmetrics_ros.sla.jobs import JOB_FIGURES
 from navmetrics_ros.sla.service import Service
+from navmetrics_ros.sla.service_figures import JUDGED
 from navmetrics_ros.sla.status import RobotStatus, iso
 
 RECENT_RUNS = 30
@@ -34,7 +34,7 @@ class Site:
             lstrip_blocks=True,
         )
         self._pages.globals.update(
-            words=sla_text, formats=formats, iso=iso, metrics=METRICS, total=JOB_FIGURES[-1]
+            words=sla_text, formats=formats, iso=iso, metrics=JUDGED, total=JOB_FIGURES[-1]
         )
         self.routes: Routes = {
             "/": lambda _: self._page("fleet.html"),
@@ -49,6 +49,7 @@ class Site:
         page = self._pages.get_template(template).render(
             status=snapshot.status,
             problem=snapshot.problem,
+            only=self._service.watched.where.words,
             reload_s=max(10, round(self._service.period_s)),
             **values,
         )

@@ -15,6 +15,7 @@ import rclpy
 
 from navmetrics_ros.core.run import Outcome, Run
 from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.core.settings.cost import EXAMPLE_PRICES
 from navmetrics_ros.core.warnings import Warn
 from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.ros.demo import world
@@ -30,6 +31,8 @@ _DEFAULTS = {
     "robot.radius_m": world.RADIUS_M,
     "robot.simulated": "true",
     "reference.sources": "map",
+    "cost.hardware": 2500.0,
+    **EXAMPLE_PRICES,
 }
 
 

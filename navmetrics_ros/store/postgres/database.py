@@ -1,10 +1,15 @@
-"""A fleet's PostgreSQL database: the connection, its transactions and its format."""
+"""A fleet's PostgreSQL database: the connection, its transactions and its format.
+
+Nothing may outlast a transaction, since a pooler gives each one to any connection.
+"""
 
 import itertools
 import os
+import random
 import re
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -28,6 +33,9 @@ _DEFAULTS = {
     "tcp_user_timeout": "30000",
 }
 _VARIABLES = {"application_name": "PGAPPNAME", "connect_timeout": "PGCONNECT_TIMEOUT"}
+# A refused login has no error code. These are the server's words, and PgBouncer's.
+_FULL = re.compile("too many (clients|connections)|connection slots|no more connections allowed")
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.05, 2.0
 _OWNED = """SELECT pg_has_role(tableowner, 'USAGE') FROM pg_tables
 WHERE schemaname = 'navmetrics' AND tablename = 'meta'"""
 # Whatever the statistics say, any plan but a walk along an index grows with the history.
@@ -63,23 +71,45 @@ class DeniedError(StoreError):
     """The database works, but not for this role."""
 
 
+class FullError(StoreError):
+    """The server has no connection to spare just now."""
+
+
+class _NoTableError(StoreError):
+    """A table that a statement names does not exist."""
+
+
 class Database:
     """One connection. Opening changes nothing; `create` is for writers, as for a store's file.
 
-    `format` is that of the tables. Only their owner can upgrade them.
+    `format` is that of the tables. Only their owner can upgrade them. A server that is full is
+    tried again for `wait_s`.
     """
 
-    def __init__(self, url: str, *, create: bool = False) -> None:
+    def __init__(self, url: str, *, create: bool = False, wait_s: float = 20.0) -> None:
         self.name = name_of(url)
-        self.format, self.owned = 0, False
-        defaults = {k: v for k, v in _DEFAULTS.items() if _VARIABLES.get(k, "") not in os.environ}
-        options: dict[str, Any] = defaults | options_of(url) | {"client_encoding": "UTF8"}
-        with self._errors():
-            self._connection = psycopg2.connect(**options)
+        self.format = 0
         self._in_transaction = False
         self._cursor_numbers = itertools.count()
+        defaults = {k: v for k, v in _DEFAULTS.items() if _VARIABLES.get(k, "") not in os.environ}
+        options: dict[str, Any] = defaults | options_of(url) | {"client_encoding": "UTF8"}
+        until_s, pause_s = time.monotonic() + wait_s, _FIRST_PAUSE_S
+        while True:
+            try:
+                self._open(options, create)
+                return
+            except FullError:
+                if time.monotonic() + pause_s > until_s:
+                    raise
+            time.sleep(random.uniform(0, pause_s))  # or those refused together return together
+            pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
+
+    def _open(self, options: dict[str, Any], create: bool) -> None:
+        with self._errors():
+            self._connection = psycopg2.connect(**options)
         try:
-            self._read_format()
+            with suppress(_NoTableError):
+                self._read_format()
             if create:
                 self.upgrade()
             if not self.format:
@@ -89,14 +119,17 @@ class Database:
             raise
 
     def _read_format(self) -> None:
-        for (owned,) in self.query(_OWNED):
-            ((meta,),) = self.query("SELECT to_json(meta) FROM navmetrics.meta LIMIT 1")
+        for (meta,) in self.query("SELECT to_json(meta) FROM navmetrics.meta LIMIT 1"):
             if meta["format"] > FORMAT:
                 raise StoreError(
                     f"{self.name} has format {meta['format']}, from a newer navmetrics; "
                     f"this one reads up to {FORMAT}"
                 )
-            self.format, self.owned = meta.get("tables_format", 1), owned
+            self.format = meta.get("tables_format", 1)
+
+    @property
+    def owned(self) -> bool:
+        return any(owned for (owned,) in self.query(_OWNED))
 
     def upgrade(self) -> None:
         """Create the tables, or as their owner bring them to FORMAT, in one transaction."""
@@ -104,14 +137,15 @@ class Database:
             return
         with self.transaction() as cursor:
             cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_CREATION_LOCK])
-            self._read_format()  # another robot may have won
+            if self.query(_OWNED):  # another robot may have won
+                self._read_format()
             if self.format and not self.owned:
                 return
             if self.format:  # in the order in which a sync takes them, or the two could deadlock
                 cursor.execute("LOCK navmetrics.senders, navmetrics.runs")
             for number in range(self.format + 1, FORMAT + 1):
-                script = Path(__file__).with_name(f"format{number}.sql")
-                cursor.execute(script.read_text(encoding="utf-8"))
+                for script in sorted(Path(__file__).parent.glob(f"format{number}*.sql")):
+                    cursor.execute(script.read_text(encoding="utf-8"))
             self._read_format()
 
     def __enter__(self) -> "Database":
@@ -131,7 +165,9 @@ class Database:
             reason = " ".join((error.diag.message_primary or str(error)).split())
             if error.pgcode == "42501":  # insufficient_privilege
                 raise DeniedError(f"{self.name}: {reason}; see Roles in docs/fleet.md") from error
-            raise StoreError(f"{self.name}: {reason}") from error
+            kind = _NoTableError if error.pgcode == "42P01" else StoreError
+            full = isinstance(error, psycopg2.OperationalError) and _FULL.search(reason)
+            raise (FullError if full else kind)(f"{self.name}: {reason}") from error
 
     @contextmanager
     def transaction(self) -> Iterator[Cursor]:
@@ -158,8 +194,16 @@ class Database:
             cursor.close()
 
     def query(self, sql: str, values: Any = None) -> list[Any]:
-        with self.transaction():
+        if self._in_transaction:
             return list(self.rows(sql, values))
+        # The server makes one transaction of it, which spares two round trips.
+        with self._errors():
+            self._connection.autocommit = True
+        try:
+            return list(self.rows(sql, values))
+        finally:
+            with suppress(psycopg2.Error):  # the link is down, and the query has said so
+                self._connection.autocommit = False
 
     def by_index(self, sql: str, values: Any = None) -> list[Any]:
         """A query that must not cost more as the history grows."""

@@ -50,6 +50,19 @@ ALTER TABLE navmetrics.maps ENABLE ROW LEVEL SECURITY;
 CREATE POLICY of_runs ON navmetrics.maps
     USING (EXISTS (SELECT FROM navmetrics.runs WHERE map_id = maps.id));
 
+-- The times that each robot's heartbeats cover. A stretch has one `id` by whatever route it comes.
+CREATE TABLE navmetrics.uptime (
+    robot text COLLATE "C" NOT NULL, start_s navmetrics.moment NOT NULL,
+    end_s navmetrics.moment NOT NULL CHECK (end_s >= start_s),
+    id bigint NOT NULL DEFAULT random() * 2 ^ 53, PRIMARY KEY (robot, id));
+ALTER TABLE navmetrics.uptime ENABLE ROW LEVEL SECURITY;
+CREATE POLICY reader ON navmetrics.uptime FOR SELECT
+    USING (EXISTS (SELECT FROM navmetrics.access a WHERE a.robot IS NULL));
+CREATE POLICY robot ON navmetrics.uptime
+    USING (robot IN (SELECT a.robot FROM navmetrics.access a));
+-- The store's last change to its uptime that is here.
+ALTER TABLE navmetrics.senders ADD COLUMN uptime_sent bigint NOT NULL DEFAULT 0;
+
 CREATE OR REPLACE PROCEDURE navmetrics.allow_robot(who name, robot_name text)
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -59,7 +72,7 @@ BEGIN
     INSERT INTO navmetrics.access VALUES (who, coalesce(robot_name, who)) ON CONFLICT DO NOTHING;
     EXECUTE format('GRANT USAGE ON SCHEMA navmetrics TO %I', who);
     EXECUTE format('GRANT SELECT ON ALL TABLES IN SCHEMA navmetrics TO %I', who);
-    EXECUTE format('GRANT INSERT, UPDATE ON navmetrics.senders TO %I', who);
+    EXECUTE format('GRANT INSERT, UPDATE ON navmetrics.senders, navmetrics.uptime TO %I', who);
     EXECUTE format('GRANT INSERT ON navmetrics.shapes, navmetrics.maps TO %I', who);
     EXECUTE format(
         'GRANT INSERT (id, ended_s, %1$s), UPDATE (version, %1$s) ON navmetrics.runs TO %2$I',
@@ -74,9 +87,11 @@ DECLARE
 BEGIN
     FOR who IN SELECT rolname FROM pg_roles WHERE NOT rolsuper AND rolname !~ '^pg_' LOOP
         IF has_table_privilege(who, 'navmetrics.runs', 'SELECT') THEN
-            EXECUTE format('GRANT SELECT ON navmetrics.shapes, navmetrics.maps TO %I', who);
+            EXECUTE format(
+                'GRANT SELECT ON navmetrics.shapes, navmetrics.maps, navmetrics.uptime TO %I', who);
         END IF;
         IF has_column_privilege(who, 'navmetrics.runs', 'record', 'INSERT') THEN
+            EXECUTE format('GRANT INSERT, UPDATE ON navmetrics.uptime TO %I', who);
             EXECUTE format('GRANT INSERT ON navmetrics.shapes, navmetrics.maps TO %I', who);
             EXECUTE format(
                 'GRANT INSERT (%1$s), UPDATE (%1$s) ON navmetrics.runs TO %2$I', added, who);

@@ -1,9 +1,13 @@
 """Excluding runs from the scores, and pruning old ones, in a PostgreSQL database."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
+from navmetrics_ros.core.exclusions import Exclusion
 from navmetrics_ros.errors import StoreError
-from navmetrics_ros.store.postgres.database import Database
+from navmetrics_ros.store.exclusions import COLUMNS, span_row, started_within
+from navmetrics_ros.store.postgres.database import Database, DeniedError
+from navmetrics_ros.store.postgres.history import SPANS, spans_in
 from navmetrics_ros.store.postgres.intake import catch_up
 from navmetrics_ros.store.pruning import Pruned, check_known
 from navmetrics_ros.store.records import parsed
@@ -12,6 +16,16 @@ _UNUSED_MAPS = """DELETE FROM navmetrics.maps
 WHERE NOT EXISTS (SELECT FROM navmetrics.runs WHERE map_id = maps.id)"""
 
 _SAME_JOB = "leg.robot = runs.robot AND leg.label = runs.label AND leg.job = runs.job"
+_ANNOUNCE = f"""
+WITH inside AS (
+    SELECT id, robot, label, job FROM navmetrics.runs
+    WHERE record NOTNULL AND ({{}} OR started_s IS NULL) AND NOT xmin = %(by)s::xid
+        AND (%(robots)s IS NULL OR robot = ANY(%(robots)s)) AND robot <> ALL(%(not_robots)s)
+        AND (%(labels)s IS NULL OR label = ANY(%(labels)s)) AND label <> ALL(%(not_labels)s))
+UPDATE navmetrics.runs SET version = version + 1 WHERE id IN (
+    SELECT id FROM inside
+    UNION SELECT leg.id FROM (SELECT DISTINCT robot, label, job FROM inside WHERE job NOTNULL) runs
+        JOIN navmetrics.runs leg ON {_SAME_JOB})"""
 
 
 def exclude(database: Database, ids: Sequence[str], reason: str | None) -> None:
@@ -34,6 +48,61 @@ def exclude(database: Database, ids: Sequence[str], reason: str | None) -> None:
             [list(ids)],
         )
     catch_up(database)
+
+
+def add_span(database: Database, span: Exclusion) -> tuple[int, bool]:
+    """Returns its number, and whether it is new."""
+    row = [*span_row(span), *_named(span).values()]
+    with _changing(database, [span]):
+        if known := span.among(spans_in(database)):
+            return known.number, False
+        ((number,),) = database.query(
+            f"INSERT INTO {SPANS} ({COLUMNS}, {', '.join(_named(span))}) "
+            f"VALUES ({', '.join(['%s'] * len(row))}) RETURNING number",
+            row,
+        )
+    return number, True
+
+
+def remove_spans(database: Database, spans: Sequence[Exclusion]) -> None:
+    with _changing(database, spans):
+        database.query(f"DELETE FROM {SPANS} WHERE number = ANY(%s)", [[s.number for s in spans]])
+
+
+def _named(span: Exclusion) -> dict[str, list[str] | None]:
+    """The columns that repeat its conditions on robots and labels."""
+    columns: dict[str, list[str] | None] = {}
+    for name in ("robot", "label"):
+        values = span.values(name)
+        columns[f"{name}s"] = None if values is None else sorted(values)
+        columns[f"not_{name}s"] = sorted(span.spared(name))
+    return columns
+
+
+@contextmanager
+def _changing(database: Database, spans: Sequence[Exclusion]) -> Iterator[None]:
+    """A transaction that adds or removes these spans, and has monitors read their runs again."""
+    if not database.owned:
+        raise DeniedError(
+            f"{database.name}: only the owner of the tables can add or undo a span; "
+            "see Roles in docs/fleet.md"
+        )
+    catch_up(database)
+    with database.transaction() as cursor:
+        cursor.execute(f"LOCK {SPANS} IN SHARE ROW EXCLUSIVE MODE")
+        yield
+        first = _announce(database, spans, "0")
+    # A monitor may have read, under the old spans, a run that arrived meanwhile.
+    _announce(database, spans, first)
+
+
+def _announce(database: Database, spans: Sequence[Exclusion], done_by: str) -> str:
+    """Spares the rows that the transaction `done_by` wrote. Returns the id of its own."""
+    with database.transaction() as cursor:
+        for span in spans:
+            cursor.execute(_ANNOUNCE.format(started_within(span)), {**_named(span), "by": done_by})
+        cursor.execute("UPDATE navmetrics.meta SET edits = edits + 1 RETURNING xmin::text")
+        return str(cursor.fetchall()[0][0])
 
 
 def prune(database: Database, *, runs_s: float, tracks_s: float, dry_run: bool) -> Pruned:

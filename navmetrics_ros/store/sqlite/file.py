@@ -7,7 +7,7 @@ import threading
 import time
 import uuid
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,6 +24,9 @@ _STAND_INS = {
     "shapes": "SELECT 0 AS id, '' AS shape WHERE 0",
     "maps_by_id": "SELECT '' AS id, '' AS packed WHERE 0",
     "held": "SELECT '' AS id, '' AS target WHERE 0",
+    "uptime": "SELECT '' AS robot, 0 AS start_s, 0 AS end_s WHERE 0",
+    "stretches": "SELECT '' AS robot, 0 AS id, 0 AS start_s, 0 AS end_s, 0 AS change, "
+    "'' AS boot, 0 AS booted_s, 0 AS doubtful WHERE 0",
 }
 Opened = TypeVar("Opened", bound="SqliteFile")
 _open: Counter[Path] = Counter()
@@ -106,9 +109,9 @@ class SqliteFile:
         with self.transaction():
             found = self.value("PRAGMA user_version")  # another process may have won
             for number in range(found + 1, FORMAT + 1):
-                script = Path(__file__).with_name(f"format{number}.sql").read_text(encoding="utf-8")
-                for statement in _STATEMENT_END.split(script):
-                    self.query(statement)
+                for script in sorted(Path(__file__).parent.glob(f"format{number}*.sql")):
+                    for statement in _STATEMENT_END.split(script.read_text(encoding="utf-8")):
+                        self.query(statement)
                 self.query(f"PRAGMA user_version = {number}")
             if found == 0:
                 self.query(f"PRAGMA application_id = {_APPLICATION_ID}")
@@ -130,7 +133,7 @@ class SqliteFile:
             _open.subtract(self._counted)
         self._counted.clear()
 
-    def rows(self, sql: str, *values: object) -> Iterator[Any]:
+    def rows(self, sql: str, *values: object) -> Generator[Any, None, None]:
         """Writers are locked out until the last row is taken."""
         try:
             yield from self._db.execute(sql, values)
@@ -159,6 +162,9 @@ class SqliteFile:
         finally:
             if self._db.in_transaction:
                 self.query("ROLLBACK")
+
+    def wait_for_locks(self, wait_s: float) -> None:
+        self.query(f"PRAGMA busy_timeout = {round(wait_s * 1000)}")
 
     def expect_many(self) -> None:
         """Keep more of the file in memory, since each run goes to many places in it."""

@@ -37,3 +37,15 @@ CREATE TABLE wanted_maps (robot TEXT NOT NULL, id TEXT NOT NULL, PRIMARY KEY (ro
 
 -- Runs that a monitor was sent and does not have whole. Pruning keeps them.
 CREATE TABLE held (id TEXT NOT NULL, target TEXT NOT NULL, PRIMARY KEY (id, target));
+
+-- The times that each robot's heartbeats cover. `change` rises with each write of a robot's rows.
+-- They were placed by the clock of `boot`, which put that boot's start at `booted_s`.
+-- A `doubtful` one was placed by a clock that cannot be right.
+CREATE TABLE stretches (
+    robot TEXT NOT NULL, id INTEGER NOT NULL, start_s REAL NOT NULL, end_s REAL NOT NULL,
+    change INTEGER NOT NULL, boot TEXT, booted_s REAL, doubtful INTEGER NOT NULL,
+    PRIMARY KEY (robot, id)) WITHOUT ROWID;
+CREATE INDEX stretches_by_end ON stretches (robot, end_s);
+CREATE INDEX stretches_by_change ON stretches (robot, change);
+CREATE INDEX stretches_by_boot ON stretches (boot, booted_s);
+CREATE VIEW uptime AS SELECT robot, start_s, end_s FROM stretches WHERE NOT doubtful;

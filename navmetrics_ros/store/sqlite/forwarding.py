@@ -1,12 +1,14 @@
 """What a store notes of the runs that it sends and receives."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from typing import Any, NamedTuple
 
 from navmetrics_ros.store.records import Indexed, marks, shapes_in_force
 from navmetrics_ros.store.sqlite.history import PLOTS, RECORD
 from navmetrics_ros.store.sqlite.store import ALIVE, Store
 from navmetrics_ros.store.sqlite.writer import enrol
+from navmetrics_ros.store.uptime import Beats
 
 
 class StoredChange(NamedTuple):
@@ -50,22 +52,39 @@ def robot_notes(store: Store, robot: str) -> RobotNotes:
     )
 
 
-def changes(store: Store, robot: str, after: int, most: int) -> list[StoredChange]:
-    rows = store.query(
+def news_mark(store: Store) -> object:
+    """Differs after a run, a heartbeat or a map, but not while a run is merely under way."""
+    queries = (
+        "SELECT * FROM robots",
+        f"SELECT * FROM meta WHERE key GLOB '{ALIVE}*' OR key = 'store_id'",
+        "SELECT count(*) FROM maps_by_id",
+    )
+    with store.transaction(write=False):
+        return [store.query(sql) for sql in queries]
+
+
+def changes(store: Store, robot: str, after: int, most: int, size: int) -> list[StoredChange]:
+    """At most `most`, and none after the one that brings them to `size` bytes."""
+    rows, at = [], StoredChange._fields.index("indexed")
+    found = store.rows(
         "SELECT change, id, coalesce(revision, change), runs.label, job, ended_s, scored, "
         f"{RECORD}, {PLOTS}, terms.* FROM runs LEFT JOIN terms USING (n) "
         "WHERE runs.robot = ? AND change > ? ORDER BY change LIMIT ?",
         *(robot, after, most),
     )
-    at = StoredChange._fields.index("indexed")
+    with closing(found):
+        for row in found:
+            rows.append(row)
+            if (size := size - len(row[at - 2]) - len(row[at - 1] or b"")) <= 0:
+                break
     used = {row[at] for row in rows}
     sql = f"SELECT id, shape FROM shapes WHERE id IN ({marks(used)})"
     shapes = shapes_in_force(store.query(sql, *used))
+    widths = {key: shape.width for key, shape in shapes.items()}
 
     def indexed(terms: Sequence[Any]) -> Indexed | None:
         if shape := shapes.get(terms[0]):
-            started_s, map_id, *values = terms[5:]
-            return Indexed(started_s, map_id, shape, values[: shape.width])
+            return Indexed(terms[5], terms[6], shape, terms[7 : 7 + widths[terms[0]]])
         return None
 
     return [StoredChange._make((*row[:at], indexed(row[at:]))) for row in rows]
@@ -131,10 +150,14 @@ def note_page(store: Store, robot: str, pending: int, clock_offset_s: int) -> No
 def note_alive(
     store: Store, heard: Mapping[str, float], origins: Mapping[str, Sequence[str]]
 ) -> None:
-    """When each robot was last heard, and the store of each evaluator that now uses its name."""
+    """When each robot was last heard, and the store of each evaluator that now uses its name.
+
+    Silence may be the link's fault or ours, and only the robot can tell. So being heard adds to
+    a history that the robot forwards, and begins none.
+    """
     with store.transaction():
         for robot, heard_s in heard.items():
-            store.heartbeat(robot, heard_s)
+            store.add_beats(robot, Beats.at(heard_s), begin=False)
             for origin in origins.get(robot, ())[:1]:
                 store.query("UPDATE robots SET origin = ? WHERE robot = ?", origin, robot)
             if len(origins.get(robot, ())) > 1:

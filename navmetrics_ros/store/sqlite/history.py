@@ -8,13 +8,17 @@ from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from navmetrics_ros.core.exclusions import with_spans
 from navmetrics_ros.core.jobs import start_s
 from navmetrics_ros.core.run import Run
+from navmetrics_ros.core.uptime import Uptime
+from navmetrics_ros.store.exclusions import HistoryWithSpans, read_spans
 from navmetrics_ros.store.history import ALL_RUNS, ListedRun, RunFilter
 from navmetrics_ros.store.maps import map_from_columns, unpacked_map
 from navmetrics_ros.store.records import marks, parsed
-from navmetrics_ros.store.sql_history import SqlHistory, StoredRun
+from navmetrics_ros.store.sql_history import StoredRun
 from navmetrics_ros.store.sqlite.file import UPGRADED, SqliteFile
+from navmetrics_ros.store.uptime import read_uptime
 
 if TYPE_CHECKING:
     from navmetrics_ros.reference.grid import OccupancyMap
@@ -29,32 +33,57 @@ def is_measuring(pid: int, saved_s: float) -> bool:
     return time.time() - saved_s < _CHECKPOINT_STALE_S and Path(f"/proc/{pid}").exists()
 
 
-class SqliteHistory(SqlHistory):
+class SqliteHistory(HistoryWithSpans):
     """Records are read a page at a time: one long read would lock a running node out."""
 
     _terms, _runs_table, _shapes, _key, _order = "terms", "runs", "shapes", "n", "+n"
-    _sum = "total(v{0})"
-    _day = "CAST(started_s / 86400 + 1e6 AS INTEGER) - 1000000"  # rounded down before 1970 too
+    _newest_first, _value, _sum = "n DESC", "v{0}", "total(v{0})"
+    _robots, _pruned = "robots", "pruned"
+    # Rounded down before 1970 too. Not every SQLite has floor().
+    _slot = "CAST(started_s / {0} AS INT) - (CAST(started_s / {0} AS INT) * {0} > started_s)"
 
     def __init__(self, file: SqliteFile, where: RunFilter = ALL_RUNS) -> None:
         super().__init__(where=where)
         self._file = file
         old = file.value("PRAGMA user_version") == 1
+        self._spans = None if old else "excluded_spans"
         self._upgraded_s = float(file.meta(UPGRADED) or (inf if old else -inf))
 
     def _rows(self, sql: str, values: Sequence[object] = ()) -> Iterable[Any]:
         return self._file.rows(sql, *values)
 
-    def _keys(self, sql: str, values: Sequence[object]) -> Iterable[int]:
-        return array("q", (n for (n,) in self._rows(sql, values)))
+    _many = _rows
+
+    def _kept(self, keys: Iterable[int]) -> Iterable[int]:
+        return array("q", keys)
+
+    def _in_record(self, fields: Sequence[str]) -> str:
+        paths = ", ".join(f"'$.{name}'" for name in (*fields, "schema"))  # two make an array
+        return f"(SELECT json_extract(record, {paths}) FROM runs WHERE runs.n = terms.n)"
 
     def _read(self, keys: Sequence[int]) -> Iterator[StoredRun]:
         sql = (
             f"SELECT n, id, {RECORD}, typeof(plots) != 'null' FROM runs WHERE n IN ({marks(keys)})"
         )
         rows = {row[0]: row for row in self._rows(sql, keys)}
-        for _, run_id, record, has_plots in (rows[n] for n in keys if n in rows):
-            yield run_id, parsed(record), bool(has_plots)
+        found = [(rows[n][1], parsed(rows[n][2]), bool(rows[n][3])) for n in keys if n in rows]
+        return self._with_spans(found)
+
+    def _with_spans(self, found: Sequence[StoredRun]) -> Iterator[StoredRun]:
+        """For what no `RunWriter` has saved: open runs, and those of a node of format 1."""
+        runs = (run for _, run, _ in found if isinstance(run, Run))
+        spans = read_spans(self._rows, self._spans, runs) if self._spans else []
+        for run_id, run, has_plots in found:
+            yield run_id, with_spans(run, spans) if isinstance(run, Run) else run, has_plots
+
+    def excluded_by_id(self, ids: Sequence[str]) -> set[str]:
+        given = "(SELECT reason FROM covered WHERE id = runs.id)" if self._spans else "NULL"
+        sql = f"SELECT id, {RECORD}, {given} FROM runs WHERE id IN ({marks(ids)})"
+        return {
+            run_id
+            for run_id, record, reason in self._file.query(sql, *ids)
+            if getattr(parsed(record), "excluded", None) not in (None, reason)
+        }
 
     def _snapshot(self) -> AbstractContextManager[None]:
         return self._file.transaction(write=False)
@@ -69,7 +98,7 @@ class SqliteHistory(SqlHistory):
             if is_measuring(pid, saved_s):
                 continue
             if isinstance(run := parsed(record), Run):
-                found.append(ListedRun(run, bool(run.track)))
+                found.append(ListedRun(with_spans(run, self.exclusions()), bool(run.track)))
             else:
                 self.unreadable[run_id] = str(run)
         return found
@@ -77,6 +106,9 @@ class SqliteHistory(SqlHistory):
     def _plots(self, ids: Sequence[str]) -> Mapping[str, bytes]:
         sql = f"SELECT id, {PLOTS} FROM runs WHERE id IN ({marks(ids)}) AND plots IS NOT NULL"
         return dict(self._rows(sql, ids))
+
+    def uptime(self, since_s: float, until_s: float) -> dict[str, Uptime]:
+        return read_uptime(self._rows, "uptime", since_s, until_s)
 
     def map_key(self, run: Run) -> Hashable:
         # Format 1 kept only the latest map of each robot and label.
@@ -97,6 +129,7 @@ class TallyHistory(SqliteHistory):
     def __init__(self, file: SqliteFile, robot: str, label: str, first_n: int) -> None:
         super().__init__(file, RunFilter(labels=[label]))
         self._scope = robot, first_n
+        self._spans = None  # a tally must hold what the records say, as it is kept up by them
 
     def _filter(self) -> tuple[str, str, list[object]]:
         time, rest, values = super()._filter()

@@ -2,9 +2,15 @@
 
 from collections.abc import Sequence
 
+from navmetrics_ros.core.exclusions import Exclusion
+from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.scoring import with_exclusion
 from navmetrics_ros.errors import StoreError
+from navmetrics_ros.store.exclusions import COLUMNS, span_row, started_within
+from navmetrics_ros.store.history import pages
 from navmetrics_ros.store.pruning import check_known
+from navmetrics_ros.store.records import marks, parsed
+from navmetrics_ros.store.sqlite.history import RECORD
 from navmetrics_ros.store.sqlite.store import Store
 
 
@@ -19,6 +25,37 @@ def exclude(store: Store, ids: Sequence[str], reason: str | None) -> None:
             if reason:
                 store.query("INSERT INTO exclusions VALUES (?, ?)", run.id, reason)
         store.save(with_exclusion(run, reason) for run in runs)
+
+
+def add_span(store: Store, span: Exclusion) -> tuple[int, bool]:
+    """Returns its number, and whether it is new."""
+    store.upgrade()
+    with store.transaction():
+        if known := span.among(store.history().exclusions()):
+            return known.number, False
+        row = span_row(span)
+        store.query(f"INSERT INTO excluded_spans ({COLUMNS}) VALUES ({marks(row)})", *row)
+        number = store.value("SELECT last_insert_rowid()")
+        _save_again(store, span)
+    return number, True
+
+
+def remove_spans(store: Store, spans: Sequence[Exclusion]) -> None:
+    store.upgrade()
+    with store.transaction():
+        for span in spans:
+            store.query("DELETE FROM excluded_spans WHERE number = ?", span.number)
+            _save_again(store, span)
+
+
+def _save_again(store: Store, span: Exclusion) -> None:
+    """Saving applies the spans that there are now."""
+    store.expect_many()
+    inside = store.query(f"SELECT n FROM terms WHERE {started_within(span)} ORDER BY +n")
+    for page in pages(n for (n,) in inside):
+        rows = store.query(f"SELECT {RECORD} FROM runs WHERE n IN ({marks(page)})", *page)
+        runs = (parsed(record) for (record,) in rows)
+        store.save(run for run in runs if isinstance(run, Run) and span.covers(run))
 
 
 def forget_target(store: Store, target: str) -> None:

@@ -2,17 +2,22 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from math import inf
 from typing import Any
 
+import numpy as np
+
+from navmetrics_ros.core.exclusions import with_spans
 from navmetrics_ros.core.jobs import settle_jobs
 from navmetrics_ros.core.record import run_to_json
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.errors import RecordError
 from navmetrics_ros.store.aside import AsideHistory
 from navmetrics_ros.store.clock import SLACK_S, ended_s
-from navmetrics_ros.store.recent import Entry, RobotInfo
+from navmetrics_ros.store.history import History
+from navmetrics_ros.store.recent import Entry, Newest, RobotInfo, StoredTerms, scored_shapes
 from navmetrics_ros.store.records import parsed
 from navmetrics_ros.store.sqlite.history import RECORD
 from navmetrics_ros.store.sqlite.store import ALIVE, Store
@@ -70,19 +75,31 @@ class SqliteRecentRuns:
         stored = [Entry(*row) for row in rows if row[1] not in self._aside]
         return stored + [e for e in self._entries if robots is None or e.robot in robots]
 
-    def newest(self, robots: Sequence[str] | None, count: int, since_s: float) -> list[Entry]:
+    def newest(self, robots: Sequence[str] | None, count: int, since_s: float) -> Newest:
+        shapes = scored_shapes(self._store.query("SELECT id, shape FROM shapes"))
+        width = max((shape.width for shape in shapes.values()), default=0)
         # Runs from the future were stored before the clock was set back, and would never leave.
-        mine = "ended_s <= ?1" + ("" if robots is None else " AND robot = ?4")
+        mine = "ended_s <= ?1" + ("" if robots is None else " AND runs.robot = ?4")
         nth = f"SELECT ended_s FROM runs WHERE {mine} AND scored ORDER BY 1 DESC LIMIT 1 OFFSET ?2"
+        columns = "".join(f", v{index}" for index in range(width))
         sql = (
-            f"{self._ENTRIES} WHERE {mine} AND (scored OR job IS NOT NULL) "
+            f"SELECT ended_s, id, runs.robot, change, shape{columns} "
+            f"FROM runs LEFT JOIN terms USING (n) WHERE {mine} AND (scored OR job IS NOT NULL) "
             f"AND ended_s >= min(?3, coalesce(({nth}), -1e18))"
         )
-        values = (time.time() + SLACK_S, max(0, count - 1), since_s)
+        values = (time.time() + SLACK_S, max(0, count - 1) + len(self._aside), since_s)
         scopes = [()] if robots is None else [(robot,) for robot in robots]
-        rows = (row for scope in scopes for row in self._store.query(sql, *values, *scope))
-        judged = self._with_aside(rows, robots)
-        return [e for e in judged if not (run := self._aside.get(e.id)) or run.scored or run.job]
+        rows = [row for scope in scopes for row in self._store.query(sql, *values, *scope)]
+        judged = self._with_aside((row[:4] for row in rows if row[4] not in shapes), robots)
+        entries = [e for e in judged if not (run := self._aside.get(e.id)) or run.scored or run.job]
+        if not (summed := [row for row in rows if row[4] in shapes and row[1] not in self._aside]):
+            return Newest(entries)
+        ended_s, ids, names, shape_ids = ([row[n] for row in summed] for n in (0, 1, 2, 4))
+        numbers = np.nan_to_num(np.array([row[5:] for row in summed], float))
+        return Newest(entries, StoredTerms(ended_s, ids, names, shape_ids, numbers, shapes))
+
+    def history(self) -> AbstractContextManager[History]:
+        return nullcontext(self._store.history())
 
     def latest(self, robot: str, count: int) -> list[Entry]:
         sql = f"{self._ENTRIES} WHERE robot = ? ORDER BY ended_s DESC LIMIT ?"
@@ -90,9 +107,11 @@ class SqliteRecentRuns:
         return sorted(entries, key=lambda entry: -entry.ended_s)[:count]
 
     def read(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Run | RecordError]]:
+        spans = self._store.history().exclusions() if entries else []
         for entry in entries:
             if entry.id in self._aside:
                 yield entry, self._aside[entry.id]
                 continue
             for (record,) in self._store.query(f"SELECT {RECORD} FROM runs WHERE id = ?", entry.id):
-                yield entry, parsed(record)
+                run = parsed(record)  # a node of format 1 saves it without the spans
+                yield entry, with_spans(run, spans) if isinstance(run, Run) else run

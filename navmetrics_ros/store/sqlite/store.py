@@ -10,15 +10,19 @@ from typing import TYPE_CHECKING
 from navmetrics_ros.core.record import run_to_json, to_json
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.scoring import with_exclusion
+from navmetrics_ros.core.spans import Span
 from navmetrics_ros.core.tally import Tally
+from navmetrics_ros.core.uptime import GRACE_S
 from navmetrics_ros.errors import RecordError, StoreError
 from navmetrics_ros.store import clock
 from navmetrics_ros.store.history import ALL_RUNS, RunFilter, pages
 from navmetrics_ros.store.maps import packed_map
 from navmetrics_ros.store.records import marks, own_run, parsed, shapes_in_force
+from navmetrics_ros.store.sqlite import stretches
 from navmetrics_ros.store.sqlite.file import SqliteFile
 from navmetrics_ros.store.sqlite.history import PLOTS, RECORD, SqliteHistory
 from navmetrics_ros.store.sqlite.writer import Relayed, RunWriter, enrol, stored_tally, write_tally
+from navmetrics_ros.store.uptime import Beats
 
 if TYPE_CHECKING:
     from navmetrics_ros.reference.grid import OccupancyMap
@@ -119,15 +123,31 @@ class Store(SqliteFile):
             self.query("INSERT OR IGNORE INTO maps_by_id VALUES (?, ?)", grid.id, packed_map(grid))
 
     def heartbeat(self, robot: str, alive_s: float) -> None:
+        self.add_beats(robot, Beats.at(alive_s))
+
+    def add_beats(self, robot: str, beats: Beats, *, begin: bool = True) -> None:
+        """Without `begin`, they add to the robot's uptime only where they follow a stretch."""
         with self.transaction():
-            self.set_meta(ALIVE + robot, str(alive_s))
+            self.set_meta(ALIVE + robot, str(beats.by_clock_now().alive_s))
             self.follow_clock()
             enrol(self, robot)
+            stretches.add_beats(self, robot, beats, begin=begin)
+
+    def add_uptime(self, robot: str, spans: Sequence[Span]) -> None:
+        """Add times at which a robot was up, with their grace. Adding twice changes nothing."""
+        with self.transaction():
+            enrol(self, robot)
+            stretches.add_spans(self, robot, spans)
+            if spans:  # with no sign of life, `sync` would report the robot as alive now
+                alive_s = min(time.time(), max(end_s for _, end_s in spans) - GRACE_S)
+                known_s = float(self.meta(ALIVE + robot) or 0)
+                self.set_meta(ALIVE + robot, str(max(alive_s, known_s)))
 
     def follow_clock(self) -> None:
-        """When the clock was set, as NTP does late on a robot, move this boot's runs with it."""
+        """When the clock was set, as NTP does late on a robot, move what this boot stored."""
         boot, booted_s = clock.boot()
         with self.transaction():
+            stretches.follow_clock(self, boot, booted_s)
             known_boot, known_s, after_n = json.loads(self.meta("boot") or "[null, 0, 0]")
             if boot != known_boot:
                 after_n = self._last_n()

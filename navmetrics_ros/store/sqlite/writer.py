@@ -3,10 +3,11 @@
 import json
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import inf
 from typing import NamedTuple
 
+from navmetrics_ros.core.exclusions import Exclusion, with_spans
 from navmetrics_ros.core.jobs import (
     NEW_JOB,
     JobKey,
@@ -18,10 +19,11 @@ from navmetrics_ros.core.jobs import (
 )
 from navmetrics_ros.core.record import to_json
 from navmetrics_ros.core.run import Run
-from navmetrics_ros.core.scoring import score
+from navmetrics_ros.core.scoring import score, with_exclusion
 from navmetrics_ros.core.tally import Tally
 from navmetrics_ros.core.terms import Shape, terms_of, terms_version
 from navmetrics_ros.store import clock
+from navmetrics_ros.store.exclusions import read_spans
 from navmetrics_ros.store.history import block_of
 from navmetrics_ros.store.records import Indexed, marks, parsed, record_and_plots, stored_shape
 from navmetrics_ros.store.sqlite.file import SqliteFile
@@ -88,6 +90,8 @@ class RunWriter:
 
     def save(self, runs: Sequence[Run], relayed: Mapping[str, Relayed]) -> list[Run]:
         """Returns what changed, other runs of their jobs included."""
+        spans = self._spans(runs)
+        runs = [self._with_spans(run, spans, run.id in relayed) for run in runs]
         jobs: dict[JobKey, list[Run]] = defaultdict(list)
         for run in runs:
             if job := job_key(run):
@@ -99,6 +103,23 @@ class RunWriter:
         settled = {leg.id: leg for job in jobs for leg in self._settle(job, jobs[job])}
         ordered = {key: leg for key, leg in settled.items() if key not in given} | given | settled
         return [run for run in ordered.values() if self._put(run, relayed.get(run.id))]
+
+    def _spans(self, runs: Iterable[Run]) -> list[Exclusion]:
+        return read_spans(
+            lambda sql, values: self._file.query(sql, *values), "excluded_spans", runs
+        )
+
+    def _with_spans(self, run: Run, spans: Sequence[Exclusion], relayed: bool) -> Run:
+        """The run as the spans now have it. A reason of its own stays, and outlasts them."""
+        file = self._file
+        if given := file.value("SELECT reason FROM covered WHERE id = ?", run.id):
+            file.query("DELETE FROM covered WHERE id = ?", run.id)
+            by_id = file.value("SELECT 1 FROM exclusions WHERE id = ?", run.id)
+            if run.excluded == given and not (relayed or by_id):  # it was read from this store
+                run = with_exclusion(run, None)
+        if (covered := with_spans(run, spans)) is not run:
+            file.query("INSERT INTO covered VALUES (?, ?)", run.id, covered.excluded)
+        return covered
 
     def _settle(self, job: JobKey, runs: Sequence[Run], *, whole: bool = False) -> list[Run]:
         """The job's runs that these can change. For a run at the job's end, that is one other."""
@@ -165,7 +186,7 @@ class RunWriter:
             *(start_s(run) if run.started_at else None, ended_s, run.scored, record, plots),
         )
         n = file.value("SELECT last_insert_rowid()")
-        shape, values = self.write_terms(n, run)
+        shape, values = self._write_terms(n, run)
         if n >= first_n:
             tally.add(shape.totals(1, values))
         file.query(
@@ -177,7 +198,15 @@ class RunWriter:
         file.query("DELETE FROM refusals WHERE robot = ? AND id = ?", run.robot, run.id)
         return True
 
-    def write_terms(self, n: int, run: Run) -> tuple[Shape, Sequence[float]]:
+    def write_terms(self, n: int, run: Run) -> None:
+        """Catch up on a run that another release saved, which may have known of no spans."""
+        if with_spans(run, self._spans([run])) is run:
+            self._write_terms(n, run)
+        else:
+            self.save([run], {})
+            self.finish()
+
+    def _write_terms(self, n: int, run: Run) -> tuple[Shape, Sequence[float]]:
         file, (started_s, map_id, shape, values) = self._file, Indexed.of(run)
         columns = [f"v{index}" for index in range(len(values))]
         if shape not in self._shapes:

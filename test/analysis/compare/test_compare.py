@@ -1,16 +1,18 @@
 import random
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
 from navmetrics_ros.analysis.compare import comparison, gates
-from navmetrics_ros.analysis.compare.columns import RunTable
-from navmetrics_ros.analysis.compare.comparison import Verdict
+from navmetrics_ros.analysis.compare.changes import Verdict
 from navmetrics_ros.analysis.compare.transfer import mmrv, srcc
+from navmetrics_ros.analysis.run_table import RunTable
 from navmetrics_ros.analysis.summary.figures import summarise
+from navmetrics_ros.core.cost.lines import ALWAYS
 from navmetrics_ros.core.metrics import METRICS
 from support.mixed_runs import mixed_runs
-from support.runs import make_run
+from support.runs import EPOCH, make_run
 
 SIM = [0.787, 0.857, 0.710, 0.567, 0.027, 0.170]
 REAL = [0.907, 0.853, 0.920, 0.760, 0.133, 0.293]
@@ -76,7 +78,7 @@ def test_each_measure_has_its_own_direction():
         "recoveries": Verdict.UNKNOWN,
         "energy_wh": Verdict.BETTER,
         "cost_per_run": Verdict.BETTER,
-        "profit_per_run": Verdict.BETTER,
+        "profit_per_run": Verdict.SAME,  # by 0.00002 of a fee of 3.49
         "barn_score": Verdict.UNKNOWN,
     }
     assert compare(course(), course(impulse=5.0)).measures["collision_rate"].verdict == "worse"
@@ -85,6 +87,7 @@ def test_each_measure_has_its_own_direction():
 def test_giving_up_early_is_neither_fast_nor_simply_cheap():
     found = compare(course(), course(ending="aborted", duration_s=1.0, energy_wh=0.01))
     assert found.measures["duration_s"].verdict is Verdict.UNKNOWN
+    assert found.measures["energy_wh"].words == "not comparable (B arrives less often)"
     assert any("arrives less often" in warning for warning in found.warnings)
 
 
@@ -92,7 +95,8 @@ def test_a_side_against_itself_shows_no_difference_in_any_order():
     runs = course(7, path_length_m=11.0) + course(3, "aborted") + course(9, impulse=3.0)
     runs = [replace(run, recoveries=1, settings={"cost.top_speed_m_s": 1}) for run in runs]
     for change in scores(compare(runs, runs[::-1])).values():
-        assert (change.verdict, change.difference) == (Verdict.UNCLEAR, 0)
+        assert change.verdict in (Verdict.SAME, Verdict.UNCLEAR)
+        assert change.difference == 0
         assert not change.most_different
 
 
@@ -183,14 +187,30 @@ def test_a_side_with_no_bumper_does_not_look_cheaper():
         ({"pose_source": "truth"}, "pose sources (A: odom; B: truth)"),
         ({"settings": {"cost.fee": 5}}, "prices: cost.fee (A: 3.49; B: 5)"),
         ({"settings": {"run.timeout_s": 90}}, "timeouts: run.timeout_s (A: 600; B: 90)"),
+        ({"robot_setup": {"radius_m": {"value": 0.35}}}, "optimal length (A: 0.22; B: 0.35)"),
+        ({"tags": {"site": "south"}}, "differ in site (A: north; B: south)"),
+        ({"map_id": "yard"}, "differ in map (A: hall; B: yard)"),
+        ({"robot": "r2"}, "differ in robots (A: r1; B: r2)"),
+        ({"started_at": EPOCH + timedelta(days=7)}, "period (A: 2026-03-01; B: 2026-03-08)"),
         ({"goal": (9.0, 9.0)}, "another goal on each side: s0"),
     ],
 )
 def test_sides_that_were_not_scored_alike_are_named(fields, words):
-    usual = {"pose_source": "odom", "goal": (1.0, 1.0)}
+    usual = {"pose_source": "odom", "goal": (1.0, 1.0), "map_id": "hall", "started_at": EPOCH}
+    usual |= {"tags": {"site": "north"}, "robot_setup": {"radius_m": {"value": 0.22}}}
     assert not compare(course(**usual), course(**usual, settings={"cost.fee": 3.49})).warnings
     (warning,) = compare(course(**usual), course(**usual | fields)).warnings
     assert words in warning
+
+
+def test_a_side_with_no_running_prices_does_not_look_cheaper():
+    priced = {"settings": {"cost.upkeep_per_hour": 3.6}}
+    found = compare(course(**priced), course())
+    assert (found.measures["cost_per_run"].difference, found.cost_lines) == (0, list(ALWAYS))
+    assert any("leaves out upkeep" in warning for warning in found.warnings)
+    slower = compare(course(**priced), course(duration_s=40.0, **priced))
+    assert slower.measures["cost_per_run"].difference == pytest.approx(0.01)
+    assert (slower.cost_lines[-1], slower.warnings) == ("upkeep", ())
 
 
 def test_two_currencies_are_not_compared():

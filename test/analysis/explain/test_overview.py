@@ -9,9 +9,9 @@ import pytest
 from pytest import approx
 
 from navmetrics_ros.analysis.explain.clusters import ClusterFinder
-from navmetrics_ros.analysis.explain.overview import MOST_PLACES, overview_of
+from navmetrics_ros.analysis.explain.overview import MOST_PLACES
 from navmetrics_ros.core.run import Impact
-from support.explained import PRICE_OF_A_SECOND, event, explained_run
+from support.explained import PRICE_OF_A_SECOND, event, explained_run, overview_of
 from support.runs import make_run
 
 

@@ -96,7 +96,7 @@ def test_what_is_unknown_has_no_interval():
 
 
 def test_a_job_that_cost_nothing_cannot_have_made_a_loss(cli, tmp_path):
-    (path := tmp_path / "a.csv").write_text("job,outcome\nj,arrived\nj,arrived\n")
+    (path := tmp_path / "a.csv").write_text("job,outcome,energy_wh\nj,arrived,0\nj,arrived,0\n")
     found = cli.json("summary", path)["intervals"]["profit_per_run"]
     assert found == approx({"value": 1.745, "low": 0, "high": 1.745})
 

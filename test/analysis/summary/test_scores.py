@@ -41,8 +41,8 @@ def test_rates_by_distance_leave_out_the_distance_that_was_not_watched():
 def test_normalised_scores():
     paths = {"random": 50.0, "ours": 20.0, "expert": 12.5}
     runs = [make_run(label=label, path_length_m=path) for label, path in paths.items()]
-    scores = normalised(History(runs).tallies("label"), "random", "expert")
+    scores = normalised(History(runs).tallies_by("label"), "random", "expert")
     assert [scores[label]["spl"] for label in paths] == pytest.approx([0, 0.5, 1])
     assert scores["ours"]["success_rate"] is None
     with pytest.raises(NavmetricsError, match=r"'Expert'.*'expert', 'ours', 'random'"):
-        normalised(History(runs).tallies("label"), "random", "Expert")
+        normalised(History(runs).tallies_by("label"), "random", "Expert")

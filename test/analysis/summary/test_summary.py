@@ -54,5 +54,5 @@ def test_a_time_limit_on_rows_without_times_is_flagged():
 
 def test_groups_by_day():
     runs = [make_run(started_at=EPOCH), make_run("aborted", started_at=None)]
-    days = {day: summary_of(tally).spl for day, tally in History(runs).tallies("day").items()}
+    days = {day: summary_of(tally).spl for day, tally in History(runs).tallies_by("day").items()}
     assert days == {"2026-03-01": 1, "unknown": 0}

@@ -86,6 +86,9 @@ def test_the_first_screen_has_the_published_figures(show, width):
     assert "strongest lever on profit is collisions" in page.inner_text(".lead")
     assert "never pays for itself" in page.inner_text("#break-even")
     assert "zero at 0.044 times" in page.inner_text("#shock")  # (1.5007 − 0.11034) / 31.39669
+    assert "energy and wear only" in page.inner_text("#cost_per_run")
+    assert "58.14" not in page.inner_text("#cost-lines")
+    page.get_by_text("The other models").click()
     assert "58.14" in page.inner_text("#cost-lines")
     assert "one hour" in page.inner_text("#limits")
     spots = page.locator(".place ol li").all_inner_texts()

@@ -9,11 +9,9 @@ from PIL import Image
 
 from navmetrics_ros.analysis.summary.figures import summarise
 from navmetrics_ros.core.run import Impact
-from navmetrics_ros.core.terms import tally_of
 from navmetrics_ros.exchange.files import write_runs
 from navmetrics_ros.present import formats
 from navmetrics_ros.present.report import breakdown, words
-from navmetrics_ros.present.report.money import levers
 from navmetrics_ros.present.report.pictures import picture
 from navmetrics_ros.present.report.places import Places, Trouble
 from navmetrics_ros.reference.grid import OccupancyMap
@@ -69,28 +67,6 @@ def test_a_hit_is_drawn_on_the_wall_that_was_hit(side):
     assert hit[1] > drawn.height / 2  # low y is at the bottom
 
 
-@pytest.mark.parametrize("model", ["measured", "costnav", "itemised"])
-def test_a_lever_gains_what_halving_its_problem_does(model):
-    def fleet(hits=4, failures=8, energy_wh=2.0):
-        same = {"energy_wh": energy_wh, "settings": {"cost.model": model, "robot.mass_kg": 50}}
-        bollard = {"collisions": 1, "impacts": (Impact(1, None, 1, 200, "force", other="bollard"),)}
-        return [
-            make_run(
-                "aborted" if i < failures else "arrived", **same | (bollard if i < hits else {})
-            )
-            for i in range(20)
-        ]
-
-    def gain(**change):
-        after, before = (summarise(fleet(**c)).headline.profit_per_run for c in (change, {}))
-        return after - before
-
-    found = {lever.name: lever.gain for lever in levers(tally_of(fleet()), summarise(fleet()))}
-    expected = {"Collisions": gain(hits=2), "Success": gain(failures=4), "Power": gain(energy_wh=1)}
-    assert found == pytest.approx(expected)
-    assert list(found) == sorted(expected, key=expected.get, reverse=True)
-
-
 def test_a_bad_day_shows_in_the_trend():
     runs = [
         make_run("aborted" if day == 1 else "arrived", started_at=EPOCH + timedelta(day, 60 * i))
@@ -98,7 +74,7 @@ def test_a_bad_day_shows_in_the_trend():
         for i in range(10)
     ]
     trend = breakdown.trend(
-        {"": History(runs)}, {"": History(runs).tallies("day")}, summarise(runs)
+        {"": History(runs)}, {"": History(runs).tallies_by("day")}, summarise(runs)
     )
     points = [(trend.ticks[p.x], p.figures["success_rate"][0]) for p in trend.series[""]]
     assert points == [("01 Mar", 1), ("02 Mar", 0), ("06 Mar", 1)]

@@ -1,0 +1,1 @@
+"""The printable statement of a period, for a customer."""

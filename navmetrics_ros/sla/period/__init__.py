@@ -1,0 +1,1 @@
+"""The SLA of a calendar period, judged on all of its runs."""
