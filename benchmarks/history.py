@@ -1,4 +1,4 @@
-"""Summaries, reports, exports and long jobs on a large store, beside the first release.
+"""Summaries, groups, reports, exports and long jobs on a large store, beside the first release.
 
     python benchmarks/history.py [FOLDER]
 
@@ -15,6 +15,7 @@ import tempfile
 import time
 import uuid
 from contextlib import closing
+from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
@@ -29,6 +30,11 @@ from support.runs import room
 
 RUNS, COPIES, MINUTE = 100_000, 10, timedelta(minutes=1)
 NAVMETRICS = "from navmetrics_ros.cli.main import main\nassert main() == 0"
+CHOICES = (
+    *("", "--where robot=robot-1", "--where outcome=aborted", "--where site=n"),
+    *("--by outcome", "--by map", "--by robot", "--by site,floor"),
+    "--by month --timezone Europe/Berlin",
+)
 TO_FORMAT_1 = """
 DROP TRIGGER run_added; DROP TRIGGER run_edited; DROP TRIGGER run_deleted; DROP TABLE terms;
 DROP TABLE shapes; DROP TABLE legs; DROP TABLE maps_by_id; DROP TABLE wanted_maps; DROP TABLE held;
@@ -111,7 +117,29 @@ def long_job(path):
     verdict("the last over the first", late_s / early_s, most=1.3)
 
 
+def tagged_store(path):
+    """Two sites of two floors, and no tracks."""
+    runs = (
+        replace(run, tags={"site": "ns"[n % 2], "floor": str(n % 20 // 2 % 2 + 1)})
+        for n, run in enumerate(fleet(RUNS, track=(), optimal_path=()))
+    )
+    with Store(path, create=True) as store:
+        store.expect_many()
+        for page in pages(runs, 5000):
+            store.save(page)
+    return path
+
+
+def groups(path, size):
+    for choice in CHOICES:
+        command(f"summary {choice} of {size}", "summary", path, *choice.split())
+
+
 def main(folder):
+    groups(tagged := tagged_store(folder / "tagged.db"), "100,000")
+    multiply(tagged)
+    groups(tagged, "a million")
+    tagged.unlink()
     long_job(folder / "job.db")
     path, old = folder / "runs.db", folder / "format1.db"
     with Store(path, create=True) as store:
