@@ -34,6 +34,7 @@ class Context:
     extra: Mapping[str, Any] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
     problems: tuple[RunWarning, ...] = ()
+    due_wall_s: float = float("inf")  # when a latched one, which may come late, should have come
 
 
 def _points(value: Any) -> tuple[Point, ...]:

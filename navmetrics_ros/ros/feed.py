@@ -1,6 +1,7 @@
 """The live feed: waiting messages go to the engine in order of arrival."""
 
 import time
+from dataclasses import replace
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from rclpy.utilities import get_rmw_implementation_identifier
 
 from navmetrics_ros.bags.recorder import Recorder
 from navmetrics_ros.core import observations as obs
+from navmetrics_ros.core.context import Context
 from navmetrics_ros.core.engine import Engine
 from navmetrics_ros.core.pose.sources import TF
 from navmetrics_ros.core.run import Kind
@@ -32,6 +34,7 @@ class _Waiting(NamedTuple):
     sub: Subscription
     raw: bytes
     latched_only: bool
+    due_ns: int | None  # of a context that had to be fetched
     stalled_s: float = 0.0
 
 
@@ -147,7 +150,8 @@ class LiveFeed:
                 sent_ns, at_ns = info["source_timestamp"], info["received_timestamp"]
                 if self._by_sender or not at_ns:
                     at_ns = max(sent_ns, before_ns)  # a sender's clock may be far behind ours
-                waiting = _Waiting(at_ns, sent_ns, sub, raw, "latched_only" in info)
+                due_ns = info.get("due_timestamp") if sub.input.spec is CONTEXT else None
+                waiting = _Waiting(at_ns, sent_ns, sub, raw, "latched_only" in info, due_ns)
                 (self._held if at_ns > after_ns else due).append(waiting)
         return sorted(due, key=itemgetter(0, 1))
 
@@ -162,14 +166,16 @@ class LiveFeed:
         return sorted(due, key=itemgetter(0, 1))
 
     def _feed(self, waiting: _Waiting) -> None:
-        at_ns, sent_ns, sub, raw, latched_only, stalled_s = waiting
+        at_ns, sent_ns, sub, raw, latched_only, due_ns, stalled_s = waiting
         if sub.input.spec is CONTEXT and self._was_used(sub, sent_ns, latched_only):
             return
         if self._recorder:
-            self._recorder.write(sub.input, at_ns, raw)
+            self._recorder.write(sub.input, due_ns or at_ns, raw)
         decoded = sub.decoder(raw)
         if type(decoded) is MapMessage:
             decoded = self._maps.feed(decoded)
+        elif type(decoded) is Context and due_ns:
+            decoded = replace(decoded, due_wall_s=due_ns * 1e-9)
         elif type(decoded) is obs.Statuses and sub.decoder.count == 1:
             decoded = first_statuses(
                 decoded,

@@ -27,6 +27,7 @@ class _Fetch:
     """A transient-local subscription that is open only to get what publishers have latched."""
 
     began_s: float
+    found_ns: int  # the last time that its publisher was not known to be there
     delivered: bool = False
 
 
@@ -109,15 +110,16 @@ class Subscription:
         latching = {bytes(info.endpoint_gid) for info in publishers if _offer(info) == _LATCHED}
         if latching - self._latching:
             self._subscribe(reliable=True, latched=True)
-            self._fetch = _Fetch(time.monotonic())
+            self._fetch = _Fetch(time.monotonic(), self._taken_ns)
         self._latching = latching
 
     def _take_fetched(self) -> list[_Taken]:
         """What new publishers had latched, in time for a goal that one of them sent just after."""
-        since_ns, self._taken_ns = self._taken_ns, time.time_ns()
+        since_ns, now_ns = self._taken_ns, time.time_ns()
         # Asking is dear, and an action's server is there long before its first goal.
         if not self.input.spec.action:
             self._fetch_from_new(self._node.get_publishers_info_by_topic(self.input.topic))
+        self._taken_ns = now_ns
         if not (fetch := self._fetch):
             return []
         subscription, batch = self._subscriptions[_LATCHED], []
@@ -132,14 +134,17 @@ class Subscription:
             self._node.destroy_subscription(self._subscriptions.pop(_LATCHED))
             self._fetch = None
         fetch.delivered |= bool(batch)
-        for _, info in batch:  # as if it had come when its publisher was found
+        for _, info in batch:  # a sender's clock is believed only within what ours saw
             sent_ns = info["source_timestamp"]
-            is_recent = since_ns < sent_ns < self._taken_ns
-            info["received_timestamp"] = sent_ns if is_recent else since_ns
+            info["received_timestamp"] = sent_ns if since_ns < sent_ns < now_ns else since_ns
+            info["due_timestamp"] = sent_ns if fetch.found_ns < sent_ns < now_ns else fetch.found_ns
         return batch
 
     def take(self) -> list[_Taken]:
-        """Each waiting message once. Its `latched_only` is set if it did not also come live."""
+        """Each waiting message once. Its `latched_only` is set if it did not also come live.
+
+        A fetched one has `due_timestamp`: when it would have come, had fetching taken no time.
+        """
         kept = self._take_fetched() if self._fetches else []
         taken: list[_Taken] = []
         for (_, latched), subscription in self._subscriptions.items():

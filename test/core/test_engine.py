@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import pytest
 from pytest import approx
@@ -8,7 +9,7 @@ from navmetrics_ros.core import observations as obs
 from navmetrics_ros.core.context import context_from_json
 from navmetrics_ros.core.run import Kind, Source
 from navmetrics_ros.core.tracking.queries import Answer, ResultQuery
-from support.script import Script, context
+from support.script import EPOCH_S, Script, context
 
 THROUGH = Kind.THROUGH_POSES
 
@@ -221,6 +222,47 @@ def test_context_applies_to_one_run():
     assert (run.goal, run.optimal_length_m, run.spl) == ((3, 4), 7, approx(1))
     assert (run.scenario, run.label, run.cost.revenue, run.extra) == ("7", "b", 5, {"seed": 1})
     assert (plain.scenario, plain.label, plain.cost.revenue) == (None, "default", 3.49)
+
+
+def fetched(robot, **fields):
+    """A latched context that is sent now, to be fed later."""
+    late = replace(context(**fields), due_wall_s=EPOCH_S + robot.time_s)
+    robot.wait(0.1)
+    return late
+
+
+def test_a_latched_context_that_its_goal_overtook_applies_to_that_run():
+    robot = Script()
+    older, newer = fetched(robot, scenario="old"), fetched(robot, scenario="a", goal=[3, 4])
+    robot.start((9, 9))
+    robot.drive((1.5, 0))
+    robot.feed(older, newer)
+    robot.drive((3, 0), (3, 4))
+    run = robot.stop()
+    assert (run.scenario, run.goal, run.spl) == ("a", (3, 4), approx(5 / 7, abs=0.01))
+    assert robot.trip((3, 5)).scenario is None
+
+
+@pytest.mark.parametrize("next_has_begun", [False, True])
+def test_a_latched_context_that_comes_after_its_run_labels_no_other(next_has_begun):
+    robot = Script()
+    late = fetched(robot, scenario="a")
+    robot.trip((1, 0))
+    start = obs.Start((2, 0), "map")
+    robot.feed(*((start, late) if next_has_begun else (late, start)))
+    robot.drive((2, 0))
+    robot.stop()
+    assert [run.scenario for run in robot.runs] == [None, None]
+
+
+def test_a_latched_context_that_was_sent_during_a_run_waits_for_the_next():
+    robot = Script()
+    robot.start((1, 0))
+    robot.drive((1, 0))
+    robot.feed(fetched(robot, scenario="b"))
+    robot.stop()
+    robot.trip((2, 0))
+    assert [run.scenario for run in robot.runs] == [None, "b"]
 
 
 def test_context_can_give_the_length_a_deadline_or_no_score():

@@ -81,7 +81,7 @@ def test_a_context_latched_before_discovery_is_in_time_for_a_goal_sent_upon_it(g
 
     graph.evaluator(STRAIGHT)
     listener = graph.listen()
-    robot = Robot(graph).ready(listener)
+    robot = Robot(graph, speed_up=2).ready(listener)
     for index in range(3):
         with Graph(graph.folder, graph.domain) as sender:  # has discovered nobody yet
             contexts = sender.node.create_publisher(String, CONTEXT, qos(1, latched=True))
@@ -89,7 +89,7 @@ def test_a_context_latched_before_discovery_is_in_time_for_a_goal_sent_upon_it(g
             starts = sender.node.create_publisher(PoseStamped, "navmetrics/start", 10)
             until(lambda starts=starts: robot.step() or starts.get_subscription_count())
             starts.publish(pose_stamped((index + 1, 0)))
-            robot.wait(4)
+            robot.wait(8)  # a fetch may have to wait for Fast DDS's heartbeat, every 3 s
             robot.drive((index + 1, 0))
             robot.stop()
             assert listener.run(index)["scenario"] == f"goal {index}"

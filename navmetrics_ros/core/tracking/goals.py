@@ -2,6 +2,7 @@
 
 import math
 import uuid
+from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -31,6 +32,7 @@ from navmetrics_ros.core.tracking.tracker import RunTracker
 
 _OVERTAKE_S = 0.1  # a message may overtake one on another topic that was sent just before it
 _GOAL_POSE_S = 2.0
+_REMEMBERED_STARTS = 1000  # more than can come while a latched context is fetched
 _PATH_AHEAD_S = 60.0  # a path is planned first, and then sent to follow_path
 _FROM_GOAL_POSE = (Kind.TO_POSE, Kind.MOVE_BASE)
 
@@ -55,6 +57,7 @@ class GoalFollower:
         self._motion, self._locator, self._runs = motion, locator, runs
         self._salt, self._is_stored = salt, is_stored
         self._context = NO_CONTEXT
+        self._starts: deque[tuple[float, str]] = deque(maxlen=_REMEMBERED_STARTS)  # date, run's id
         self._goal_pose: tuple[Target, float] | None = None
         self._early_plan: tuple[obs.Plan, float] | None = None
         self._plan_end: Point | None = None
@@ -121,6 +124,7 @@ class GoalFollower:
         stale_end = self._plan_end if taking_over and source.publishes_plans else None
         run_id = goal.id if source.has_unique_ids else self._new_id(goal.kind)
         run = self._runs.begin(run_id, source, goal, stale_end)
+        self._starts.append((run.opened_wall_s, run.id))
         if goal.target:
             run.update_goal()
         elif self._goal_pose and goal.kind in _FROM_GOAL_POSE:
@@ -172,11 +176,21 @@ class GoalFollower:
 
     def on_context(self, context: Context) -> None:
         run = self._just_opened()
-        if run and run.context is NO_CONTEXT:
+        if since := [run_id for wall_s, run_id in self._starts if wall_s > context.due_wall_s]:
+            self._on_late_context(context, since[0])
+        elif run and run.context is NO_CONTEXT:
             run.context = context
             run.update_goal()
         else:
             self._context = context
+
+    def _on_late_context(self, context: Context, run_id: str) -> None:
+        """Its goal overtook it. If that run is over, it must not label the next one."""
+        for run in self._runs.open:
+            newest = run.context is NO_CONTEXT or run.context.due_wall_s <= context.due_wall_s
+            if run.id == run_id and newest:
+                run.context = context
+                run.update_goal()
 
     def on_goal_pose(self, goal: obs.GoalPose) -> None:
         target, run = Target((goal.point,), goal.frame), self._just_opened()
