@@ -110,12 +110,15 @@ def run(args: argparse.Namespace) -> int:
         xml = gates.junit_xml(results, blocks_text(blocks), allow_undecided=args.allow_undecided)
         args.junit.write_bytes(xml)
     verdict = compare_text.gate_lines(results, allow_undecided=args.allow_undecided)
-    lead = compare_text.gate_lines(results, allow_undecided=args.allow_undecided, prose=True)
-    markdown = blocks_markdown([lead, *blocks])
-    latex = None
-    if found.estimates:
+
+    def markdown() -> str:
+        lead = compare_text.gate_lines(results, allow_undecided=args.allow_undecided, prose=True)
+        return blocks_markdown([lead, *blocks])
+
+    def latex() -> str:
         table = compare_text.side_by_side(found.names, found.estimates, marks, args.metrics)
-        latex = as_latex(table)
+        return as_latex(table)
+
     if outputs.hand_over(args, found.names, found.estimates, marks, markdown=markdown, latex=latex):
         if not args.markdown:  # a table of numbers has no room for them
             notes = blocks_text([compare_text.warning_lines(comparisons), verdict])

@@ -3,16 +3,15 @@
 import argparse
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from navmetrics_ros.cli import sides
 from navmetrics_ros.core.metrics import Metric, by_any_name, summed
 from navmetrics_ros.errors import NavmetricsError
-from navmetrics_ros.present.estimate_tables import configurations_table, estimates_csv
+from navmetrics_ros.present.estimate_tables import estimates_csv
 from navmetrics_ros.present.formats import printable
 from navmetrics_ros.present.series import NO_MARKS, Estimates, Marks
-from navmetrics_ros.present.tables import as_latex, as_markdown
 
 _DOCUMENTS = {".md": "markdown", ".tex": "latex", ".csv": "csv"}
 _SUFFIXES = (*_DOCUMENTS, ".svg", ".pdf", ".png")
@@ -74,20 +73,18 @@ def hand_over(
     estimates: Estimates,
     marks: Marks = NO_MARKS,
     *,
-    markdown: str | None = None,
-    latex: str | None = None,
+    markdown: Callable[[], str],
+    latex: Callable[[], str],
 ) -> bool:
     """Write the files of `-o`, and print what --markdown, --latex or --csv asks for.
 
-    `markdown` and `latex` replace the plain table of configurations. False if nothing was printed,
-    so that the command's own text or JSON is due.
+    False if nothing was printed, so that the command's own text or JSON is due.
     """
 
     def document(form: str) -> str:
         if form == "csv":
             return estimates_csv(names, estimates, marks, metrics=args.metrics)
-        own, write = (markdown, as_markdown) if form == "markdown" else (latex, as_latex)
-        text = own or write(configurations_table(names, estimates, marks, metrics=args.metrics))
+        text = markdown() if form == "markdown" else latex()
         return text.rstrip("\n") + "\n"
 
     def content(suffix: str) -> bytes:

@@ -10,9 +10,9 @@ from tqdm import tqdm
 from navmetrics_ros.analysis.summary.intervals import estimates
 from navmetrics_ros.bags.replay import Scored, replay
 from navmetrics_ros.cli import options
-from navmetrics_ros.cli.summary import print_runs
+from navmetrics_ros.cli.summary import groups_json, print_runs
 from navmetrics_ros.core.conditions import conditions
-from navmetrics_ros.core.groups import Grouping, groups_document
+from navmetrics_ros.core.groups import Grouping
 from navmetrics_ros.core.record import run_to_dict
 from navmetrics_ros.core.run import Point, Run
 from navmetrics_ros.core.settings import Settings
@@ -61,9 +61,7 @@ def run(args: argparse.Namespace) -> int:
 def _print_groups(history: History, by: Grouping, *, as_json: bool) -> None:
     runs, (whole, groups) = list(history.runs()), estimates(history, by)
     if as_json:
-        summary = whole.to_dict() | groups_document(
-            by.names, {k: part.to_dict() for k, part in groups.items()}
-        )
+        summary = whole.to_dict() | groups_json(by.names, groups)
         options.print_json({"runs": list(map(run_to_dict, runs)), "summary": summary})
     else:
         print(f"{runs_text(runs)}\n\n{SummaryTables(by.names, whole, groups).text()}")

@@ -36,12 +36,12 @@ def run(args: argparse.Namespace) -> int:
         whole, groups = estimates(history, by)
     tables = SummaryTables(by.names, whole, groups, args.metrics, scaled)
     shown: Estimates = groups if by else {(): whole}
-    if outputs.hand_over(args, by.names, shown, markdown=tables.markdown(), latex=tables.latex()):
+    if outputs.hand_over(args, by.names, shown, markdown=tables.markdown, latex=tables.latex):
         for note in tables.notes() if args.csv else ():  # a CSV has no place for them
             print(printable(note), file=sys.stderr)
     elif args.json:
         document = whole.to_dict() | ({"normalised": scaled} if scaled else {})
-        options.print_json(document | (_groups_json(by.names, groups) if by else {}))
+        options.print_json(document | (groups_json(by.names, groups) if by else {}))
     elif by or args.metrics:
         print(tables.text())
     else:
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _groups_json(names: Sequence[str], groups: Estimates) -> dict[str, object]:
+def groups_json(names: Sequence[str], groups: Estimates) -> dict[str, object]:
     return groups_document(names, {key: part.to_dict() for key, part in groups.items()})
 
 
