@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from navmetrics_ros.analysis.run_table import Floats, Sides
+from navmetrics_ros.analysis.run_table import Floats, RunTable, Sides
 from navmetrics_ros.core.cost.lines import RUNNING
 from navmetrics_ros.core.metrics import Metric
 
@@ -51,6 +51,12 @@ def columns_of(metric: Metric, sides: Sides) -> Columns:
         shared = [_filled(pair, known) for pair in shared]
     added = [reduce(_plus, side) for side in zip(*shared, strict=True)]
     return Columns(added, left_out, names)
+
+
+def values_of(metric: Metric, table: RunTable) -> Floats:
+    """Of one set of runs on its own. NaN where a run has none."""
+    columns = columns_of(metric, (table, table)).sides
+    return columns[0].values if columns else np.full(len(table), np.nan)
 
 
 def _plus(a: Column, b: Column) -> Column:

@@ -111,9 +111,10 @@ def compare(
         warnings.append(
             f"to leave that out of the figures, compare with --within {','.join(names)}"
         )
-    measures = _without_unlike_costs(measures, matching.sides, warnings)
+    _, left_out, cost_lines = columns_of(METRICS["cost_per_run"], matching.sides)
+    measures = _without_unlike_costs(measures, matching.sides, left_out, warnings)
     measures |= dict(unmeasured(measures, matching.sides))
-    warnings += _notes(measures, matching.sides)
+    warnings += _notes(measures, matching.sides, left_out)
 
     labels = sorted(matching.labels) if len(matching.labels) >= transfer.FEWEST_LABELS else []
     scores = _scores((a, b), labels)
@@ -133,7 +134,7 @@ def compare(
         scored_a=len(a),
         scored_b=len(b),
         currency=settings_used(ours)[0].cost.currency,
-        cost_lines=columns_of(METRICS["cost_per_run"], matching.sides).added,
+        cost_lines=cost_lines,
         measures=measures,
         scores=scores,
         srcc={key: transfer.srcc(sim[key], real[key], confidence=confidence) for key in RANKED},
@@ -191,7 +192,7 @@ def _within_groups(matching: Matching, names: Sequence[str], warnings: list[str]
 
 
 def _without_unlike_costs(
-    measures: dict[str, Change], sides: Sides, warnings: list[str]
+    measures: dict[str, Change], sides: Sides, left_out: Collection[str], warnings: list[str]
 ) -> dict[str, Change]:
     runs = list(dict.fromkeys(sides[0].runs + sides[1].runs))
     prices = [settings.cost for settings in settings_used(runs)]
@@ -202,16 +203,17 @@ def _without_unlike_costs(
         warnings.append("cost is each run's own bill: the other models have no cost for one run")
     cost = measures.get("cost_per_run", Change())
     # What both sides measure can come to nothing on a side that has a bill.
-    emptied = 0 in (cost.a, cost.b) and columns_of(METRICS["cost_per_run"], sides).left_out
+    emptied = 0 in (cost.a, cost.b) and left_out
     billed = all(any(run.billed for run in side.runs) for side in sides)
     if mixed or cost.verdict is Verdict.UNKNOWN or emptied or not billed:
         return measures | {key: Change() for key in measures if METRICS[key].unit is Unit.MONEY}
     return measures
 
 
-def _notes(measures: Mapping[str, Change], sides: Sides) -> Iterator[str]:
+def _notes(
+    measures: Mapping[str, Change], sides: Sides, left_out: Collection[str]
+) -> Iterator[str]:
     known = {name for name, change in measures.items() if change.verdict is not Verdict.UNKNOWN}
-    left_out = columns_of(METRICS["cost_per_run"], sides).left_out
     if left_out and "cost_per_run" in known:
         yield f"cost is incomplete: it leaves out {some(left_out)}, which a side lacks"
     unknown = sum(int(np.isnan(side.values["spl"]).sum()) for side in sides)

@@ -37,7 +37,8 @@ class Judge:
 
     def changes(self, metrics: Iterable[Metric]) -> dict[str, Change]:
         success = self.change(METRICS["success_rate"])
-        return {m.name: self._allowing_for(success, m, self.change(m)) for m in metrics}
+        own = {m: success if m.name == "success_rate" else self.change(m) for m in metrics}
+        return {m.name: self._allowing_for(success, m, change) for m, change in own.items()}
 
     def change(self, metric: Metric, among: Sequence[Mask] | None = None) -> Change:
         """On its own, whatever the other metrics did."""

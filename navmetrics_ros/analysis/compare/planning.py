@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from navmetrics_ros.analysis.compare.columns import columns_of
+from navmetrics_ros.analysis.compare.columns import values_of
 from navmetrics_ros.analysis.compare.difference import POWER, fewest_pairs
 from navmetrics_ros.analysis.compare.gates import shared_confidence
 from navmetrics_ros.analysis.compare.judge import rounded_up
@@ -94,15 +94,15 @@ class _Spread:
 
 
 def _pilot_values(metric: Metric, pilot: RunTable) -> tuple[Floats, Ints]:
-    columns = columns_of(metric, (pilot, pilot)).sides
-    has = ~np.isnan(columns[0].values) if columns else np.zeros(len(pilot), dtype=bool)
+    values = values_of(metric, pilot)
+    has = ~np.isnan(values)
     if has.sum() < _FEWEST_PILOT_RUNS:
         raise CompareError(
             f"how much {metric.word} varies takes {_FEWEST_PILOT_RUNS} runs that have it; "
             f"A has {has.sum()}"
         )
     names, scenario = numbered(np.array(pilot.column("scenario"), dtype=object)[has])
-    return columns[0].values[has], scenario * bool(names[0])
+    return values[has], scenario * bool(names[0])
 
 
 def _spread(metric: Metric, values: Floats, scenario: Ints, size: float, runs: int) -> _Spread:

@@ -9,7 +9,7 @@ import numpy as np
 
 from navmetrics_ros.analysis.circumstances import Mix, even_weights
 from navmetrics_ros.analysis.compare.changes import Change
-from navmetrics_ros.analysis.compare.columns import columns_of
+from navmetrics_ros.analysis.compare.columns import values_of
 from navmetrics_ros.analysis.compare.comparison import CONFIDENCE
 from navmetrics_ros.analysis.compare.judge import Judge
 from navmetrics_ros.analysis.compare.margins import Margins
@@ -109,8 +109,7 @@ class MetricChange:
 
 
 def _with_values(table: RunTable, metric: Metric) -> tuple[Mask, Floats]:
-    columns = columns_of(metric, (table, table)).sides
-    values = columns[0].values if columns else np.full(len(table), np.nan)
+    values = values_of(metric, table)
     return ~np.isnan(values), values[~np.isnan(values)]
 
 
