@@ -2,7 +2,7 @@
 
 from datetime import timezone, tzinfo
 
-from navmetrics_ros.present.formats import shown
+from navmetrics_ros.present.formats import robot_name, shown
 from navmetrics_ros.present.sla_text import causes_text, clock_time, span
 from navmetrics_ros.present.tables import Table, as_text
 from navmetrics_ros.sla.breaches import Breach, BreachHistory
@@ -25,7 +25,7 @@ def _row(breach: Breach, now_s: float, zone: tzinfo) -> list[str]:
     sign = "≥" if bound_of(metric) == "min" else "≤"
     until_s = now_s if breach.ended_s is None else breach.ended_s
     return [
-        "(fleet)" if breach.robot is None else breach.robot or "(unnamed)",
+        "(fleet)" if breach.robot is None else robot_name(breach.robot),
         f"{metric.word} {sign} {shown(metric, objective.target, unit=True)}, {objective.window}",
         clock_time(breach.began_s, zone),
         "open" if breach.ended_s is None else clock_time(breach.ended_s, zone),

@@ -104,6 +104,10 @@ def scope_note(
     return f"cost covers {scope}{hint}"
 
 
+def robot_name(name: str) -> str:
+    return name or "(unnamed)"
+
+
 def listed(words: Iterable[str]) -> str:
     *others, last = words
     return f"{', '.join(others)} and {last}" if others else last

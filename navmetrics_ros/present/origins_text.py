@@ -4,12 +4,13 @@ from collections.abc import Mapping
 
 from navmetrics_ros.analysis.origins import Origins, PlaceChange
 from navmetrics_ros.present.explain_text import point_text
+from navmetrics_ros.present.series import NONE
 
 _LEAST_SHARE = 0.05
 
 
 def group_text(group: Mapping[str, str]) -> str:
-    return ", ".join(f"{name}={value or '(none)'}" for name, value in group.items())
+    return ", ".join(f"{name}={value or NONE}" for name, value in group.items())
 
 
 def seconds_text(seconds: float) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from navmetrics_ros.core.metrics import HIGHER, Metric, Unit
 from navmetrics_ros.core.spans import length_s
-from navmetrics_ros.present.formats import counted, incomplete_note, short_id
+from navmetrics_ros.present.formats import counted, incomplete_note, robot_name, short_id
 from navmetrics_ros.present.period_words import (
     VERDICTS,
     hours,
@@ -40,10 +40,6 @@ _KINDS = {
     "collision": "rescue: collided",
 }
 _MOST_IDS = 5
-
-
-def robot_name(name: str) -> str:
-    return name or "(unnamed)"
 
 
 def limits_of(group: GroupResult, metric: Metric) -> list[float]:

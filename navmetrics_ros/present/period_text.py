@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from navmetrics_ros.analysis.summary.figures import score_warnings
 from navmetrics_ros.present import period_tables as tables
-from navmetrics_ros.present.formats import counted, printable
+from navmetrics_ros.present.formats import counted, printable, robot_name
 from navmetrics_ros.present.period_words import VERDICTS, hours, moment_text, period_title
-from navmetrics_ros.present.series import key_text
+from navmetrics_ros.present.series import NONE, key_text
 from navmetrics_ros.present.tables import Table, as_text
 from navmetrics_ros.sla.objectives import SlaState
 from navmetrics_ros.sla.period.judge import GroupResult, PeriodResult
@@ -89,7 +89,7 @@ def _blocks(head: str, group: GroupResult) -> Iterator[str]:
 def _absences(group: GroupResult) -> Iterator[str]:
     def line(robot: str, what: str, *span: float) -> str:
         start, end = (moment_text(group.evidence.period, moment_s) for moment_s in span)
-        return f"{tables.robot_name(robot)}: {what} from {start} to {end}"
+        return f"{robot_name(robot)}: {what} from {start} to {end}"
 
     for outage in sorted((i for i in group.incidents if i.down_s), key=lambda i: -i.down_s):
         yield line(outage.robot, f"down for {hours(outage.down_s)}", *outage[:2])
@@ -106,7 +106,7 @@ def _groups_table(result: PeriodResult) -> Table:
         missed = {v.metric for s in standings for v in s.objectives if v.state is SlaState.BREACHED}
         rows.append(
             [
-                *(value or "(none)" for value in key),
+                *(value or NONE for value in key),
                 VERDICTS[status.state],
                 *(f"{n:,}" for n in (len(status.robots), status.fleet.figures.runs)),
                 *(

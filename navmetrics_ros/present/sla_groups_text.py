@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from navmetrics_ros.core.metrics import Unit
-from navmetrics_ros.present.formats import counted, printable
-from navmetrics_ros.present.series import key_text
+from navmetrics_ros.present.formats import counted, printable, robot_name
+from navmetrics_ros.present.series import NONE, key_text
 from navmetrics_ros.present.sla_text import reasons, scope_of, troubles
 from navmetrics_ros.present.tables import Table, as_text
 from navmetrics_ros.sla.groups import GroupsStatus
@@ -22,7 +22,7 @@ def groups_text(status: GroupsStatus) -> str:
     counts = [f"{states[state]} {state.words}" for state in reversed(SlaState) if states[state]]
     rows = [
         [
-            *(value or "(none)" for value in key),
+            *(value or NONE for value in key),
             group.state.words,
             str(len(group.robots)),
             str(group.counts[SlaState.BREACHED.value]),
@@ -32,7 +32,7 @@ def groups_text(status: GroupsStatus) -> str:
     ]
     head = [*status.by.names, "state", "robots", "in breach", "worst"]
     notes = [
-        f"{robot.name or '(unnamed)'}, in no group: {reasons(robot, status.now_s)[0]}"
+        f"{robot_name(robot.name)}, in no group: {reasons(robot, status.now_s)[0]}"
         for robot in status.ungrouped
     ]
     notes += _notes(status)
@@ -72,7 +72,7 @@ def _worst(group: FleetStatus, now_s: float) -> str:
         return ""
     found = troubles(group.fleet, named=0) if group.fleet.state is group.state else []
     found += [
-        f"{robot.name or '(unnamed)'}: {reason}"
+        f"{robot_name(robot.name)}: {reason}"
         for robot in group.robots
         if robot.state is group.state
         for reason in reasons(robot, now_s, named=0)

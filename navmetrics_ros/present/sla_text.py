@@ -11,6 +11,7 @@ from navmetrics_ros.present.formats import (
     incomplete_note,
     money,
     printable,
+    robot_name,
     shown,
 )
 from navmetrics_ros.present.period_words import limit_text, result_text
@@ -187,7 +188,7 @@ def status_text(status: FleetStatus) -> str:
     head += [_word_of(figure, per) for figure in COLUMNS]
     scopes = [
         (
-            robot.name or "(unnamed)",
+            robot_name(robot.name),
             robot.state.words,
             ago(robot.seen_s, status.now_s),
             robot.standing,
@@ -203,7 +204,7 @@ def status_text(status: FleetStatus) -> str:
         for name, state, seen, standing in [*scopes, ("(fleet)", fleet_state, "", status.fleet)]
     ]
     notes = [
-        f"{robot.name or '(unnamed)'}: {reason}"
+        f"{robot_name(robot.name)}: {reason}"
         for robot in status.robots
         for reason in reasons(robot, status.now_s)
     ]

@@ -6,7 +6,7 @@ from typing import Any
 
 from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.present import period_tables as tables
-from navmetrics_ros.present.formats import printable, sentence
+from navmetrics_ros.present.formats import printable, robot_name, sentence
 from navmetrics_ros.present.page_file import templates_of
 from navmetrics_ros.present.period_text import notes_of, robots_words, verdict_words
 from navmetrics_ros.present.period_words import VERDICTS, moment_text, period_title
@@ -70,7 +70,7 @@ def _group(name: str, group: GroupResult) -> dict[str, Any]:
         "targets": tables.targets_table(group),
         "chart": daily_chart(days, [(m, targets.get(m.name)) for m in metrics], figures.currency),
         "robots": tables.robots_table(group, _MOST_ROBOTS),
-        "other_robots": sorted(tables.robot_name(r.name) for r in status.robots[_MOST_ROBOTS:]),
+        "other_robots": sorted(robot_name(r.name) for r in status.robots[_MOST_ROBOTS:]),
         "incidents": tables.incidents_table(group, _MOST_ROWS),
         "exclusions": tables.exclusions_table(group),
         "unobserved": tables.unobserved_table(group, _MOST_ROWS),
