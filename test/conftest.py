@@ -2,6 +2,7 @@ import importlib.util
 import json
 import os
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -98,6 +99,18 @@ def url(postgres):
     url = postgres.url("postgres")
     postgres.sql(url, "DROP SCHEMA IF EXISTS navmetrics CASCADE")
     return url
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium. Playwright keeps an event loop running, so it ends with each file of tests."""
+    need(importlib.util.find_spec("playwright"), "needs the Python package playwright")
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    need(path, "needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
 
 
 @pytest.fixture

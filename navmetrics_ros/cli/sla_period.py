@@ -9,8 +9,8 @@ from pathlib import Path
 from navmetrics_ros.cli import options, sides, times
 from navmetrics_ros.errors import NavmetricsError, SettingsError
 from navmetrics_ros.present.formats import printable
-from navmetrics_ros.present.page_file import write_whole
 from navmetrics_ros.present.period_text import period_text
+from navmetrics_ros.present.web.page_file import write_whole
 from navmetrics_ros.sla.objectives import SlaState
 from navmetrics_ros.sla.period.calendar import JudgedPeriod
 from navmetrics_ros.sla.period.document import period_document

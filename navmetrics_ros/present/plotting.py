@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from navmetrics_ros.core.metrics import Metric, Unit
-from navmetrics_ros.present.report import words
+from navmetrics_ros.present.web import words
 
 BLUE, ORANGE, GREEN, RED, GREY = "#1f6fb5", "#d9822b", "#1a7f5a", "#c5372c", "#66717e"
 MARKERS = "osD^vPX<>*"

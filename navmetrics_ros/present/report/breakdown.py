@@ -15,8 +15,8 @@ from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.tally import Tally
 from navmetrics_ros.core.terms import terms_of
 from navmetrics_ros.present.formats import counted
-from navmetrics_ros.present.report import words
 from navmetrics_ros.present.series import MetricSeries, legend_of, series_of
+from navmetrics_ros.present.web import words
 from navmetrics_ros.store.history import History
 
 MOST_GROUPS = 50

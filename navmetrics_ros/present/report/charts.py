@@ -22,8 +22,8 @@ from navmetrics_ros.present.plotting import (
     svg_url,
     told_apart,
 )
-from navmetrics_ros.present.report import words
 from navmetrics_ros.present.report.breakdown import Trend
+from navmetrics_ros.present.web import words
 
 P = ParamSpec("P")
 _STYLE = {

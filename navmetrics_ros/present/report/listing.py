@@ -8,8 +8,8 @@ from typing import NamedTuple
 from navmetrics_ros.core.cost.bill import known_total
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.present.formats import bill_text, run_columns
-from navmetrics_ros.present.report import words
 from navmetrics_ros.present.report.places import Place
+from navmetrics_ros.present.web import words
 from navmetrics_ros.store.history import ListedRun
 
 # The page stays under 10 MB because this part, the only one that grows with the runs, is capped.

@@ -1,9 +1,6 @@
 """Gathers the parts of the report and writes the page."""
 
-import base64
-import hashlib
 from collections.abc import Collection, Mapping, Sequence
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +14,13 @@ from navmetrics_ros.core.groups import UNGROUPED, UNKNOWN_DATE, Grouping
 from navmetrics_ros.core.metrics import METRICS, SHARE, Unit, averaged, summed
 from navmetrics_ros.present import compare_text, formats
 from navmetrics_ros.present.origins_text import origin_lines
-from navmetrics_ros.present.page_file import templates_of, write_whole
-from navmetrics_ros.present.report import breakdown, charts, words
+from navmetrics_ros.present.report import breakdown, charts
 from navmetrics_ros.present.report.listing import Listing
 from navmetrics_ros.present.report.money import money_of
 from navmetrics_ros.present.report.pictures import picture
 from navmetrics_ros.present.report.places import Place, Places, Trouble
+from navmetrics_ros.present.web import words
+from navmetrics_ros.present.web.page_file import content_policy, inline, templates_of, write_whole
 from navmetrics_ros.reference.grid import OccupancyMap
 from navmetrics_ros.store.history import History
 
@@ -63,7 +61,7 @@ def write_page(
     series = {letter: side for letter, (_, side) in zip("AB", sides, strict=False)}
     days = {letter: breakdown.days(side) for letter, side in series.items()}
     trend = breakdown.trend(series or {"": history}, days or {"": all_days}, summary)
-    script = (files(__package__) / "table.js").read_text(encoding="utf-8")
+    script = inline(__package__, "table.js")
     html = _template().render(
         title=title,
         sources=sources,
@@ -88,7 +86,8 @@ def write_page(
         money=money_of(tally, summary, whole.intervals["profit_per_run"]),
         listing=listing,
         script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        policy=content_policy(script),
+        style=inline(__package__, "web/style.css", "page.css"),
         **_maps(history, places, listing),
         **_comparison(sides, pair, meant, Grouping((), by.zone)),
     )

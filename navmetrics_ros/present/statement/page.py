@@ -7,11 +7,11 @@ from typing import Any
 from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.present import period_tables as tables
 from navmetrics_ros.present.formats import printable, robot_name, sentence
-from navmetrics_ros.present.page_file import templates_of
 from navmetrics_ros.present.period_text import notes_of, robots_words, verdict_words
 from navmetrics_ros.present.period_words import VERDICTS, moment_text, period_title
 from navmetrics_ros.present.series import key_text
 from navmetrics_ros.present.statement.chart import daily_chart
+from navmetrics_ros.present.web.page_file import templates_of
 from navmetrics_ros.sla.period.judge import GroupResult, PeriodResult
 from navmetrics_ros.sla.period.standings import judged
 from navmetrics_ros.sla.service_figures import AVAILABILITY, SERVICE_FIGURES

@@ -1,7 +1,6 @@
 """The page in real Chromium."""
 
 import base64
-import shutil
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -12,24 +11,11 @@ from navmetrics_ros.core.run import Impact, Outcome, Run
 from navmetrics_ros.core.scoring import score
 from navmetrics_ros.reference.grid import OccupancyMap
 from navmetrics_ros.report import Side, write_report
-from support.needs import need
 from support.runs import make_run
 
 ROOM = OccupancyMap(np.pad(np.zeros((98, 118), np.int8), 1, constant_values=100), 0.1, (-1, -5))
 PATHS = {"frame": "map", "track": ((0, 0), (5, 1), (10, 0)), "optimal_path": ((0, 0), (10, 0))}
 ODD = '</script><img src=x onerror="document.title=1">$\\frac{$ 機器人 &amp;'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    try:
-        from playwright.sync_api import sync_playwright
-    except ImportError:
-        need(False, "needs the Python package playwright")
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    need(path, "needs chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
 
 
 @pytest.fixture

@@ -11,9 +11,10 @@ from navmetrics_ros.analysis.summary.figures import summarise
 from navmetrics_ros.core.run import Impact
 from navmetrics_ros.exchange.files import write_runs
 from navmetrics_ros.present import formats
-from navmetrics_ros.present.report import breakdown, words
+from navmetrics_ros.present.report import breakdown
 from navmetrics_ros.present.report.pictures import picture
 from navmetrics_ros.present.report.places import Places, Trouble
+from navmetrics_ros.present.web import words
 from navmetrics_ros.reference.grid import OccupancyMap
 from navmetrics_ros.store.history import History
 from navmetrics_ros.store.sqlite import Store

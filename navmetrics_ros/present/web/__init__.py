@@ -1,0 +1,1 @@
+"""What the report, the status site and the statement share: style, words and the run view."""
