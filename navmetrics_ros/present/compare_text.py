@@ -13,7 +13,7 @@ from navmetrics_ros.core.groups import GroupKey
 from navmetrics_ros.core.metrics import METRICS, Metric, Unit, averaged
 from navmetrics_ros.present.blocks import Block, Lines
 from navmetrics_ros.present.estimate_tables import configurations_table, groups_table
-from navmetrics_ros.present.formats import Per, cost_scope, figure, heading, shown
+from navmetrics_ros.present.formats import Per, cost_scope, figure, heading, shortened, shown
 from navmetrics_ros.present.origins_text import origin_lines
 from navmetrics_ros.present.series import NONE, Estimates, Marks, key_text, main_metrics
 from navmetrics_ros.present.tables import Table
@@ -212,7 +212,10 @@ def _groups(comparison: Comparison, metrics: Sequence[Metric] | None) -> Iterato
 def _scenarios(texts: Sequence[ChangeText]) -> Iterator[str]:
     for text in texts:
         if text.metric.gated and (pairs := text.change.most_different[:3]):
-            each = (f"{p.scenario[:40]} ({text.value(p.a)} → {text.value(p.b)})" for p in pairs)
+            each = (
+                f"{shortened(p.scenario, 40)} ({text.value(p.a)} → {text.value(p.b)})"
+                for p in pairs
+            )
             yield f"{text.title}: {', '.join(each)}"
 
 

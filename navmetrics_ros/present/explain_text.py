@@ -53,6 +53,7 @@ _WORDS: dict[str, tuple[str, str]] = {
     EventKind.COLLISION: ("in a collision", "A collision"),
     RESCUE: ("in a rescue", "A rescue"),
 }
+_NEXT_STEP = "Add a run's id to see what happened in it, and what would tell more."
 _SOURCES = {"scan": "the lidar", "lidar": "the lidar", "map": "the map"}
 
 
@@ -63,12 +64,15 @@ def point_text(point: Point) -> str:
 
 def run_lines(run: Run) -> list[str]:
     """A run in a few sentences. They hold users' text as it is."""
-    findings = findings_of(run)
-    lines = [_duration(run), *_findings(findings)]
-    if run.events == ():
-        lines.append("No events: nothing stood out.")
-    lines += [*_split(run), *_motion(run), *_cost(run, findings)]
-    return lines + [text for _, text in unknowns_of(run)]
+    return [text for text, _ in run_sentences(run, findings_of(run))]
+
+
+def run_sentences(run: Run, findings: Sequence[Finding]) -> list[tuple[str, Finding | None]]:
+    """Each with the finding that it tells of, if it tells of one."""
+    rest = ["No events: nothing stood out."] * (run.events == ())
+    rest += [*_split(run), *_motion(run), *_cost(run, findings)]
+    rest += [text for _, text in unknowns_of(run)]
+    return [(_duration(run), None), *_findings(findings), *((text, None) for text in rest)]
 
 
 def run_text(run: Run) -> str:
@@ -90,15 +94,16 @@ def _duration(run: Run) -> str:
     return f"{run.duration_s:.1f} s, against an ideal {ideal_s:.1f}{partly}."
 
 
-def _findings(findings: Sequence[Finding]) -> Iterator[str]:
+def _findings(findings: Sequence[Finding]) -> Iterator[tuple[str, Finding | None]]:
     """In the order of time. Of very many, collisions and those that lost most."""
     ranked = sorted(findings, key=lambda f: (f.kind != EventKind.COLLISION, -(f.total.lost_s or 0)))
-    yield from map(_finding, sorted(ranked[:_MOST_FINDINGS], key=lambda f: f.start_s))
+    for finding in sorted(ranked[:_MOST_FINDINGS], key=lambda f: f.start_s):
+        yield _finding(finding), finding
     if rest := ranked[_MOST_FINDINGS:]:
         events = counted(sum(finding.total.events for finding in rest), "more event")
         kinds = ", ".join(dict.fromkeys(finding.kind for finding in rest))[:200]
         lost_s = sum(finding.total.lost_s or 0.0 for finding in rest)
-        yield f"{events} ({kinds}) lost {lost_s:.1f} s; --json lists them."
+        yield f"{events} ({kinds}) lost {lost_s:.1f} s; explain --json lists them.", None
 
 
 def _lost_s(finding: Finding, kind: str) -> float:
@@ -171,14 +176,14 @@ def _cost(run: Run, findings: Sequence[Finding]) -> Iterator[str]:
 
 def overview_text(overview: Overview) -> str:
     if not overview.runs:
-        return "\n".join(["No runs to explain.", *_notes(overview)])
+        return "\n".join(["No runs to explain.", *overview_notes(overview)])
     split_runs = overview.time_split_runs
     blocks = [
         split_text(f"Time of {counted(split_runs)}", overview.time_split_s) if split_runs else "",
         _kinds(overview),
         *_venues(overview),
         _worst_runs(overview),
-        "\n".join(_notes(overview)),
+        "\n".join([*overview_notes(overview), _NEXT_STEP]),
     ]
     return "\n\n".join(filter(None, blocks))
 
@@ -256,7 +261,8 @@ def _pricing_notes(pricings: Collection[Pricing], star: str) -> Iterator[str]:
     yield from (f"Note: {doubt}" for doubt in doubts)
 
 
-def _notes(overview: Overview) -> Iterator[str]:
+def overview_notes(overview: Overview) -> Iterator[str]:
+    """What its costs cover, and what it lacks."""
     totals = overview.kinds.values()
     if any(total.cost is not None for total in totals):
         star = " A star marks a sum with an unknown part." * any(
@@ -264,5 +270,3 @@ def _notes(overview: Overview) -> Iterator[str]:
         )
         yield from _pricing_notes({p for total in totals for p in total.pricings}, star)
     yield from (f"Note: {printable(warning)}" for warning in overview.warnings)
-    if overview.runs:
-        yield "Add a run's id to see what happened in it, and what would tell more."

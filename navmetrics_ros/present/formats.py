@@ -158,6 +158,12 @@ def short_id(run_id: str) -> str:
     return run_id[:8] if re.fullmatch(r"[0-9a-f-]{32,}", run_id) else run_id
 
 
+def shortened(text: str, longest: int) -> str:
+    """Without its middle, since long names mostly differ at their ends."""
+    tail = (longest - 1) // 2
+    return text if len(text) <= longest else f"{text[: longest - 1 - tail]}…{text[-tail:]}"
+
+
 def printable(text: str) -> str:
     """Users' text without the control characters that a terminal would act on."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

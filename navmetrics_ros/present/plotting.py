@@ -83,7 +83,7 @@ def told_apart(names: Sequence[str], longest: int) -> list[str]:
             head = longest // 3
             tail = longest - head - 1
             name = f"{name[:head]}…{name[min(shared - tail // 2, len(name) - tail) :]}"
-        return words.name(name, longest)
+        return words.name(name if len(name) <= longest else f"{name[: longest - 1]}…", longest)
 
     short = list(map(cut, names))
     return [

@@ -3,7 +3,7 @@
 A rescue is a loss of its own, where the robot was left. Which event led to it would be a guess.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from navmetrics_ros.core.cost.doubts import running_doubts
@@ -95,10 +95,16 @@ def was_hit(run: Run) -> bool:
 
 
 def _unlisted_hits(run: Run, pricing: Pricing) -> list[Loss]:
-    """Those of a table's row, which tells how many there were, and neither when nor where."""
+    """Those of a table's row, which tells how many there were, and at most where the last was."""
     hits, wear = min(run.collisions or 1, _MOST_UNLISTED_HITS), run.cost.maintenance
     event, share = Event(EventKind.COLLISION.value, 0.0, lost_s=0.0), wear and wear / hits
-    return [Loss(event, share, share is not None, share or 0.0, pricing, has_start=False)] * hits
+    loss = Loss(event, share, share is not None, share or 0.0, pricing, has_start=False)
+    return [*[loss] * (hits - 1), loss._replace(event=replace(event, position=final_hit(run)))]
+
+
+def final_hit(run: Run) -> Point | None:
+    """Another tool ends a run at its collision. Ours go on, so their ends do not tell."""
+    return run.end if run.ending is None and run.outcome is Outcome.COLLISION else None
 
 
 def _rescue(run: Run) -> Event:

@@ -68,10 +68,10 @@ def overviews_of(runs: Iterable[Run], by: Grouping) -> tuple[Overview, dict[Grou
     """Of all the runs, and of each group."""
     with ExitStack() as stack:
 
-        def new() -> _RunningTotals:
-            return _RunningTotals(stack.enter_context(closing(PlaceFinder())))
+        def new() -> RunningTotals:
+            return RunningTotals(stack.enter_context(closing(PlaceFinder())))
 
-        whole, groups = new(), defaultdict[GroupKey, _RunningTotals](new)
+        whole, groups = new(), defaultdict[GroupKey, RunningTotals](new)
         for run in runs:
             whole.add(run)
             if by:
@@ -80,7 +80,7 @@ def overviews_of(runs: Iterable[Run], by: Grouping) -> tuple[Overview, dict[Grou
         return whole.overview(), {key: groups[key].overview() for key in in_order(groups)}
 
 
-class _RunningTotals:
+class RunningTotals:
     """What is kept of the runs as they pass."""
 
     def __init__(self, finder: PlaceFinder) -> None:
@@ -93,7 +93,8 @@ class _RunningTotals:
         self._currencies: set[str] = set()
         self._priced_s = self._paid = 0.0
 
-    def add(self, run: Run) -> None:
+    def add(self, run: Run, venue: Venue | None = None) -> None:
+        """`venue` is for a caller that knows more of the run's map than the run does."""
         if run.excluded:
             self._excluded += 1
             return
@@ -107,10 +108,10 @@ class _RunningTotals:
             self._priced_s += run.duration_s
             self._paid += price * run.duration_s
         if run.events or was_hit(run) or run.cost.rescue:
-            self._add_losses(run)
+            self._add_losses(run, venue or Venue.of(run))
 
-    def _add_losses(self, run: Run) -> None:
-        venue, lost_s = Venue.of(run), defaultdict[str, float](float)
+    def _add_losses(self, run: Run, venue: Venue) -> None:
+        lost_s = defaultdict[str, float](float)
         if run.cost.total is not None and len(self._currencies) < _MOST_KINDS:
             self._currencies.add(settings_with(run.settings).cost.currency)
         for loss in losses_of(run):

@@ -36,7 +36,7 @@ class Venue(NamedTuple):
         return cls(None, run.frame, run.robot, run.label, run.simulated)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class TroublePlace:
     """The events of one kind that lie together. `detail` is that of the worst of them."""
 
@@ -92,6 +92,8 @@ class PlaceFinder:
         self._pages = 0
         # The losses at patches that were too many to remember.
         self.scattered = Total()
+        self._clusters = self._finder.clusters()
+        self._found: dict[int, TroublePlace] = {}
 
     def close(self) -> None:
         self._file.close()
@@ -127,13 +129,18 @@ class PlaceFinder:
 
     def places(self) -> list[TroublePlace]:
         """Call it once, after the last `add`."""
-        clusters, found = self._finder.clusters(), dict[int, TroublePlace]()
+        self._clusters, found = self._finder.clusters(), self._found
         for venue, point, run_number, run_id, kind, lost_s, detail, price in self._again():
             loss = Loss(Event(kind, 0.0, lost_s=lost_s, detail=detail), *price)
-            if (number := clusters.number_of((venue, kind), point)) is None:
+            if (number := self._clusters.number_of((venue, kind), point)) is None:
                 self.scattered.add(loss, run_number)
                 continue
             if number not in found:
                 found[number] = TroublePlace(venue, kind)
             found[number].add(loss, point, run_number, run_id)
         return list(found.values())
+
+    def place_of(self, venue: Venue, loss: Loss) -> TroublePlace | None:
+        """Which of `places` a loss was counted in."""
+        number = loss.place and self._clusters.number_of((venue, str(loss.event.kind)), loss.place)
+        return None if number is None else self._found.get(number)

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import os
+from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -11,16 +12,27 @@ import jinja2
 from markupsafe import Markup
 
 from navmetrics_ros.errors import NavmetricsError
+from navmetrics_ros.present import formats
+from navmetrics_ros.present.web import words
+
+_FORMS: tuple[Callable[..., str], ...] = (
+    *(words.name, words.number, words.plain, words.score, words.shown, words.between, words.minus),
+    *(words.money, words.amount, words.bill, words.moment, words.outcome, words.reason),
+    *(formats.percent, formats.counted, formats.heading, formats.sentence, formats.short_id),
+)
 
 
 def templates_of(package: str) -> jinja2.Environment:
-    return jinja2.Environment(
-        loader=jinja2.PackageLoader(package, "."),
+    """The package's own and the shared ones, with a filter for each way to write a figure."""
+    environment = jinja2.Environment(
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(p, ".") for p in (package, __package__)]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters.update({form.__name__: form for form in _FORMS})
+    return environment
 
 
 @cache

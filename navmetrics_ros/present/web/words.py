@@ -1,4 +1,4 @@
-"""Figures and names as the page writes them."""
+"""Figures and names as the pages write them."""
 
 from datetime import datetime
 
@@ -12,9 +12,8 @@ from navmetrics_ros.core.run import Outcome, Run
 from navmetrics_ros.core.scoring import settings_with
 from navmetrics_ros.present import formats
 
-_LONGEST_NAME = 80
+_LONGEST_NAME = 200
 _REASONS = {
-    Outcome.COLLISION: "Hit something",
     Outcome.TIMEOUT: "Ran out of time",
     Outcome.MISSED: "Declared success away from the goal",
     Outcome.ABORTED: "The navigator gave up",
@@ -24,11 +23,12 @@ _REASONS = {
 
 
 def reason(run: Run) -> str:
-    """Why a scored run failed."""
-    if run.outcome is Outcome.COLLISION and (
-        hit := next((i for i in run.impacts if i.other), None)
-    ):
-        return f"Hit {name(hit.other)}"
+    """Why a scored run failed, or what one that arrived hit on its way."""
+    hit = next((name(i.other) for i in run.impacts if i.other), "something")
+    if run.outcome is Outcome.COLLISION:
+        return f"Hit {hit}"
+    if run.arrived and run.collided:
+        return f"Arrived, but hit {hit}"
     if run.outcome is Outcome.ABORTED and run.error_code:
         known = NAV2_ERRORS.get(run.error_code)
         return f"Gave up: {known or 'error'} (code {run.error_code})"
@@ -39,7 +39,7 @@ def name(text: str | None, longest: int = _LONGEST_NAME) -> str:
     """Users' text, cut to fit, without characters that would reorder or hide what follows."""
     if not text:
         return "(none)"
-    text = text if len(text) <= longest else text[: longest - 1] + "…"
+    text = formats.shortened(text, longest)
     return text if text.isprintable() else "".join(c if c.isprintable() else "�" for c in text)
 
 
@@ -66,11 +66,21 @@ def money(value: float | None, missing: object = False) -> str:
     return minus(formats.money(value, missing))
 
 
+def currency_of(run: Run) -> str:
+    return name(settings_with(run.settings).cost.currency, 12)
+
+
+def amount(value: float | None, currency: str, missing: object = False) -> str:
+    return money(value, missing) + f"\N{NO-BREAK SPACE}{currency}" * (value is not None)
+
+
 def bill(run: Run) -> str:
     """A run's total, with its own currency."""
-    text = formats.bill_text(run.cost)
-    currency = name(settings_with(run.settings).cost.currency, 12)
-    return text if known_total(run.cost) is None else f"{text}\N{NO-BREAK SPACE}{currency}"
+    return amount(known_total(run.cost), currency_of(run), run.cost.missing)
+
+
+def outcome(run: Run) -> str:
+    return "excluded" if run.excluded else str(run.outcome.value)
 
 
 def shown(value: float | None, of: Figure, **how: bool) -> str:
