@@ -39,16 +39,18 @@ def runs_text(runs: Sequence[Run]) -> str:
     columns = run_columns(runs)
     per = Per.fitting(*(run.cost.total for run in runs))
     cost = "Cost" if per.runs == 1 else f"Cost × {per.runs:,}"
-    head = ["Run", "Outcome", "Source", *(column.title for column in columns), cost]
+    fleet = len({run.robot for run in runs}) > 1
+    names = ["Run", *["Robot"] * fleet, "Outcome", "Source"]
+    head = [*names, *(column.title for column in columns), cost]
     rows = [
         [
-            *(str(number), run.outcome, run.optimal_source or "-"),
+            *(str(number), *[printable(run.robot)] * fleet, run.outcome, run.optimal_source or "-"),
             *(column.text(run) for column in columns),
             per.money(known_total(run.cost), run.cost.missing),
         ]
         for number, run in enumerate(runs, 1)
     ]
-    lines = [as_text(Table(head, rows, range(3)))]
+    lines = [as_text(Table(head, rows, range(len(names))))]
     if any(row[-1].endswith("*") for row in rows):
         lines.append(INCOMPLETE)
     if not any(run.scored for run in runs):  # else the summary tells
@@ -130,13 +132,11 @@ def _metrics_text(summary: Summary, intervals: _Intervals) -> str:
         text = shown(metric, per.scaled(value), unit=True)
         if metric.unit is Unit.MONEY and value is not None:
             text += f" {summary.currency} ({about})"
-        if metric.name == "spl" and summary.spl_stderr is not None:
-            text += f" ± {summary.spl_stderr:.3f}"
         rows.append([per.title(metric.title), text])
         if intervals:
             found = None if value is None else intervals[metric.name]
             ends = found and between(metric, found.low * per.runs, found.high * per.runs)
-            rows[-1].append(ends or "unknown")
+            rows[-1].append(ends or ("" if value is None else "unknown"))
     rows = [["", "", "95% interval"], *rows] if intervals and rows else rows
     return as_text(Table(rows[0], rows[1:], range(3))) if rows else ""
 

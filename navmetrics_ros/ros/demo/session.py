@@ -13,17 +13,16 @@ from pathlib import Path
 
 import rclpy
 
-from navmetrics_ros.core.run import Outcome, Run
+from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.core.settings.cost import EXAMPLE_PRICES
-from navmetrics_ros.core.warnings import Warn
 from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.ros.demo import world
 from navmetrics_ros.ros.demo.robot import DemoRobot
 from navmetrics_ros.ros.spin import Spinner, StopFlag, ros_session
 
 NAMESPACE = "/navmetrics_demo"
-_SPEED_UP = 4.0
+SPEED_UP = 5
 _PATIENCE_S = 60.0
 _DEFAULTS = {
     "label": "demo",
@@ -80,7 +79,7 @@ class _Loop:
         self._due_s = time.monotonic()
 
     def step(self) -> None:
-        self._due_s = max(self._due_s + world.STEP_S / _SPEED_UP, time.monotonic())
+        self._due_s = max(self._due_s + world.STEP_S / SPEED_UP, time.monotonic())
         self._spinner.spin_for(self._due_s - time.monotonic())
         if self._stop.is_set():
             raise KeyboardInterrupt
@@ -88,11 +87,19 @@ class _Loop:
             check()
         self._show()
 
-    def until(self, condition: Callable[[], bool], what: str) -> None:
+    def drive(self, fleet: Sequence[DemoRobot]) -> None:
+        while sum(robot.step() for robot in fleet):
+            self.step()
+
+    def until(
+        self, condition: Callable[[], bool], what: str, standing: Sequence[DemoRobot] = ()
+    ) -> None:
         deadline_s = time.monotonic() + _PATIENCE_S
         while not condition():
             if time.monotonic() > deadline_s:
                 raise NavmetricsError(f"no {what} after {_PATIENCE_S:.0f} s; is loopback up?")
+            for robot in standing:
+                robot.step()
             self.step()
 
 
@@ -100,31 +107,35 @@ def run_demo(
     settings: Settings,
     store: Path,
     *,
-    runs: int,
+    goals: Sequence[int],
     robots: int,
+    pallet: bool,
     show: Callable[[Sequence[DemoRobot]], None],
 ) -> list[Run]:
-    """The runs as the evaluators published them. The last of several robots is badly localised."""
+    """The runs as the evaluators published them. The last of several robots is badly localised.
+
+    `goals` are places in the tour, from 0.
+    """
     _stay_on_loopback()
     names = [f"robot{number}" for number in range(1, robots + 1)]
     namespaces = [NAMESPACE] if robots == 1 else [f"{NAMESPACE}/{name}" for name in names]
     with ros_session() as stop, ExitStack() as stack:
         node = rclpy.create_node("robots", namespace=NAMESPACE, start_parameter_services=False)
         stack.callback(node.destroy_node)
-        fleet = [DemoRobot(node, n, lost=robots > 1 and n == namespaces[-1]) for n in namespaces]
+        lost = namespaces[-1] if robots > 1 else None
+        fleet = [
+            DemoRobot(node, n, world.TourDriver(lost=n == lost, pallet=pallet)) for n in namespaces
+        ]
         loop = _Loop(Spinner(node), stop, lambda: show(fleet))
         for name, namespace in zip(names, namespaces, strict=True):
             chosen = {k: v for k, v in settings.given.items() if not k.startswith("topics.")}
             own = {"robot.name": name, "robot.profile": "", "store.path": store}
             loop.checks.append(stack.enter_context(_evaluator(namespace, _DEFAULTS | chosen | own)))
         loop.until(lambda: all(robot.is_watched for robot in fleet), "evaluator")
-        tours = [robot.tour(runs) for robot in fleet]
-        while sum(next(tour, False) for tour in tours):
-            loop.step()
-        loop.until(lambda: all(_is_scored(robot, runs) for robot in fleet), "scores")
+        loop.drive(fleet)
+        for index in goals:
+            for robot in fleet:
+                robot.go_to(index)
+            loop.drive(fleet)
+            loop.until(lambda: all(robot.is_scored for robot in fleet), "scores", fleet)
     return [run for robot in fleet for run in robot.runs.values()]
-
-
-def _is_scored(robot: DemoRobot, runs: int) -> bool:
-    finished = [run for run in robot.runs.values() if run.ending is not Outcome.INTERRUPTED]
-    return len(finished) >= runs and not any(Warn.LENGTH_PENDING.is_on(run) for run in finished)
