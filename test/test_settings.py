@@ -92,6 +92,19 @@ def test_a_launch_takes_its_own_robots_part_of_a_shared_params_file(written):
         load_settings(config=path)
 
 
+@pytest.mark.parametrize("namespace", ["", "/a", "/site/a"])
+@pytest.mark.parametrize("section", ["/**/navmetrics", "/**", "navmetrics"])
+def test_a_launch_takes_a_section_for_any_robot_with_or_without_a_namespace(
+    written, section, namespace
+):
+    path = written(
+        f"{section}: {{ros__parameters: {{use_sim_time: true, cost.hardware: 2000}}}}\n"
+        "/b/navmetrics: {ros__parameters: {robot.radius_m: 0.5}}\n"
+    )
+    settings, sim_time = evaluator_setup({"params_file": str(path)}, namespace)
+    assert (settings.given, sim_time) == ({"cost.hardware": 2000}, True)
+
+
 @pytest.mark.parametrize(
     ("pushed", "own", "full"),
     [("", "", ""), ("", "a", "/a"), ("/a", "", "/a"), ("/a", "a", "/a"), ("/a", "b", "/a/b")],
