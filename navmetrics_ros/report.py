@@ -48,13 +48,16 @@ def write_report(
     baselines: tuple[str, str] | None = None,
 ) -> None:
     """Write the HTML report. `grid` is the map of the runs for which `kept_map` gives none."""
+    parts = [(side.name, side.runs) for side in sides[:2]] if sides[1:] else [("", runs)]
+    compared = {run.id for _, own in parts for run in own}
+    if rest := [run for run in runs if run.id not in compared]:
+        parts.append(("the runs of neither side", rest))
     write_page(
-        _RunsWithMaps(runs, kept_map) if kept_map else History(runs),
+        [(name, _RunsWithMaps(own, kept_map) if kept_map else History(own)) for name, own in parts],
         Path(path),
         title=title,
         grid=grid,
         sources=sources,
-        sides=[(side.name, History(side.runs)) for side in sides],
         pair=pair,
         baselines=baselines,
     )

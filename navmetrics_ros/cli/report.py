@@ -11,7 +11,6 @@ from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.present.formats import printable
 from navmetrics_ros.present.report.page import TITLE, write_page
 from navmetrics_ros.reference.map_file import load_map
-from navmetrics_ros.store.spool import joined
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,21 +41,18 @@ def run(args: argparse.Namespace) -> int:
         print(f"warning: {warning}", file=sys.stderr)
 
     with ExitStack() as stack:
-        both = []
         if compared:
             histories = stack.enter_context(sides.open_sides(args, *compared, plots=True))
-            both = list(zip(sides.side_names(args, *compared), histories, strict=True))
-            history = stack.enter_context(joined(histories))
+            named = list(zip(sides.side_names(args, *compared), histories, strict=True))
         else:
-            history = stack.enter_context(options.history_from(args, plots=True))
+            named = [("", stack.enter_context(options.history_from(args, plots=True)))]
         count = write_page(
-            history,
+            named,
             output,
             title=args.title,
             grid=grid,
             sources=sides.source_names(sources),
             only=options.filter_from(args).words,
-            sides=both,
             pair=not args.unpaired,
             meant=sides.picked_by(args),
             baselines=baselines,

@@ -4,7 +4,6 @@ import pickle
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -221,12 +220,3 @@ class Spool(History):
     def notes(self) -> list[str]:
         notes = (note for source in self._databases.values() for note in source.notes())
         return list(dict.fromkeys([*super().notes(), *notes]))
-
-
-@contextmanager
-def joined(histories: Sequence[History]) -> Iterator[History]:
-    """Their runs as they are, one for each id."""
-    with closing(Spool(RunFilter(zone=histories[0].where.zone))) as spool:
-        for history in histories:
-            spool.add(history)
-        yield spool

@@ -111,7 +111,7 @@ def test_a_report_has_a_table_of_the_groups(cli, table, tmp_path):
         "report", table, "--by", "floor,site_name", "--where", "day!=Wed", "-o", page
     )
     rows = page.read_text().partition('id="by-floor-site_name"')[2].partition("</table>")[0]
-    cells = [cell.partition("<")[0] for cell in rows.split('<th class="text">')[3:]]
+    cells = [cell.partition("<")[0] for cell in rows.split('<span class="name">')[1:]]
     assert cells == ["2", "North", "2", "(none)", "10", "North"]
     cli("report", table, "-o", page)  # Mon, Tue and Wed are no dates for a trend
     assert "no run has 'site'" in cli.error("report", table, "--by", "site", "-o", page)

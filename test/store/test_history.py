@@ -96,8 +96,10 @@ def test_a_report_reads_only_the_tracks_that_it_draws(cli, db, central, tmp_path
     monkeypatch.setattr(
         "navmetrics_ros.store.history.with_plots", lambda run, _: read.append(run) or run
     )
+    monkeypatch.setattr("navmetrics_ros.present.report.page._PAGE_BYTES", 0)
+    monkeypatch.setattr("navmetrics_ros.present.report.page._LEAST_FOR_RUNS", 0)
     cli("report", source, "-o", page := tmp_path / "r.html")
-    assert 80 <= len(read) <= 166
+    assert 80 + 50 <= len(read) <= 166 + 100  # the pictures, and two batches of views
     assert "map overview gridded" in page.read_text() and "150 failures" in page.read_text()
 
 

@@ -58,14 +58,13 @@ class Loss(NamedTuple):
 
 def losses_of(run: Run) -> list[Loss]:
     """The run's events in order. Where nobody looked for events, its collisions are still known."""
-    events = run.events
-    if events is None:
-        events = tuple(
+    events, unlisted = run.events or (), False
+    if all(event.kind != EventKind.COLLISION for event in events):
+        events += tuple(
             Event(EventKind.COLLISION.value, hit.time_s, position=hit.position, lost_s=0.0)
             for hit in run.impacts
         )
-    unlisted = not run.impacts and all(event.kind != EventKind.COLLISION for event in events)
-    unlisted = unlisted and was_hit(run)
+        unlisted = not run.impacts and was_hit(run)
     if not events and not unlisted and not run.cost.rescue:
         return []
     price, pricing = price_of_a_second(run), Pricing.of(run)

@@ -120,7 +120,7 @@ class RunningTotals:
             self._kinds[kind if listed else "other"].add(loss, self._runs)
             lost_s[kind] += loss.event.lost_s or 0.0
             if point := loss.place:
-                self._finder.add(venue, loss, point, self._runs, run.id)
+                self._finder.add(venue, loss, point, self._runs + self._excluded, run.id)
             else:
                 self._unplaced += 1
         if whole_s := round(sum(lost_s.values()), 6):

@@ -45,7 +45,7 @@ class TroublePlace:
     total: Total = field(default_factory=Total)
     detail: str = ""
     _sum_m: Point = (0.0, 0.0)
-    _worst: list[tuple[tuple[float, float], str]] = field(default_factory=list)
+    _worst: list[tuple[tuple[float, float], str, int]] = field(default_factory=list)
 
     @property
     def position(self) -> Point:
@@ -53,9 +53,13 @@ class TroublePlace:
         return x, y
 
     @property
+    def run_numbers(self) -> dict[str, int]:
+        """By id, which in their order the runs with the worst events here were."""
+        return {run_id: number for _, run_id, number in self._worst}
+
+    @property
     def run_ids(self) -> list[str]:
-        """Of the runs with the worst events here."""
-        return [run_id for _, run_id in self._worst]
+        return list(self.run_numbers)
 
     def add(self, loss: Loss, point: Point, run_number: int, run_id: str) -> None:
         self.total.add(loss, run_number)
@@ -64,9 +68,10 @@ class TroublePlace:
         if not worst or badness > worst[0][0]:
             self.detail = loss.event.detail
         if len(worst) < _MOST_RUN_IDS or badness > worst[-1][0]:
-            own = max([badness, *(known for known, name in worst if name == run_id)])
+            own = max([badness, *(known for known, name, _ in worst if name == run_id)])
             others = [item for item in worst if item[1] != run_id]
-            self._worst = heapq.nlargest(_MOST_RUN_IDS, [*others, (own, run_id)], lambda i: i[0])
+            candidates = [*others, (own, run_id, run_number)]
+            self._worst = heapq.nlargest(_MOST_RUN_IDS, candidates, lambda item: item[0])
 
     def to_dict(self) -> dict[str, Any]:
         venue = self.venue

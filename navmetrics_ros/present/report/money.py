@@ -61,6 +61,7 @@ def money_of(tally: Tally, summary: Summary, profit: Interval | None) -> Money:
         name: (model.profit_per_run, model.maintenance)
         for name, model in (("measured", summary.measured), ("costnav", summary.costnav))
         if follows and model.maintenance and model.profit_per_run is not None
+        if name in ("measured", summary.cost_model)
     }
     coefficients = tally.counts("shock")
     return Money(

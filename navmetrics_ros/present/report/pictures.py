@@ -1,27 +1,30 @@
 """Runs on their map, as the shapes of an SVG. The size is bounded whatever the number of runs."""
 
-import base64
-import io
+import cmath
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
-from PIL import Image
 from scipy.ndimage import convolve
 
+from navmetrics_ros.analysis.explain.places import TroublePlace
 from navmetrics_ros.analysis.run_table import Floats
 from navmetrics_ros.core.run import Point, Run
-from navmetrics_ros.present.report.places import MOST_PATHS, Trouble, landmarks
-from navmetrics_ros.reference.grid import FREE, OCCUPIED, OccupancyMap
+from navmetrics_ros.present.report.lost_time import LostTimeMap
+from navmetrics_ros.present.report.places import MOST_PATHS, Trouble
+from navmetrics_ros.present.web.maps import landmarks, map_image
+from navmetrics_ros.present.web.run_view import evenly
+from navmetrics_ros.reference.grid import FREE, OccupancyMap
 
 _MOST_VERTICES = 200
 _MOST_MARKS = 800
 _MOST_SPOTS = 5
 _SPOT_CELLS = 50
 _SMALLEST_M = 4.0  # a run that never moved still needs its surroundings
-_PALETTE = (255, 255, 255, 233, 236, 240, 74, 85, 99)  # free, unknown, wall
+_MOST_FAINT_PATHS = 25
+_CIRCLE_PX = 7.0, 42.0  # the least and the greatest radius
+_LABEL_PX = 36
 
 
 @dataclass(frozen=True)
@@ -35,24 +38,35 @@ class Spot:
 
 
 @dataclass(frozen=True)
+class Circle:
+    """A place that lost time, in pixels. `label` is where its number stands, if it has one."""
+
+    trouble: TroublePlace
+    pixel: Point
+    radius: float
+    label: Point | None
+
+
+@dataclass(frozen=True)
 class Picture:
     """Paths and marks are SVG path data. `image` is the map, with its x, y, width and height."""
 
     width: int
     height: int
     image: tuple[str, float, float, float, float] | None
-    optimal: Sequence[str]
     arrived: Sequence[str]
     failed: Sequence[str]
     unscored: Sequence[str]
-    starts: str
-    goals: str
-    hits: str
-    stops: str
-    spots: Sequence[Spot]
     spot_radius: float
     scale: tuple[float, float]  # a round length, in metres and in pixels
     drawn: int
+    optimal: Sequence[str] = ()
+    starts: str = ""
+    goals: str = ""
+    hits: str = ""
+    stops: str = ""
+    spots: Sequence[Spot] = ()
+    circles: Sequence[Circle] = ()
 
 
 class _View:
@@ -73,38 +87,69 @@ class _View:
         return result
 
     def line(self, points: Sequence[Point]) -> str:
-        return "M" + " ".join(f"{x:g},{y:g}" for x, y in self.pixels(_some(points, _MOST_VERTICES)))
+        return "M" + " ".join(
+            f"{x:g},{y:g}" for x, y in self.pixels(evenly(points, _MOST_VERTICES))
+        )
 
     def dots(self, points: Iterable[Point | None]) -> str:
         chosen = [point for point in points if point is not None]
-        return "".join(f"M{x:g},{y:g}h0" for x, y in self.pixels(chosen))
-
-
-def _some(items: Sequence[Any] | Floats, most: int) -> list[Any]:
-    """At most `most`, evenly spaced, with the first and the last."""
-    picks = np.linspace(0, len(items) - 1, min(most, len(items)))
-    return [items[round(pick)] for pick in picks.tolist()]
+        # A PDF leaves out a line of no length.
+        return "".join(f"M{x:g},{y:g}h.1" for x, y in self.pixels(chosen))
 
 
 def picture(
     runs: Sequence[Run], trouble: Trouble, grid: OccupancyMap | None, *, close_up: bool = False
 ) -> Picture | None:
-    """Runs of one place. An overview shows the whole map, unless they use only a corner of it."""
-    drawn = _some(runs, MOST_PATHS)
+    """Runs of one place, with their collisions and failures."""
+    drawn = evenly(runs, MOST_PATHS)
     hits, stops = (np.reshape(marks, (-1, 2)) for marks in (trouble.hits, trouble.stops))
+    if not len(points := np.vstack([hits, stops, _points(drawn)])):
+        return None
+    view = _View(points, 400, (0.7, 0.7)) if close_up else _overview(points, grid, (0.45, 0.9))
+    return replace(
+        _paths(drawn, view, grid),
+        optimal=[view.line(run.optimal_path) for run in drawn if run.optimal_path],
+        starts=view.dots(run.start for run in drawn),
+        goals=view.dots(run.goal for run in drawn),
+        hits=view.dots(_some_marks(hits)),
+        stops=view.dots(_some_marks(stops)),
+        spots=[] if close_up else _spots(hits, stops, view),
+    )
+
+
+def lost_time_picture(
+    runs: Sequence[Run], lost: LostTimeMap, grid: OccupancyMap | None, most_lost_s: float
+) -> Picture:
+    """The places that lost time, over a few paths that show the ways between them."""
+    drawn = evenly(runs, _MOST_FAINT_PATHS)
+    centres = [trouble.position for trouble in (*lost.worst, *lost.others)]
+    view = _overview(np.vstack([centres, _points(drawn)]), grid, (0.45, 0.65))
+    return replace(_paths(drawn, view, grid), circles=_circles(lost, view, most_lost_s))
+
+
+def _some_marks(marks: Floats) -> list[Point]:
+    return [tuple(marks[pick]) for pick in evenly(range(len(marks)), _MOST_MARKS)]
+
+
+def _points(runs: Sequence[Run]) -> Floats:
     shown = [
         point
-        for run in drawn
+        for run in runs
         for point in (*landmarks(run), *run.track, *run.optimal_path, *filter(None, [run.goal]))
     ]
-    points = np.vstack([hits, stops, np.reshape(shown, (-1, 2))])
-    if not len(points):
-        return None
-    if grid and not close_up:
+    return np.reshape(shown, (-1, 2))
+
+
+def _overview(points: Floats, grid: OccupancyMap | None, shapes: tuple[float, float]) -> _View:
+    """The whole map, unless the points use only a corner of it."""
+    if grid:
         corners = _explored(grid)
         if np.max(np.ptp(points, axis=0)) > np.max(np.ptp(corners, axis=0)) / 4:
             points = np.vstack([points, corners])
-    view = _View(points, 400, (0.7, 0.7)) if close_up else _View(points, 800, (0.45, 0.9))
+    return _View(points, 800, shapes)
+
+
+def _paths(drawn: Sequence[Run], view: _View, grid: OccupancyMap | None) -> Picture:
     step_m = 10 ** math.floor(math.log10(view.width / 4 / view.px_per_m))
     step_m *= max(
         times for times in (1, 2, 5) if times * step_m * view.px_per_m <= view.width / 3.9
@@ -113,15 +158,9 @@ def picture(
         width=view.width,
         height=view.height,
         image=_image(grid, view) if grid else None,
-        optimal=[view.line(run.optimal_path) for run in drawn if run.optimal_path],
         arrived=[view.line(r.track) for r in drawn if r.track and r.scored and r.arrived],
         unscored=[view.line(r.track) for r in drawn if r.track and not r.scored],
         failed=[view.line(r.track) for r in drawn if r.track and r.scored and not r.arrived],
-        starts=view.dots(run.start for run in drawn),
-        goals=view.dots(run.goal for run in drawn),
-        hits=view.dots(_some(hits, _MOST_MARKS)),
-        stops=view.dots(_some(stops, _MOST_MARKS)),
-        spots=[] if close_up else _spots(hits, stops, view),
         spot_radius=1.5 * view.width / _SPOT_CELLS,
         scale=(step_m, round(step_m * view.px_per_m, 1)),
         drawn=len(drawn),
@@ -138,24 +177,36 @@ def _explored(grid: OccupancyMap) -> Floats:
 
 
 def _image(grid: OccupancyMap, view: _View) -> tuple[str, float, float, float, float] | None:
-    size = grid.cells.shape[::-1]
-    low = np.clip(np.floor((view.low - grid.origin) / grid.resolution_m), 0, size).astype(int)
-    high = np.clip(np.ceil((view.high - grid.origin) / grid.resolution_m), 0, size).astype(int)
-    cells = grid.cells[low[1] : high[1], low[0] : high[0]]
-    if not cells.size:
+    if (image := map_image(grid, np.array([view.low, view.high]), 1.25 * view.width)) is None:
         return None
-    kinds = (cells < FREE).astype(np.uint8) + (cells >= OCCUPIED) * np.uint8(2)
-    step = math.ceil(max(cells.shape) / (1.25 * view.width))
-    for axis in (0, 1):  # the greatest of each block, so that no thin wall is lost
-        kinds = np.maximum.reduceat(kinds, np.arange(0, kinds.shape[axis], step), axis=axis)
-    image = Image.fromarray(kinds[::-1].copy())
-    image.putpalette(_PALETTE)
-    png = io.BytesIO()
-    image.save(png, "png", bits=2)
-    corners = np.array([low, low + np.array(image.size) * step]) * grid.resolution_m + grid.origin
-    (left, bottom), (right, top) = view.pixels(corners).tolist()
-    url = "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
-    return url, left, top, round(right - left, 1), round(bottom - top, 1)
+    (left, bottom), (right, top) = view.pixels([image.low, image.high]).tolist()
+    return image.url, left, top, round(right - left, 1), round(bottom - top, 1)
+
+
+def _circles(lost: LostTimeMap, view: _View, most_lost_s: float) -> list[Circle]:
+    """A circle's area goes with its seconds. The worst come last, and so lie on top."""
+    circles, labels = [], list[Point]()
+    for trouble in (*lost.worst, *lost.others):
+        ((x, y),) = view.pixels([trouble.position]).tolist()
+        share = (trouble.total.lost_s or 0.0) / (most_lost_s or 1.0)
+        radius, label = round(max(_CIRCLE_PX[0], _CIRCLE_PX[1] * math.sqrt(share)), 1), None
+        if trouble in lost.worst:
+            labels.append(label := _free_spot((x, y), labels, view))
+        circles.append(Circle(trouble, (x, y), radius, label))
+    return circles[::-1]
+
+
+def _free_spot(near: Point, taken: Sequence[Point], view: _View) -> Point:
+    """Where a number hides no other. Several kinds of trouble often share one spot."""
+    around = (
+        complex(*near) + cmath.rect(_LABEL_PX * (1.2 + n // 7), 0.9 * (n - 1)) for n in range(70)
+    )
+    spots = [(round(spot.real, 1), round(spot.imag, 1)) for spot in around]
+    inside = [
+        (x, y) for x, y in spots if min(x, y, view.width - x, view.height - y) > _LABEL_PX / 2
+    ]
+    free = (spot for spot in inside if all(math.dist(spot, other) > _LABEL_PX for other in taken))
+    return next(free, near)
 
 
 def _spots(hits: Floats, stops: Floats, view: _View) -> list[Spot]:

@@ -1,44 +1,21 @@
 """The page in real Chromium."""
 
 import base64
+import random
+import re
 from dataclasses import replace
 from xml.etree import ElementTree
 
-import numpy as np
 import pytest
 
 from navmetrics_ros.core.run import Impact, Outcome, Run
 from navmetrics_ros.core.scoring import score
-from navmetrics_ros.reference.grid import OccupancyMap
-from navmetrics_ros.report import Side, write_report
+from navmetrics_ros.report import Side
+from support.pages import ROOM, column
 from support.runs import make_run
 
-ROOM = OccupancyMap(np.pad(np.zeros((98, 118), np.int8), 1, constant_values=100), 0.1, (-1, -5))
 PATHS = {"frame": "map", "track": ((0, 0), (5, 1), (10, 0)), "optimal_path": ((0, 0), (10, 0))}
 ODD = '</script><img src=x onerror="document.title=1">$\\frac{$ 機器人 &amp;'
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a report offline, and fails on any error, request or sideways scrolling."""
-    context, trouble = browser.new_context(offline=True), []
-
-    def opened(runs, width=1280, **options):
-        write_report(runs, path := tmp_path / "report.html", **options)
-        page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 720})
-        page.on("pageerror", trouble.append)
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("request", lambda r: r.url == path.as_uri() or trouble.append(r.url))
-        page.goto(path.as_uri())
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-        assert not {"nan", "None", "inf", "undefined"} & set(page.inner_text("body").split())
-        return page
-
-    yield opened
-    context.close()
-    assert not trouble
 
 
 def published_runs(**settings):
@@ -49,10 +26,6 @@ def published_runs(**settings):
         *(make_run(impulse=501.7 / 0.54, **same) for _ in range(54)),
         *(make_run("timeout", end=(7.0, 3.0), **same) for _ in range(3)),
     ]
-
-
-def column(page, index):
-    return page.locator(f"#run-table td:nth-child({index})").all_inner_texts()
 
 
 @pytest.mark.parametrize("width", [1280, 360])
@@ -74,10 +47,10 @@ def test_the_first_screen_has_the_published_figures(show, width):
     assert "zero at 0.044 times" in page.inner_text("#shock")  # (1.5007 − 0.11034) / 31.39669
     assert "energy and wear only" in page.inner_text("#cost_per_run")
     assert "58.14" not in page.inner_text("#cost-lines")
-    page.get_by_text("The other models").click()
+    page.get_by_text("The other models", exact=True).click()
     assert "58.14" in page.inner_text("#cost-lines")
     assert "one hour" in page.inner_text("#limits")
-    spots = page.locator(".place ol li").all_inner_texts()
+    spots = page.locator("#map ol li").all_inner_texts()
     assert spots == ["54 collisions\nnear x 1.0, y 0.0 m", "3 failures\nnear x 7.0, y 3.0 m"]
     assert page.locator("#worst svg image").count() == 6
     assert "timeout" in page.locator("#worst .tag").all_inner_texts()
@@ -87,9 +60,9 @@ def test_the_table_sorts_by_value_with_unknowns_last_and_filters(show):
     page = show([make_run(duration_s=s, robot=f"r{s}") for s in (9.0, None, 100.0, 20.0)])
     for expected in (["9.0", "20.0", "100.0", "–"], ["100.0", "20.0", "9.0", "–"]):
         page.get_by_role("button", name="Time, s").click()
-        assert column(page, 4) == expected
-    page.fill("#filter", "R20")
-    assert column(page, 1) == ["4"]
+        assert column(page, "Time, s") == expected
+    page.fill("#filter", "R20.0")
+    assert column(page, "run") == ["4"]
 
 
 @pytest.mark.parametrize("width", [1280, 360])
@@ -114,7 +87,12 @@ def test_names_stay_text_in_the_page_and_its_charts(show, width):
     page = show(a + b, width, title=ODD, sides=[Side(ODD, a), Side(ODD, b)], sources=[ODD])
     assert page.title() == page.inner_text("h1") == ODD
     assert page.locator("#run-table").get_by_text(ODD, exact=True).count() == 2
+    page.locator("#run-table a").first.click()
+    assert ODD in page.inner_text(".run-view .notes")
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.locator("img[onerror]").count() == 0
+    page.go_back()
+    page.wait_for_selector("#comparison")
     url = page.get_by_alt_text("SPL on B against A").get_attribute("src")
     svg = ElementTree.fromstring(base64.b64decode(url.partition(",")[2]))
     assert {"$x^2$", "_hidden�"} <= {text.strip() for text in svg.itertext()}
@@ -151,16 +129,34 @@ def test_what_was_not_measured_is_not_shown_as_zero(show):
 
     page = show([make_run(collisions=None), make_run(collisions=None)])
     assert "incomplete" in page.inner_text("#cost_per_run")
-    assert "Collisions are unknown for 2 of 2" in page.inner_text(".notes")
+    assert "Collisions are unknown for 2 of 2" in page.inner_text("#notes")
 
 
-def test_100_000_runs_stay_under_10_mb(show, tmp_path):
-    kinds = published_runs()
-    runs = [replace(kinds[i % 100], id=f"{i:032x}", scenario=f"s{i}") for i in range(100_000)]
+def test_the_costnav_models_are_folded_away_unless_chosen(show):
+    money = show(published_runs()).inner_text("#money")
+    assert "costnav" not in money and "itemised" not in money
+
+
+def test_more_runs_than_fit_stay_under_10_mb_and_each_listed_one_opens(show, tmp_path):
+    """Tracks of noise do not compress. benchmarks/history.py has a million runs."""
+    chance, kinds = random.Random(0), published_runs()
+
+    def noise():
+        return tuple((chance.uniform(0, 10), chance.uniform(-4, 4)) for _ in range(300))
+
+    tracks = [noise() for _ in range(101)]
+    runs = [
+        replace(kinds[i % 100], id=f"{i:032x}", track=tracks[i % 101], optimal_path=tracks[i % 97])
+        for i in range(4000)
+    ]
     page = show(runs, grid=ROOM)
     assert (tmp_path / "report.html").stat().st_size < 10_000_000
-    assert "43,000 of 100,000 runs arrived" in page.inner_text(".lead")
-    assert "54,000 collisions" in page.inner_text("#map")
-    assert "of the 100,000 runs" in page.inner_text("#runs")
+    assert "1,720 of 4,000 runs arrived" in page.inner_text(".lead")
+    assert "2,160 collisions" in page.inner_text("#map")
+    held = re.search(r"hold ([\d,]+) of the 4,000 runs", page.inner_text("#runs"))[1]
     page.click("#forward")
-    assert page.inner_text("#position").startswith("21–40 of")
+    assert page.inner_text("#position") == f"21–40 of {held}"
+    page.select_option("[name=outcome]", "timeout")  # they lost least, and so came last
+    page.locator("#run-table a").last.click()
+    assert "Ran out of time" in page.inner_text(".run-view h2")
+    assert page.locator(".run-view .map path.driven").count() == 1

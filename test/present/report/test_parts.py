@@ -34,11 +34,20 @@ def places(history, given=None):
 
 def test_only_runs_of_the_maps_frame_and_site_are_drawn_on_it():
     runs = [placed(), placed(robot="r2"), placed("odom"), placed(at=(90.0, 90.0)), make_run()]
-    found = [(p.frame, p.outline is not None, p.runs) for p in places(History(runs), room())]
+    found = [(*p.frames, p.outline is not None, p.runs) for p in places(History(runs), room())]
     assert found == [("map", True, 2), ("odom", False, 1), ("map", False, 1)]
     assert places(History([placed("odom")]), room())[0].outline is None
     assert places(History([placed("world")]), room())[0].outline is not None
     assert places(History([placed(), placed("world")]), room())[1].outline is None
+
+
+def test_robots_on_one_map_share_one_picture_whatever_they_call_its_frame():
+    def robots(**fields):
+        return History([placed(f"{name}/map", robot=name, **fields) for name in "abc"])
+
+    assert [list(p.robots) for p in places(robots(), room())] == [["a", "b", "c"]]
+    assert [p.runs for p in places(robots(map_id="one that was not kept"))] == [3]
+    assert [p.runs for p in places(robots())] == [1, 1, 1]  # they may be at three sites
 
 
 def test_each_run_is_drawn_on_the_map_that_it_ran_on(db):
@@ -63,7 +72,7 @@ def test_a_hit_is_drawn_on_the_wall_that_was_hit(side):
     pixels = np.array(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))))
     ((row, column),) = np.argwhere(pixels) + 0.5
     expected = left + column * width / pixels.shape[1], top + row * height / pixels.shape[0]
-    hit = tuple(map(float, drawn.hits[1:-2].split(",")))
+    hit = tuple(map(float, drawn.hits[1:-3].split(",")))
     assert hit == pytest.approx(expected, abs=1)
     assert hit[1] > drawn.height / 2  # low y is at the bottom
 
