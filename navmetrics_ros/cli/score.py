@@ -1,6 +1,8 @@
 """`navmetrics score`."""
 
 import argparse
+import sys
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -16,9 +18,10 @@ from navmetrics_ros.core.groups import Grouping
 from navmetrics_ros.core.record import run_to_dict
 from navmetrics_ros.core.run import Point, Run
 from navmetrics_ros.core.settings import Settings
+from navmetrics_ros.present.formats import counted
 from navmetrics_ros.present.summary_tables import SummaryTables
 from navmetrics_ros.present.text import runs_text
-from navmetrics_ros.store.history import History, RunFilter
+from navmetrics_ros.store.history import History, RunFilter, pages
 from navmetrics_ros.store.sources import open_history
 from navmetrics_ros.store.sqlite import Store
 from navmetrics_ros.store.twins import as_stored
@@ -49,6 +52,7 @@ def run(args: argparse.Namespace) -> int:
                 scored = replace(scored, runs=as_stored(scored.runs, store, scored.recorded_by))
             runs |= {run.id: run for run in scored.runs}
             if store:
+                _note_relabelling(store, scored.runs)
                 store.save(scored.runs, scored.maps.values())
     with open_history([History(runs.values(), where)], where) as history:
         if by:
@@ -56,6 +60,18 @@ def run(args: argparse.Namespace) -> int:
         else:
             print_runs(list(history.runs()), as_json=args.json)
     return 0
+
+
+def _note_relabelling(store: Store, runs: Sequence[Run]) -> None:
+    """Whoever scores a bag under a second label may expect the store to hold it twice."""
+    labels, history = {run.id: run.label for run in runs}, store.history()
+    stored = (run for page in pages(labels) for run, _ in history.find(page))
+    if old := [run.label for run in stored if run.label != labels[run.id]]:
+        print(
+            f"note: this relabels {counted(len(old))} that the store had under {old[0]!r}; "
+            "to compare two scorings of one bag, give each its own --store",
+            file=sys.stderr,
+        )
 
 
 def _print_groups(history: History, by: Grouping, *, as_json: bool) -> None:

@@ -128,7 +128,9 @@ def test_score_prints_the_chosen_runs_and_stores_all(cli, db, tmp_path):
         bag.drive(seconds).drive(1, 0)
     args = ("score", bag.mcap(tmp_path / "a.mcap"))
     assert len(cli.json(*args, "--where", "outcome=arrived", "--store", db)["runs"]) == 2
-    assert len(load([db])) == 3
+    assert len(load([db])) == 3 and "relabels" not in cli.err
+    cli(*args, "--label", "second", "--store", db)
+    assert "relabels 3 runs that the store had under 'default'" in cli.err
     groups = json.loads(cli(*args, "--by", "outcome", "--json"))["summary"]["groups"]
     assert {name: g["runs"] for name, g in groups.items()} == {"arrived": 2, "interrupted": 1}
     assert "interrupted" in cli(*args, "--by", "outcome")

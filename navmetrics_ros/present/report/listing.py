@@ -14,7 +14,7 @@ _WORST_ROWS = 2000
 _PICTURES = 6
 
 
-class Row(NamedTuple):
+class ReportRow(NamedTuple):
     """A run with its number in the report. One that is not scored has no `loss`."""
 
     number: int
@@ -23,11 +23,11 @@ class Row(NamedTuple):
     loss: RunLoss | None
 
     @classmethod
-    def of(cls, number: int, listed: ListedRun, place: Place | None) -> "Row":
+    def of(cls, number: int, listed: ListedRun, place: Place | None) -> "ReportRow":
         return cls(number, listed, place, RunLoss.of(listed.run) if listed.run.scored else None)
 
 
-_Ranked = tuple[tuple[float, ...], int, Row]
+_Ranked = tuple[tuple[float, ...], int, ReportRow]
 
 
 class Listing:
@@ -35,11 +35,11 @@ class Listing:
 
     def __init__(self, most: int, *, priced: bool) -> None:
         self._priced = priced
-        self._latest: deque[Row] = deque(maxlen=most)
+        self._latest: deque[ReportRow] = deque(maxlen=most)
         self._worst: list[_Ranked] = []
         self._worst_of_kind: dict[str, _Ranked] = {}
 
-    def add(self, row: Row) -> None:
+    def add(self, row: ReportRow) -> None:
         self._latest.append(row)
         if row.loss is None or not row.loss.is_any:
             return
@@ -50,7 +50,7 @@ class Listing:
             kind = row.listed.run.outcome
             self._worst_of_kind[kind] = max(ranked, self._worst_of_kind.get(kind, ranked))
 
-    def worst(self) -> list[Row]:
+    def worst(self) -> list[ReportRow]:
         """The worst of each kind of failure, so that one kind does not hide the rest, then more."""
         firsts = sorted(self._worst_of_kind.values(), reverse=True)
         chosen = {
@@ -58,7 +58,7 @@ class Listing:
         }
         return [row for *_, row in sorted(list(chosen.values())[:_PICTURES], reverse=True)]
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[ReportRow]:
         """The worst, then the latest. A run may come twice."""
         yield from self.worst()
         yield from (row for *_, row in sorted(self._worst, reverse=True))

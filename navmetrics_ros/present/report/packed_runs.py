@@ -16,7 +16,7 @@ from navmetrics_ros.core.cost.bill import known_total
 from navmetrics_ros.core.groups import value_of
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.present.formats import bill_text, run_columns, short_id
-from navmetrics_ros.present.report.listing import Row
+from navmetrics_ros.present.report.listing import ReportRow
 from navmetrics_ros.present.report.side import ReportSide
 from navmetrics_ros.present.web import words
 from navmetrics_ros.present.web.maps import MapImage, map_image
@@ -63,7 +63,7 @@ class PackedRuns:
         rest = _json({"batchSize": _BATCH, "batches": self._batches, "maps": self._maps})
         return Markup(f'{{"rows":[{",".join(self._rows)}],{rest[1:]}')
 
-    def _add(self, batch: Sequence[tuple[ReportSide, Row]]) -> bool:
+    def _add(self, batch: Sequence[tuple[ReportSide, ReportRow]]) -> bool:
         drawn = {
             side: iter(side.history.drawn([row.listed for own, row in batch if own is side]))
             for side in {side for side, _ in batch}
@@ -79,7 +79,7 @@ class PackedRuns:
         self.counts.update(side.letter for side, _ in batch)
         return True
 
-    def _view(self, side: ReportSide, row: Row, run: Run) -> str:
+    def _view(self, side: ReportSide, row: ReportRow, run: Run) -> str:
         place, key = row.place, None
         why_no_map = (place and place.off_map) or f"{NO_MAP}; --map adds one"
         if place and place.outline:
@@ -90,7 +90,7 @@ class PackedRuns:
         title = f"Run {row.number}" + f" of {side.letter}" * bool(side.letter)
         return run_markup(run, key, why_no_map, title)
 
-    def _fitting_map(self, side: ReportSide, row: Row) -> MapImage | None:
+    def _fitting_map(self, side: ReportSide, row: ReportRow) -> MapImage | None:
         grid = side.places.grid(row.place) if row.place and self._room_for_maps > 0 else None
         if not (image := grid and map_image(grid)):
             return None
@@ -100,7 +100,7 @@ class PackedRuns:
         self._room -= len(image.url)
         return image
 
-    def _row(self, side: ReportSide, row: Row) -> list[Any]:
+    def _row(self, side: ReportSide, row: ReportRow) -> list[Any]:
         """Its cells, and then what `table.js` finds and shows it by."""
         run = row.listed.run
         events = [loss.event for loss in losses_of(run)]

@@ -12,7 +12,7 @@ from navmetrics_ros.analysis.summary.intervals import estimates
 from navmetrics_ros.core.groups import UNKNOWN_DATE, Grouping
 from navmetrics_ros.present.explain_text import overview_notes
 from navmetrics_ros.present.report import breakdown
-from navmetrics_ros.present.report.listing import MOST_ROWS, Listing, Row
+from navmetrics_ros.present.report.listing import MOST_ROWS, Listing, ReportRow
 from navmetrics_ros.present.report.lost_time import lost_time_maps
 from navmetrics_ros.present.report.money import money_of
 from navmetrics_ros.present.report.pictures import Picture, lost_time_picture, picture
@@ -52,7 +52,7 @@ class ReportSide:
             for number, listed in enumerate(self._listed(), 1):
                 place = self.places.add(listed)
                 self.counts.add(listed.run)
-                self._listing.add(Row.of(number, listed, place))
+                self._listing.add(ReportRow.of(number, listed, place))
                 totals.add(listed.run, place.venue if place else None)
             self.overview = totals.overview()
         self._busiest, self._most_maps = self.places.busiest_first(), _MOST_MAPS // sides
@@ -62,7 +62,7 @@ class ReportSide:
     def _listed(self) -> Iterator[ListedRun]:
         return self.history.listed(by_start=UNKNOWN_DATE not in self.days)
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[ReportRow]:
         """Each once: those that the page links to, then the worst, then the latest."""
         seen: set[int] = set()
         for row in (*self._listing.worst(), *self._linked(), *self._listing.rows()):
@@ -70,13 +70,13 @@ class ReportSide:
                 seen.add(row.number)
                 yield row
 
-    def _linked(self) -> Iterator[Row]:
+    def _linked(self) -> Iterator[ReportRow]:
         for lost in self.lost_time:
             numbers = {i: n for trouble in lost.worst for i, n in trouble.run_numbers.items()}
             for listed in self.history.find(list(numbers)):
-                yield Row.of(numbers[listed.run.id], listed, lost.place)
+                yield ReportRow.of(numbers[listed.run.id], listed, lost.place)
 
-    def place_numbers(self, row: Row) -> list[int]:
+    def place_numbers(self, row: ReportRow) -> list[int]:
         """The numbered places where the run had trouble."""
         run, place = row.listed.run, row.place
         if place is None or run.excluded:
@@ -109,7 +109,7 @@ class ReportSide:
             "worst": [(row, self._close_up(row)) for row in self._listing.worst()],
         }
 
-    def _close_up(self, row: Row) -> Picture | None:
+    def _close_up(self, row: ReportRow) -> Picture | None:
         if row.place is None:
             return None
         (run,), trouble = self.history.drawn([row.listed]), Trouble()

@@ -123,7 +123,7 @@ def test_on_a4_nothing_is_lost(visit, report):
     whole = re.sub(r"\s+", "", "".join(texts))
     assert "1–400of400" in whole
     assert all(fleet_run(number).id[:8] in whole for number in range(1, 401))  # the last column
-    assert len(sheets) < 25
+    assert len(sheets) < 25 and "Scenario" in texts[-1]  # each sheet has the headings
     assert whole.count("Whperkm") >= 3  # a figure, and the last column of both tables of groups
     paths = next(s for s, text in zip(sheets, texts, strict=True) if "Where trouble" in text)
     pixels = paths.render(scale=2).to_numpy()[..., 2::-1].astype(int)
