@@ -95,7 +95,8 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         options.print_json(status.to_dict() | {"notes": notes})
     else:
-        print(groups_text(status) if isinstance(status, GroupsStatus) else status_text(status))
+        past = watched.where.zone if watched.has_ended(status.now_s) else None
+        print(status_text(status, past) if isinstance(status, FleetStatus) else groups_text(status))
         print("".join(f"Note: {note}\n" for note in notes), end="")
     return int(status.state is SlaState.BREACHED)
 

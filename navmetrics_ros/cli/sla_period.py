@@ -3,7 +3,6 @@
 import argparse
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 
 from navmetrics_ros.cli import options, sides, times
@@ -14,9 +13,8 @@ from navmetrics_ros.present.web.page_file import write_whole
 from navmetrics_ros.sla.objectives import SlaState
 from navmetrics_ros.sla.period.calendar import JudgedPeriod
 from navmetrics_ros.sla.period.document import period_document
-from navmetrics_ros.sla.period.judge import judge_period
+from navmetrics_ros.sla.period.judge import judge_source
 from navmetrics_ros.sla.rules import Rules
-from navmetrics_ros.store.sources import is_postgres, is_store
 from navmetrics_ros.store.watched import WatchedSource
 
 
@@ -31,20 +29,12 @@ def run(args: argparse.Namespace, watched: WatchedSource, rules: Rules, rules_pa
         rules = _without_costs(rules)
     if not rules.all_objectives:
         raise SettingsError(f"{rules_path} has no objective to judge the period by")
-    where = replace(watched.where, since=period.since, until=period.until)
-    by, infos = options.grouping_from(args), []
-    if is_postgres(watched.source) or is_store(watched.source):
-        with WatchedSource(watched.source).open() as recent:
-            infos = recent.robots()
-    with watched.history(where) as history:
-        history.check(where.conditions)
-        result = judge_period(history, infos, rules, period, by, every_figure=args.json)
+    by = options.grouping_from(args)
+    result = judge_source(watched, watched.where, rules, period, by, every_figure=args.json)
     if args.output:
         from navmetrics_ros.present.statement.page import statement_html  # slow to load
 
-        scoring = watched.settings.scoring().items()
-        shown = (f"{key}={value}" for key, value in scoring if args.costs or key[:5] != "cost.")
-        page = statement_html(result, rules_path, only=where.words, changed=", ".join(shown))
+        page = statement_html(result, watched.settings, only=watched.where.words, costs=args.costs)
         write_whole(args.output, page)
         print(f"Wrote {printable(str(args.output))}", file=sys.stderr)
     if args.json:
@@ -55,7 +45,7 @@ def run(args: argparse.Namespace, watched: WatchedSource, rules: Rules, rules_pa
 
 
 def _without_costs(rules: Rules) -> Rules:
-    kept = replace(rules, robot=rules.robot.without_money(), fleet=rules.fleet.without_money())
+    kept = rules.without_money()
     if kept != rules:
         print(
             "The objectives on money are left out; --costs judges and shows them", file=sys.stderr

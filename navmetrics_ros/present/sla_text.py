@@ -67,7 +67,10 @@ def value_of(verdict: ObjectiveStatus) -> str:
     if figure := SERVICE_FIGURES.get(verdict.metric):
         lasted = verdict.value is None and verdict.state is SlaState.OK
         return "no rescue" if lasted else result_text(figure, verdict.value, [verdict.target])
-    return shown(METRICS[verdict.metric], verdict.value, unit=True)
+    metric = METRICS[verdict.metric]
+    text = shown(metric, verdict.value, unit=True)
+    on_target = text == shown(metric, verdict.target, unit=True)
+    return result_text(metric, verdict.value, [verdict.target]) if on_target else text
 
 
 def span(seconds: float) -> str:
@@ -103,14 +106,14 @@ def causes_text(ids: Sequence[str], count: int) -> str:
     return f"{counted(count, 'run')}: {', '.join(ids)}{more}"
 
 
-def origin_text(verdict: ObjectiveStatus, named: int | None = _NAMED_CAUSES) -> str:
+def origin_text(verdict: ObjectiveStatus, named: int) -> str:
     """Since when an objective is in breach and, unless `named` is 0, through which runs."""
     parts = [
         f"{words} {clock_time(at_s)} UTC"
         for words, at_s in (("since", verdict.since_s), ("since before", verdict.since_before_s))
         if at_s is not None and at_s >= 0
     ]
-    if verdict.caused_by and named != 0:
+    if verdict.caused_by and named:
         parts.append(f"caused by {causes_text(verdict.caused_by[:named], verdict.caused_by_count)}")
     return ", ".join(parts)
 
@@ -121,6 +124,15 @@ def why_not_judged(verdict: ObjectiveStatus) -> str:
     if verdict.runs >= verdict.min_runs:
         return "too little driving to tell"
     return f"{verdict.runs} of {verdict.min_runs} runs"
+
+
+def why_held(verdict: ObjectiveStatus) -> str:
+    """Why the state is not the one that the figure alone would give."""
+    if verdict.runs < verdict.min_runs:
+        return f"only {why_not_judged(verdict)} are left in the window, so the last verdict stands"
+    if verdict.state is SlaState.BREACHED:
+        return "back on target, but not yet by a wide margin or for half a window"
+    return "doing better, but not yet by a wide margin or for half a window"
 
 
 def verdict_text(verdict: ObjectiveStatus, named: int = _NAMED_CAUSES) -> str:
@@ -134,7 +146,7 @@ def verdict_text(verdict: ObjectiveStatus, named: int = _NAMED_CAUSES) -> str:
     if verdict.incomplete:
         text += ", on incomplete costs"
     if verdict.held:
-        text += ", held until it clears"
+        text += f"; {why_held(verdict)}"
     elif verdict.state is SlaState.AT_RISK:
         text += (
             f", {verdict.budget_used or 0:.0%} of the budget used, "
@@ -151,8 +163,8 @@ def troubles(standing: Standing, named: int = _NAMED_CAUSES) -> list[str]:
     return [verdict_text(v, named) for v in verdicts if v.state is not SlaState.OK]
 
 
-def reasons(robot: RobotStatus, now_s: float, named: int = _NAMED_CAUSES) -> list[str]:
-    """Why a robot is in its state, and what else its operator should know."""
+def alerts_of(robot: RobotStatus, now_s: float) -> list[str]:
+    """A line for each of its alerts, in their order."""
     info, lines = robot.info, []
     if "silent" in robot.alerts:
         lines.append(
@@ -165,7 +177,12 @@ def reasons(robot: RobotStatus, now_s: float, named: int = _NAMED_CAUSES) -> lis
         lines.append(f"no arrival for {span(now_s - since_s)}")
     if "name_clash" in robot.alerts:
         lines.append("two robots use this name; set robot.name on each")
-    lines += troubles(robot.standing, named)
+    return lines
+
+
+def notices_of(robot: RobotStatus) -> list[str]:
+    """What its operator should know, though it changes no state."""
+    info, lines = robot.info, []
     if info.pending:
         lines.append(f"runs still to be forwarded: {info.pending}")
     if info.refused:
@@ -177,22 +194,30 @@ def reasons(robot: RobotStatus, now_s: float, named: int = _NAMED_CAUSES) -> lis
     return lines
 
 
+def reasons(robot: RobotStatus, now_s: float, named: int = _NAMED_CAUSES) -> list[str]:
+    """Why a robot is in its state, and what else its operator should know."""
+    return [*alerts_of(robot, now_s), *troubles(robot.standing, named), *notices_of(robot)]
+
+
 def headcount(status: FleetStatus) -> str:
     counts = [f"{count} {SlaState(state).words}" for state, count in status.counts.items() if count]
     return f"Robots: {', '.join(counts) or 'none yet'}"
 
 
-def status_text(status: FleetStatus) -> str:
+def status_text(status: FleetStatus, past: tzinfo | None = None) -> str:
+    """The state of an earlier moment has its true dates, in the time zone `past`."""
+
+    def seen(robot: RobotStatus) -> str:
+        if past and robot.seen_s is not None:
+            return clock_time(robot.seen_s, past)
+        return ago(robot.seen_s, status.now_s)
+
+    when = f" as of {clock_time(status.now_s, past)} {past}" if past else ""
     head = ["robot", "state", "last seen", "window", "runs"]
     per = per_of(status.fleet, *(robot.standing for robot in status.robots))
     head += [_word_of(figure, per) for figure in COLUMNS]
     scopes = [
-        (
-            robot_name(robot.name),
-            robot.state.words,
-            ago(robot.seen_s, status.now_s),
-            robot.standing,
-        )
+        (robot_name(robot.name), robot.state.words, seen(robot), robot.standing)
         for robot in status.robots
     ]
     fleet_state = status.fleet.state.words if status.fleet.objectives else "-"
@@ -214,7 +239,7 @@ def status_text(status: FleetStatus) -> str:
     if any(cell.endswith("*") for row in rows for cell in row[1:]):
         notes.append(star_note(status))
     blocks = [
-        f"SLA: {status.state.words}. {headcount(status)}",
+        f"SLA{when}: {status.state.words}. {headcount(status)}",
         as_text(Table(head, rows, range(4))),
         "\n".join(map(printable, notes)),
     ]

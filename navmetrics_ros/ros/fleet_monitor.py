@@ -6,6 +6,8 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, wait
+from dataclasses import replace
+from datetime import timezone
 from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -28,6 +30,7 @@ from navmetrics_ros.sla.monitor import Monitor
 from navmetrics_ros.sla.rules import Rules, read_rules
 from navmetrics_ros.sla.service import Service, Snapshot
 from navmetrics_ros.sla.status import WINDOW_FIGURES
+from navmetrics_ros.store.history import RunFilter
 from navmetrics_ros.store.sources import is_postgres
 from navmetrics_ros.store.sqlite import Store
 from navmetrics_ros.store.sqlite.forwarding import note_alive
@@ -61,14 +64,14 @@ class FleetMonitor(Node):
         self._store = ThreadedStore(Path(path).expanduser())
         stack.callback(self._store.close)
         check_store(self._store.path)
-        self._service = Service(
-            WatchedSource(self._store.path, own=True), Monitor(rules), period_s=_REFRESH_S
-        )
+        every_run = RunFilter(zone=rules.zone or timezone.utc)
+        watched = WatchedSource(self._store.path, where=every_run, own=True)
+        self._service = Service(watched, Monitor(rules), period_s=_REFRESH_S)
+        self._collected_s = time.monotonic()
         stack.callback(self._service.close)
         if settings.metrics.port:
-            server = Server(
-                settings.metrics.host, settings.metrics.port, Site(self._service).routes
-            )
+            site = Site(self._service, shown=self._for_pages)
+            server = Server(settings.metrics.host, settings.metrics.port, site.routes)
             stack.callback(server.close)
             self.get_logger().info(f"Serving {server.url}/")
         self._links: dict[str, RobotConnection] = {}
@@ -101,6 +104,13 @@ class FleetMonitor(Node):
         """What this does not store in time, the robots still hold."""
         wait([self._store.submit(self._collect)], timeout=_FINISH_S)
 
+    def _for_pages(self) -> Snapshot:
+        """A store that can be read but not written holds an old state too."""
+        snapshot, trouble = self._service.snapshot, self._store.trouble()
+        if snapshot.read_s is None or not trouble:
+            return snapshot
+        return replace(snapshot, problem=trouble, read_s=min(snapshot.read_s, self._collected_s))
+
     def _collect(self, store: Store) -> None:
         for array in messages(self._beats, holding=b"navmetrics: "):
             names = {s.hardware_id for s in array.status if s.name.startswith("navmetrics: ")}
@@ -110,6 +120,7 @@ class FleetMonitor(Node):
         if time.monotonic() - self._surveyed_s >= _SURVEY_S:
             self._survey(store)
             self._surveyed_s = time.monotonic()
+        self._collected_s = time.monotonic()
 
     def _survey(self, store: Store) -> None:
         """Find new evaluators, and record which are alive."""

@@ -11,7 +11,7 @@ from navmetrics_ros.sla.objectives import ObjectiveStatus, SlaState, dated, judg
 from navmetrics_ros.sla.reader import Owner, Reader
 from navmetrics_ros.sla.rules import Rules, Scope
 from navmetrics_ros.sla.status import FleetStatus, Standing, figures_of, robot_status
-from navmetrics_ros.sla.verdicts import verdict_on
+from navmetrics_ros.sla.verdicts import on_rescues
 from navmetrics_ros.sla.window_runs import NO_RUNS, WindowRuns
 from navmetrics_ros.sla.windows import HOLD_SHARE, Series, reach
 from navmetrics_ros.store.history import pages
@@ -140,8 +140,8 @@ class Monitor:
             moved = {o: runs[o] for o in page if self._held[o].edges != edges[o]}
             self._trace(recent, verdicts, moved, scope, now_s)
             for objective in scope.on_rescues:
-                for owner, tally in zip(page, series.tallies(objective.window, now_s), strict=True):
-                    verdicts[owner].append(verdict_on(tally, objective, str(objective.window)))
+                for owner, verdict in zip(page, on_rescues(series, objective, now_s), strict=True):
+                    verdicts[owner].append(verdict)
             firsts = [now_s if (first_s := firsts_s[owner]) is None else first_s for owner in page]
             figures = figures_of(series, scope.window, now_s, firsts)
             for owner, own in zip(page, figures, strict=True):

@@ -11,7 +11,7 @@ import numpy as np
 
 from navmetrics_ros.core.cost.models import headline
 from navmetrics_ros.core.metrics import Aggregate, Unit
-from navmetrics_ros.sla.readings import BudgetReadings, Causes, burns
+from navmetrics_ros.sla.readings import KEPT_CAUSES, MAX_CAUSES, BudgetReadings, Causes, burns
 from navmetrics_ros.sla.rules import Objective, bound_of
 from navmetrics_ros.sla.windows import Series, WindowSteps
 
@@ -64,7 +64,7 @@ class ObjectiveStatus:
     def to_dict(self) -> dict[str, Any]:
         fields = dict(vars(self))
         times = {name: exact_iso(fields.pop(f"{name}_s")) for name in ("since", "since_before")}
-        return fields | times
+        return fields | times | {"caused_by": self.caused_by[:MAX_CAUSES]}
 
 
 def exact_iso(moment_s: float | None) -> str | None:
@@ -112,7 +112,8 @@ def _judge(
     for part, state in enumerate(_states(*readings.held())):
         known, causes = not (values[part] is None or math.isnan(values[part])), Causes((), 0)
         if state is SlaState.BREACHED:
-            causes = readings.causes(readings.misses(steps.first[part], now[part])[-1:])
+            last_miss = readings.misses(steps.first[part], now[part])[-1:]
+            causes = readings.causes(last_miss, KEPT_CAUSES)
         verdicts.append(
             ObjectiveStatus(
                 metric=metric.name,

@@ -19,7 +19,8 @@ from navmetrics_ros.sla.windows import HOLD_SHARE, Series, WindowSteps, hold_ste
 AT_RISK_BUDGET = 0.9
 CLEAR_BUDGET = 0.5
 MIN_RECENT_RUNS = 5
-MAX_CAUSES = 20
+# How many of the runs behind a breach are named in JSON, and how many are kept for the site.
+MAX_CAUSES, KEPT_CAUSES = 20, 200
 _ROUNDING = 1e-9
 _TAIL = 0.05
 
@@ -160,12 +161,12 @@ class BudgetReadings:
         found: Column = first + self.missed[first : last + 1].nonzero()[0]
         return found
 
-    def causes(self, misses: Column) -> Causes:
+    def causes(self, misses: Column, most: int = MAX_CAUSES) -> Causes:
         """The runs in these steps' windows that are worse than the target: worst, then newest."""
         low, high = self.steps.low[misses], self.steps.high[misses]
         rows = low[0] + (self._excess[low[0] : high[-1]] > 0).nonzero()[0][::-1]
         rows = rows[rows < high[low.searchsorted(rows, "right") - 1]]
-        worst = rows[np.argsort(-self._excess[rows], kind="stable")[:MAX_CAUSES]]
+        worst = rows[np.argsort(-self._excess[rows], kind="stable")[:most]]
         return Causes(self.series.ids(worst), len(rows))
 
     def worst(self, misses: Column) -> float:

@@ -1,9 +1,10 @@
 """SLA rules, and their YAML file."""
 
+import hashlib
 import math
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from pathlib import Path
 from typing import Any
@@ -110,6 +111,12 @@ class Rules:
     # An amount and its currency.
     monthly_fee: tuple[float, str] | None = None
     max_credit: float = 1.0
+    # The file as it was read. It may be edited while a site that judges by it is running.
+    file_name: str = field(default="", compare=False)
+    file_sha256: str = field(default="", compare=False)
+
+    def without_money(self) -> "Rules":
+        return replace(self, robot=self.robot.without_money(), fleet=self.fleet.without_money())
 
     @property
     def all_objectives(self) -> tuple[Objective, ...]:
@@ -118,9 +125,12 @@ class Rules:
 
 
 def read_rules(path: str | Path) -> Rules:
-    document = read_yaml(Path(path).expanduser())
+    file = Path(path).expanduser()
+    document = read_yaml(file)
+    # A pipe cannot be read twice.
+    digest = hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else "unknown"
     try:
-        return rules_from(document)
+        return replace(rules_from(document), file_name=file.name, file_sha256=digest)
     except SettingsError as error:
         raise SettingsError(f"{path}: {error}") from error
 

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.sla.monitor import Monitor
@@ -23,6 +23,8 @@ class Snapshot:
 
     status: FleetStatus
     problem: str | None = None
+    # When it was worked out, by `time.monotonic`. None while the source has never been read.
+    read_s: float | None = field(default_factory=time.monotonic)
 
 
 class Service:
@@ -36,11 +38,13 @@ class Service:
     ) -> None:
         self.watched = watched
         self.period_s = period_s
+        self.rules = monitor.rules
         self._monitor = monitor
         try:
             self._snapshot = self._refresh()
         except NotYetError as error:
-            self._snapshot = Snapshot(monitor.refresh(ListedRecentRuns([], {}, None)), str(error))
+            empty = monitor.refresh(ListedRecentRuns([], {}, None))
+            self._snapshot = Snapshot(empty, str(error), None)
         self._tried_s = time.monotonic()
         self._wake = threading.Event()
         self._closed = False
@@ -50,7 +54,7 @@ class Service:
     @property
     def snapshot(self) -> Snapshot:
         if time.monotonic() - self._tried_s > self.period_s + _STUCK_S:
-            return Snapshot(self._snapshot.status, "the source is not answering")
+            return replace(self._snapshot, problem="the source is not answering")
         return self._snapshot
 
     def _refresh(self) -> Snapshot:
@@ -70,7 +74,7 @@ class Service:
                 if problem != self._snapshot.problem:
                     expected = isinstance(error, NavmetricsError | OSError)
                     _log.warning("cannot refresh the SLA state: %s", problem, exc_info=not expected)
-                self._snapshot = Snapshot(self._snapshot.status, problem)
+                self._snapshot = replace(self._snapshot, problem=problem)
             self._tried_s = time.monotonic()
 
     def wake(self) -> None:

@@ -114,7 +114,7 @@ class RobotStatus:
     def name(self) -> str:
         return self.info.robot
 
-    @property
+    @cached_property
     def state(self) -> SlaState:
         if self.alerts:
             return SlaState.BREACHED
@@ -178,14 +178,14 @@ class FleetStatus:
     fleet: Standing
     robots: tuple[RobotStatus, ...]
 
-    @property
+    @cached_property
     def state(self) -> SlaState:
         states = [worst_judged(robot.state for robot in self.robots)] if self.robots else []
         if self.fleet.objectives:
             states.append(self.fleet.state)
         return max(states, key=lambda state: state.rank, default=SlaState.NO_DATA)
 
-    @property
+    @cached_property
     def counts(self) -> dict[str, int]:
         counts = Counter(robot.state for robot in self.robots)
         return {state.value: counts[state] for state in reversed(SlaState)}

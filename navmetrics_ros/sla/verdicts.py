@@ -1,12 +1,15 @@
 """An objective judged on one tally, with no memory of what came before."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 
 from navmetrics_ros.core.cost.models import headline
 from navmetrics_ros.core.metrics import Aggregate, Unit
 from navmetrics_ros.core.tally import Tally
 from navmetrics_ros.core.terms import RESCUES
 from navmetrics_ros.sla.objectives import ObjectiveStatus, SlaState, burn
+from navmetrics_ros.sla.readings import KEPT_CAUSES
 from navmetrics_ros.sla.rules import Objective, bound_of
 from navmetrics_ros.sla.service_figures import (
     AVAILABILITY,
@@ -15,7 +18,7 @@ from navmetrics_ros.sla.service_figures import (
     UP,
     ServiceFigure,
 )
-from navmetrics_ros.sla.windows import beyond, figure_of
+from navmetrics_ros.sla.windows import Series, beyond, figure_of
 
 
 def verdict_on(
@@ -50,6 +53,19 @@ def verdict_on(
         held=False,
         incomplete=priced and bool(headline(tally).incomplete),
     )
+
+
+def on_rescues(series: Series, objective: Objective, now_s: float) -> Iterator[ObjectiveStatus]:
+    """For each part of the series. The causes of a breach are the rescues, newest first."""
+    window, rescued = objective.window, series.term(RESCUES)
+    parts = zip(series.tallies(window, now_s), series.stretches(window, now_s), strict=True)
+    for tally, (low, high) in parts:
+        verdict = verdict_on(tally, objective, str(window))
+        if verdict.state is SlaState.BREACHED and rescued is not None:
+            rows = low + (rescued[low:high] == 1).nonzero()[0][::-1]
+            ids = series.ids(rows[:KEPT_CAUSES])
+            verdict = replace(verdict, caused_by=ids, caused_by_count=len(rows))
+        yield verdict
 
 
 def _is_of_time(metric: object) -> bool:

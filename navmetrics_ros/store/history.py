@@ -206,10 +206,14 @@ class History:
         wanted = set(ids)
         return (listed for listed in self._candidates(False) if listed.run.id in wanted)
 
+    def with_ids(self, ids: Sequence[str]) -> Iterator[ListedRun]:
+        """At most a page of runs, as far as they pass the filter."""
+        return self._passing(self.find(ids))
+
     def named(self, prefix: str) -> Iterator[Run]:
         """The runs whose id starts so, the one with just that id first."""
         prefix = prefix.encode(errors="backslashreplace").decode()  # as for labels
-        yield from (run for run, _ in self._passing(self.find([prefix])))
+        yield from (run for run, _ in self.with_ids([prefix]))
         yield from (run for run, _ in self._passing(self._named(prefix)) if run.id != prefix)
 
     def ends_s(self, ids: Sequence[str]) -> dict[str, float]:

@@ -129,4 +129,4 @@ class ListedRecentRuns:
         return self._entries.get(robot, [])[: -count - 1 : -1]
 
     def read(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Run | RecordError]]:
-        return ((entry, self._runs[entry.id]) for entry in entries)
+        return ((entry, self._runs[entry.id]) for entry in entries if entry.id in self._runs)

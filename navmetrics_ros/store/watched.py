@@ -8,8 +8,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from navmetrics_ros.core.conditions import Condition
 from navmetrics_ros.core.groups import UNGROUPED, Grouping
+from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import NoSuchRunsError, StoreError
 from navmetrics_ros.exchange.files import read_runs
@@ -21,6 +24,9 @@ from navmetrics_ros.store.sources import is_postgres, is_store, open_history
 from navmetrics_ros.store.spool import Spool
 from navmetrics_ros.store.sqlite import Store
 from navmetrics_ros.store.sqlite.recent import SqliteRecentRuns
+
+if TYPE_CHECKING:
+    from navmetrics_ros.reference.grid import OccupancyMap
 
 _log = logging.getLogger(__name__)
 
@@ -62,8 +68,11 @@ class WatchedSource:
             return self._list(database, by)
 
     @contextmanager
-    def history(self, where: RunFilter) -> Iterator[History]:
-        """As from `open_history`, unchecked, except that a file may end in half a line."""
+    def history(self, where: RunFilter, *, drawing: str | None = None) -> Iterator[History]:
+        """As from `open_history`, unchecked, except that a file may end in half a line.
+
+        For `drawing` the run with that id, a file gives only it, with its plots, and the jobs.
+        """
         if is_postgres(self.source) or is_store(self.source):
             with open_history([self.source], where, self.settings, check=False) as history:
                 yield history
@@ -74,10 +83,36 @@ class WatchedSource:
             def on_cut(number: int) -> None:
                 spool.unreadable[f"at the end of {path.name}"] = f"line {number} is half written"
 
-            spool.add(read_runs(path, plots=False, columns=columns, on_cut=on_cut))
+            runs = read_runs(path, plots=drawing is not None, columns=columns, on_cut=on_cut)
+            spool.add(run for run in runs if drawing in (None, run.id) or run.job)
             spool.settle_jobs()
             with open_history([spool], where, check=False) as history:
                 yield history
+
+    def has_ended(self, now_s: float) -> bool:
+        """Whether the filter ends by then, so that a state is that of its end and not of today."""
+        return self.where.until is not None and self.where.until.timestamp() <= now_s
+
+    def of_robot(self, robot: str) -> RunFilter:
+        """The filter, narrowed to one robot."""
+        return replace(
+            self.where, conditions=(*self.where.conditions, Condition("robot", (robot,)))
+        )
+
+    def drawn(self, run_id: str) -> "tuple[Run, OccupancyMap | None] | None":
+        """A run with its plots, and its map. None unless there is one that passes the filter."""
+        where = self.where
+        if self.settings.scoring() and (is_postgres(self.source) or is_store(self.source)):
+            with open_history([self.source]) as stored:  # score one robot's runs again, not all
+                robots = [run.robot for run, _ in stored.find([run_id])]
+            if not robots:
+                return None
+            where = self.of_robot(robots[0])
+        with self.history(where, drawing=run_id) as history:
+            for run in history.drawn(list(history.with_ids([run_id]))):
+                key = history.map_key(run)
+                return run, history.map_for(key) if key else None
+        return None
 
     @contextmanager
     def _database(self) -> Iterator[RecentRuns | None]:

@@ -14,7 +14,7 @@ from navmetrics_ros.sla.objectives import SlaState
 from navmetrics_ros.sla.rules import read_rules
 from navmetrics_ros.store.history import RunFilter
 from navmetrics_ros.store.watched import WatchedSource
-from support.fleet import fill, get, serving
+from support.fleet import fill
 from support.runs import EPOCH, make_run
 
 SUCCESS = "window: 10\nmin_runs: 5\nrobot: {success_rate: 0.7}\n"
@@ -53,17 +53,19 @@ def test_a_breach_names_its_start_and_its_runs(cli, db, rules):
     assert f"breached; {said} and 4 more" in cli("sla", db, "--rules", path, code=1)
 
 
-def test_the_page_names_them_too(db, rules):
-    with serving(fill(db, runs_of("AAAXXXX")), "--rules", rules(SUCCESS)) as url:
-        said = "since 2026-03-01 00:04:00 UTC, caused by 4 runs: r1-6, r1-5, r1-4"
-        assert f"{said} and 1 more" in get(url)
-        assert f"{said}, r1-3" in get(f"{url}robot?name=r1")
-
-
 def test_a_held_breach_keeps_the_runs_that_made_it(cli, db, rules):
     found = objective_of(cli, fill(db, runs_of("A" * 10 + "XXXX" + "A" * 8)), rules(SUCCESS))
     assert (found["held"], found["value"], found["since"]) == (True, 0.8, at(13).isoformat())
     assert found["caused_by"] == ["r1-13", "r1-12", "r1-11", "r1-10"]
+    said = cli("sla", db, "--rules", rules(SUCCESS), code=1)
+    assert "breached; back on target, but not yet by a wide margin or for half a window" in said
+
+
+def test_an_earlier_state_has_its_true_dates(cli, db, rules):
+    args = ("--rules", rules(SUCCESS), "--until", "2026-03-01 01:15", "--timezone", "Europe/Berlin")
+    said = cli("sla", fill(db, runs_of("A" * 10)), *args)
+    assert said.startswith("SLA as of 2026-03-01 01:15:00 Europe/Berlin: ok")
+    assert "2026-03-01 01:09:00" in said and " ago" not in said
 
 
 @pytest.mark.parametrize("metric", ["duration_s", "duration_p95_s"])

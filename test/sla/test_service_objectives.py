@@ -73,6 +73,7 @@ def test_rescues_over_a_window(cli, db, rules):
         "r2": (None, "ok"),
         "r3": (20, "breached"),
     }
+    assert [v["caused_by_count"] for (v,) in verdicts.values()] == [2, 0, 0]
     assert "--period" in status["notes"][0]
 
 

@@ -51,9 +51,9 @@ def eventually(condition, timeout_s=90.0):
     return result
 
 
-def get(url, **request):
+def get(url, timeout_s=30, **request):
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with direct.open(urllib.request.Request(url, **request), timeout=30) as reply:
+    with direct.open(urllib.request.Request(url, **request), timeout=timeout_s) as reply:
         return reply.read().decode()
 
 
@@ -67,10 +67,17 @@ def running(*command, **options):
 
 
 @contextmanager
-def serving(source, *args):
-    """`navmetrics fleet`, by its URL. It must stop cleanly."""
+def site_process(source, *args):
+    """`navmetrics fleet`, as its process and its URL."""
     command = (*NAVMETRICS, "fleet", source, "--port", 0, "--refresh", 0.2, *args)
     with running(*command, stdout=subprocess.PIPE) as process:
-        yield re.search(r"http://\S+", process.stdout.readline())[0]
+        yield process, re.search(r"http://\S+", process.stdout.readline())[0]
+
+
+@contextmanager
+def serving(source, *args):
+    """`navmetrics fleet`, by its URL. It must stop cleanly."""
+    with site_process(source, *args) as (process, url):
+        yield url
         process.terminate()
         assert process.wait(30) == 0

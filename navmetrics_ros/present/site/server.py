@@ -2,6 +2,7 @@
 
 import contextlib
 import ipaddress
+import logging
 import socket
 import socketserver
 import threading
@@ -13,11 +14,10 @@ from urllib.parse import parse_qsl
 
 from navmetrics_ros.errors import NavmetricsError
 
-_HEADERS = {
-    "Cache-Control": "no-store",
-    "X-Content-Type-Options": "nosniff",
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:",
-}
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+# The route that answers for any path that has none.
+OTHER_PATHS = "*"
+_log = logging.getLogger(__name__)
 
 
 class Reply(NamedTuple):
@@ -26,6 +26,7 @@ class Reply(NamedTuple):
     body: bytes
     content_type: str = "text/plain; charset=utf-8"
     status: HTTPStatus = HTTPStatus.OK
+    policy: str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
 Routes = Mapping[str, Callable[[Mapping[str, str]], Reply]]
@@ -56,18 +57,22 @@ class _Handler(BaseHTTPRequestHandler):
         if self.server.private and not _is_local(self.headers.get("Host", "")):
             return refusal(HTTPStatus.FORBIDDEN, "ask for this server as localhost or by address")
         path, _, query = self.path.partition("?")
-        if path not in self.server.routes:
-            return refusal(HTTPStatus.NOT_FOUND, f"there are: {' '.join(self.server.routes)}")
+        routes = self.server.routes
+        if not (route := routes.get(path) or routes.get(OTHER_PATHS)):
+            return refusal(HTTPStatus.NOT_FOUND, f"there are: {' '.join(routes)}")
         try:
-            return self.server.routes[path](dict(parse_qsl(query, keep_blank_values=True)))
+            return route(dict(parse_qsl(query, keep_blank_values=True)))
         except NavmetricsError as error:
             return refusal(HTTPStatus.SERVICE_UNAVAILABLE, str(error))
+        except Exception:  # a dropped connection would read as a server that is gone
+            _log.exception("cannot answer for %r", self.path[:200])
+            return refusal(HTTPStatus.INTERNAL_SERVER_ERROR, "this page failed; the log says why")
 
     def do_GET(self) -> None:
         reply = self._reply()
         self.send_response(reply.status)
         own = {"Content-Type": reply.content_type, "Content-Length": str(len(reply.body))}
-        for name, value in (_HEADERS | own).items():
+        for name, value in (_HEADERS | own | {"Content-Security-Policy": reply.policy}).items():
             self.send_header(name, value)
         self.end_headers()
         if self.command == "GET":

@@ -1,9 +1,8 @@
 """Gathers the parts of the statement."""
 
-import hashlib
-from pathlib import Path
 from typing import Any
 
+from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.present import period_tables as tables
 from navmetrics_ros.present.formats import printable, robot_name, sentence
@@ -23,11 +22,13 @@ _MOST_ROWS = 100
 _MOST_PANELS = 7  # with the runs, they fill a page
 
 
-def statement_html(result: PeriodResult, rules_path: Path, *, only: str, changed: str) -> str:
-    """`only` names the filter, and `changed` the settings under which runs were scored again."""
+def statement_html(result: PeriodResult, settings: Settings, *, only: str, costs: bool) -> str:
+    """`only` names the filter. Without `costs`, no price among the `settings` is shown."""
     if len(result.groups) > MAX_GROUPS:
         raise NavmetricsError(f"a statement holds at most {MAX_GROUPS} groups; take coarser names")
     period, rules = result.period, result.rules
+    scoring = settings.scoring().items()
+    changed = (f"{key}={value}" for key, value in scoring if costs or not key.startswith("cost."))
     environment = templates_of(__package__)
     environment.filters.update(printable=printable, sentence=sentence)
     metrics = {o.metric.name: o.metric for o in rules.all_objectives} | SERVICE_FIGURES
@@ -36,11 +37,9 @@ def statement_html(result: PeriodResult, rules_path: Path, *, only: str, changed
         period=period,
         ends=[moment_text(period, end.timestamp()) for end in (period.since, period.until)],
         rules=rules,
-        rules_name=rules_path.name,
-        rules_hash=hashlib.sha256(rules_path.read_bytes()).hexdigest(),
         version=VERSION,
         only=only,
-        changed=changed,
+        changed=", ".join(changed),
         state=result.state.value,
         verdict=verdict_words(result),
         notes=notes_of(result),

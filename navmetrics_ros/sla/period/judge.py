@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from navmetrics_ros.core.conditions import Condition
-from navmetrics_ros.core.groups import CALENDAR, Grouping, GroupKey
+from navmetrics_ros.core.groups import CALENDAR, UNGROUPED, Grouping, GroupKey
 from navmetrics_ros.core.metrics import Metric
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.core.spans import Span, length_s, overlap
@@ -27,6 +27,8 @@ from navmetrics_ros.sla.rules import Rules
 from navmetrics_ros.sla.status import FleetStatus, RobotStatus
 from navmetrics_ros.store.history import History, RunFilter
 from navmetrics_ros.store.recent import RobotInfo
+from navmetrics_ros.store.sources import is_postgres, is_store
+from navmetrics_ros.store.watched import WatchedSource
 
 # So many service hours without a run are worth a word, where no heartbeats tell more.
 _QUIET_S = 2 * 86400.0
@@ -119,6 +121,25 @@ class PeriodResult:
     @property
     def state(self) -> SlaState:
         return self.status.state
+
+
+def judge_source(
+    watched: WatchedSource,
+    where: RunFilter,
+    rules: Rules,
+    period: JudgedPeriod,
+    by: Grouping = UNGROUPED,
+    *,
+    every_figure: bool = False,
+) -> PeriodResult:
+    """The period's ends take the place of the filter's."""
+    where, infos = replace(where, since=period.since, until=period.until), []
+    if is_postgres(watched.source) or is_store(watched.source):
+        with WatchedSource(watched.source).open() as recent:
+            infos = recent.robots()
+    with watched.history(where) as history:
+        history.check(where.conditions)
+        return judge_period(history, infos, rules, period, by, every_figure=every_figure)
 
 
 def judge_period(

@@ -1,0 +1,92 @@
+"""`navmetrics fleet`: what it answers, and what it refuses."""
+
+import html
+import json
+import re
+import socket
+from urllib.error import HTTPError
+
+import pytest
+
+from support import october
+from support.fleet import eventually, fill, get, history, serving
+
+RULES = "window: 10\nmin_runs: 5\nrobot: {success_rate: 0.7}\nfleet: {spl: 0.1}"
+
+
+def test_it_is_read_only_and_private(db):
+    with serving(fill(db, history("AX"))) as site:
+        assert site.startswith("http://127.0.0.1:")
+        runs = json.loads(get(site + "robot.json?name=r1"))["runs"]
+        assert [run["outcome"] for run in runs] == ["aborted", "arrived"]
+        for path, request, code in (
+            ("", {"method": "POST"}, 501),
+            ("runs.db", {}, 404),
+            ("robot?name=nobody", {}, 404),
+            ("", {"headers": {"Host": "example.com"}}, 403),
+        ):
+            with pytest.raises(HTTPError) as refusal:
+                get(site + path, **request)
+            assert refusal.value.code == code
+
+
+def test_a_busy_port_or_a_missing_store_is_one_line(cli, db):
+    assert "No such file" in cli.error("fleet", db)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "in use" in cli.error("fleet", fill(db), "--port", taken.getsockname()[1])
+
+
+def refused(url):
+    with pytest.raises(HTTPError) as refusal:
+        get(url)
+    page = refusal.value.read().decode()
+    assert "Back to the fleet" in page and "<img" not in page
+    return refusal.value.code, html.unescape(re.search(r'class="lead">(.*)</p>', page)[1])
+
+
+def test_a_bad_address_gets_plain_words(db, rules):
+    with serving(fill(db, history("AX")), "--rules", rules(RULES + "\nretired: [old]")) as site:
+        for path, code, said in (
+            ("?state=<img>", 400, "There is no state '<img>'"),
+            ("?sort=--spl", 400, "no column"),
+            ("?page=0", 400, "1 or more"),
+            ("?page=%C2%B2", 400, "1 or more"),
+            ("?period=2026-13", 400, "There is no period"),
+            ("?period=9999-12-31", 400, "There is no period"),
+            ("?period=0001-01", 400, "after 1970"),
+            ("?period=2026-02-02..2026-02-01", 400, "There is no period"),
+            ("?period=8000-01", 400, "has not begun"),
+            ("statement?period=%00", 400, "There is no period"),
+            ("statement?tag.outcome=x", 400, "no outcome"),
+            ("robot", 404, "names no robot"),
+            ("robot?name=%ff%00", 404, "No robot named"),
+            ("robot?name=old", 404, "as retired"),
+            ("run", 404, "names no run"),
+            ("run?id=run-", 404, "no run “run-”"),
+            ("run?id=%00", 404, "no run"),
+            ("a/b", 404, "nothing at that address"),
+        ):
+            found = refused(site + path)
+            assert found[0] == code and said in found[1], (path, found)
+        for path in ("?page=999", "?sort=rescues", "?period=1970-01", "?tag.x=%00", "causes"):
+            assert "Fleet" in get(site + path)
+
+
+def test_the_statement_is_the_commands_by_the_rules_as_they_were_read(cli, db, rules, tmp_path):
+    north, south = ({"tags": {"site": site}} for site in ("north", "south"))
+    fill(db, october.hourly("AAXAX", "n1", **north) + october.hourly("AAAAA", "s1", **south))
+    path = rules("min_runs: 5\nrobot: {success_rate: 0.7, cost_per_run: 0.5}")
+    with serving(db, "--rules", path) as site:
+        pages = {}
+        for query, flags in (
+            ("", ()),
+            ("&tag.site=north&costs=1", ("--where=site=north", "--costs")),
+        ):
+            page = tmp_path / "s.html"
+            cli("sla", db, "--rules", path, "--period", "2026-10", "-o", page, *flags, code=1)
+            pages[query] = page.read_text(encoding="utf-8")
+        assert ["Cost per run" in page for page in pages.values()] == [False, True]
+        rules(RULES)
+        for query, page in pages.items():
+            url = f"{site}statement?period=2026-10{query}"
+            assert eventually(lambda: "being worked out" not in (got := get(url)) and got) == page  # noqa: B023
