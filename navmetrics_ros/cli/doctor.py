@@ -1,12 +1,14 @@
 """`navmetrics doctor`."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from navmetrics_ros.cli import options
 from navmetrics_ros.cli.native import native_output_to_stderr
 from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.present.doctor_text import diagnosis_document, diagnosis_text
+from navmetrics_ros.present.formats import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,5 +39,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         options.print_json(diagnosis_document(found))
     else:
-        print(diagnosis_text(found))
+        print(diagnosis_text(found), flush=True)
+        if args.output:
+            print(f"Wrote {printable(str(args.output))}", file=sys.stderr)
     return 0

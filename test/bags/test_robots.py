@@ -203,6 +203,7 @@ def test_the_doctors_prices_bill_a_run_and_are_called_examples(cli, tmp_path):
     bag = Recording("/odom", each_step=lambda bag: bag.battery(voltage=12.0, current=-3.0)).drive(3)
     path, params = bag.mcap(tmp_path / "a.mcap"), tmp_path / "params.yaml"
     cli("doctor", path, "-o", params)
+    assert cli.err == f"Wrote {params}\n"
     assert "cost.rescue: 6.0  # example" in params.read_text()
     found = cli.json("score", path, "--config", params)
     assert found["runs"][0]["cost"]["upkeep"] == approx(0.5 * 3 / 3600, rel=0.05)
