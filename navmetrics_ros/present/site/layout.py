@@ -12,7 +12,7 @@ from navmetrics_ros.present.site.wording import Wording
 from navmetrics_ros.present.web.page_file import content_policy, inline, templates_of
 from navmetrics_ros.sla.objectives import SlaState
 from navmetrics_ros.sla.service import Service
-from navmetrics_ros.sla.service_figures import JUDGED
+from navmetrics_ros.sla.service_figures import JUDGED, ON_HEARTBEATS
 
 HTML = "text/html; charset=utf-8"
 # A page asks as often as the source is read, but a server that is gone must show soon.
@@ -42,7 +42,9 @@ class Layout:
             formats=formats,
             sla=sla_text,
             period_title=period_words.period_title,
+            hours=period_words.hours,
             metrics=JUDGED,
+            on_heartbeats=[figure.name for figure in ON_HEARTBEATS],
             states=list(reversed(SlaState)),
             rules=service.rules,
             has_statement=bool(service.rules.without_money().all_objectives),

@@ -147,6 +147,9 @@ class Site:
         answer = self._periods.statement(period, only, costs=costs)
         if answer.value:
             return Reply(answer.value.encode(errors="replace"), HTML)
+        if answer.value is not None:
+            text = "no run has the values that this statement is for"
+            return self._layout.message(HTTPStatus.NOT_FOUND, "Nothing to show", text)
         if answer.problem:
             return self._unavailable(answer.problem)
         title, text = f"Statement, {period_title(period)}", "it is being worked out"

@@ -6,11 +6,13 @@ from functools import partial
 
 from navmetrics_ros.core.conditions import Conditions
 from navmetrics_ros.core.metrics import Metric
+from navmetrics_ros.errors import NoSuchRunsError
 from navmetrics_ros.present import period_tables as tables
 from navmetrics_ros.present.period_text import notes_of
 from navmetrics_ros.present.site.background import Answer, Background
 from navmetrics_ros.present.tables import Table
 from navmetrics_ros.sla.period.calendar import JudgedPeriod
+from navmetrics_ros.sla.period.incidents import Incident
 from navmetrics_ros.sla.period.judge import judge_source
 from navmetrics_ros.sla.service import Service
 from navmetrics_ros.sla.status import FleetStatus
@@ -30,6 +32,7 @@ class Verdict:
     metrics: Sequence[Metric]
     targets: Table
     facts: Sequence[tuple[str, str]]
+    outages: Sequence[Incident]
 
 
 class Periods:
@@ -67,10 +70,14 @@ class Periods:
             metrics=tables.robot_metrics(group),
             targets=tables.targets_table(group),
             facts=list(tables.service_facts(group)),
+            outages=[incident for incident in group.incidents if incident.down_s],
         )
 
     def statement(self, period: JudgedPeriod, only: Conditions, *, costs: bool) -> Answer[str]:
-        """A statement says nothing of its own age, so an old one never stands in for a new one."""
+        """Empty if no run has what `only` asks for.
+
+        A statement says nothing of its own age, so an old one never stands in for a new one.
+        """
         key = period.since_s, period.until, only, costs
         work = partial(self._write, period, only, costs)
         job = self._statements.ask(key, work, keep_s=0.0)
@@ -82,5 +89,8 @@ class Periods:
 
         watched, rules = self._watched, self._rules if costs else self._rules.without_money()
         where = replace(watched.where, conditions=(*watched.where.conditions, *only))
-        result = judge_source(watched, where, rules, period)
+        try:
+            result = judge_source(watched, where, rules, period)
+        except NoSuchRunsError:
+            return ""
         return statement_html(result, watched.settings, only=where.words, costs=costs)

@@ -38,7 +38,7 @@ def test_a_busy_port_or_a_missing_store_is_one_line(cli, db):
 
 def refused(url):
     with pytest.raises(HTTPError) as refusal:
-        get(url)
+        eventually(lambda: "being worked out" not in get(url))
     page = refusal.value.read().decode()
     assert "Back to the fleet" in page and "<img" not in page
     return refusal.value.code, html.unescape(re.search(r'class="lead">(.*)</p>', page)[1])
@@ -58,6 +58,7 @@ def test_a_bad_address_gets_plain_words(db, rules):
             ("?period=8000-01", 400, "has not begun"),
             ("statement?period=%00", 400, "There is no period"),
             ("statement?tag.outcome=x", 400, "no outcome"),
+            ("statement?tag.site=x", 404, "No run has the values"),
             ("robot", 404, "names no robot"),
             ("robot?name=%ff%00", 404, "No robot named"),
             ("robot?name=old", 404, "as retired"),
@@ -70,6 +71,25 @@ def test_a_bad_address_gets_plain_words(db, rules):
             assert found[0] == code and said in found[1], (path, found)
         for path in ("?page=999", "?sort=rescues", "?period=1970-01", "?tag.x=%00", "causes"):
             assert "Fleet" in get(site + path)
+
+
+def test_a_breach_of_availability_leads_to_the_outages(db, rules):
+    uptime = [(0, 3), (october.at(3, 6), 40)]
+    october.store_of(db, october.hourly("AAAAA"), r1=uptime)
+    with serving(db, "--rules", rules("robot: {availability: 99.5%}")) as site:
+        url = f"{site}robot?name=r1&period=2026-10"
+        page = eventually(lambda: "Outages" in (got := get(url)) and got)
+    text = " ".join(re.sub(r"<[^>]*>", " ", page).split())
+    assert "Availability 99.2%, target ≥ 99.5%" in text  # 738 of 744 hours
+    assert "2026-10-03 00:00 2026-10-03 06:00 6.0 h" in text
+
+
+def test_rows_without_dates_or_names_open_too(tmp_path):
+    (table := tmp_path / "a.csv").write_text("outcome\narrived\naborted\n")
+    with serving(table) as site:
+        link = eventually(lambda: re.search(r'href="(run\?[^"]*)"', get(f"{site}robot?name=")))
+        assert "The navigator gave up" in get(site + link[1])
+        eventually(lambda: "2 runs have no started_at" in get(f"{site}?period=2026-10"))
 
 
 def test_the_statement_is_the_commands_by_the_rules_as_they_were_read(cli, db, rules, tmp_path):
