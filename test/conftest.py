@@ -25,9 +25,13 @@ _SLOW = re.compile(r"test/(ros|nav2|gazebo)/|test_outages")
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="collect all, and run a sample")
+    parser.addoption("--no-browser", action="store_true", help="leave out what needs Chromium")
 
 
 def pytest_collection_modifyitems(config, items):
+    if config.getoption("no_browser"):
+        config.hook.pytest_deselected(items=[i for i in items if "browser" in i.fixturenames])
+        items[:] = [item for item in items if "browser" not in item.fixturenames]
     if config.getoption("quick"):
         # Tests on a ROS graph take long, so one file's stands for them all.
         fast = [i for i in items if not _SLOW.search(i.nodeid) or "test_evaluator.py" in i.nodeid]

@@ -85,8 +85,7 @@ jobs:
           options=(
             -n 2 --dist loadfile
             --ignore test/gazebo
-            --ignore test/present/report/test_page.py
-            --deselect test/present/test_site.py::test_the_page
+            --no-browser
           )
           if [ "$DISTRO" != jazzy ]; then  # test/support/real_nav2 sets up Jazzy's navigation stack
             options+=(

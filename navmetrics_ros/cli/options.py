@@ -153,7 +153,13 @@ def filter_from(args: argparse.Namespace) -> RunFilter:
 
 
 def sources_from(args: argparse.Namespace) -> list[str]:
-    return args.sources or [settings_from(args).store.path or str(default_store())]
+    named: list[str] = args.sources or list(filter(None, [settings_from(args).store.path]))
+    if not named and not default_store().exists():
+        raise NavmetricsError(
+            f"no runs yet: the evaluator has not written {default_store()}. "
+            "Start it and send a goal, or name a store, a bag or a table"
+        )
+    return named or [str(default_store())]
 
 
 def history_from(

@@ -126,3 +126,7 @@ def test_refusals(cli, tmp_path):
     assert "is an input" in cli.error("export", store, "-o", store)
     assert ".csv, .jsonl or .db" in cli.error("export", store, "-o", tmp_path / "runs.xlsx")
     assert "cannot write" in cli.error("export", store, "-o", tmp_path / "no" / "runs.csv")
+
+
+def test_before_the_first_run_it_says_what_to_do(cli):
+    assert "no runs yet" in cli.error("summary")

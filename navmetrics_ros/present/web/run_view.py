@@ -98,6 +98,8 @@ def _plot(run: Run, findings: Sequence[Finding], numbered: Sequence[Finding]) ->
     losses = [loss for finding in findings for loss in finding.losses]
     losses.sort(key=lambda loss: (-loss.lump_sum, -(loss.event.lost_s or 0.0)))
     timeline = {name: run.timeline.get(name, ()) for name in _SERIES}
+    if (times := timeline["time_s"]) and abs((times[-1] or 0.0) - (run.duration_s or 0.0)) < 0.01:
+        timeline["time_s"] = (*times[:-1], run.duration_s)  # rounded twice, it could read 0.1 s off
     return {
         "track": _steps_cm(run.track),
         "optimal": _steps_cm(optimal_path_of(run)),
