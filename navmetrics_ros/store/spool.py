@@ -2,7 +2,7 @@
 
 import pickle
 import sqlite3
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -30,6 +30,8 @@ CREATE INDEX runs_by_start ON runs (started_s);
 CREATE INDEX runs_by_job ON runs (robot, label, job) WHERE job IS NOT NULL;
 CREATE TABLE plots (id TEXT PRIMARY KEY, plots);
 CREATE TABLE covered (id TEXT PRIMARY KEY);
+CREATE TRIGGER relabel AFTER UPDATE OF label ON runs WHEN old.label != new.label
+BEGIN SELECT count_relabelled(old.label); END;
 """
 _COLUMNS = ("robot", "label", "job", "started_s", "source", "has_plots", "run")
 _ADD = f"""INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
@@ -51,6 +53,8 @@ class Spool(History):
         self._spans: list[Exclusion] = []
         self._databases: dict[int, History] = {}  # by their number among the sources
         self._db = sqlite3.connect("")  # SQLite's own temporary file, which no other process sees
+        self._relabelled: Counter[str] = Counter()  # by the label that they had
+        self._db.create_function("count_relabelled", 1, lambda old: self._relabelled.update([old]))
         self._db.executescript(_TABLES)
 
     def close(self) -> None:
@@ -219,4 +223,9 @@ class Spool(History):
 
     def notes(self) -> list[str]:
         notes = (note for source in self._databases.values() for note in source.notes())
-        return list(dict.fromkeys([*super().notes(), *notes]))
+        replaced = (
+            f"{count:,} of the runs labelled {label[:100]!r} gave way to later ones with their ids "
+            "and another label; to set two scorings of one bag side by side, compare two files"
+            for label, count in self._relabelled.most_common(3)
+        )
+        return list(dict.fromkeys([*super().notes(), *notes, *replaced]))

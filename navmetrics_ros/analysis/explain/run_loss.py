@@ -24,13 +24,12 @@ class RunLoss(NamedTuple):
 
     @classmethod
     def of(cls, run: Run) -> "RunLoss":
-        """Of a scored run."""
         unseen = run.events is None
         total = Total() if unseen else Total(lost_s=0.0)
         for loss in losses_of(run):
             total.add(loss)
         seconds = None if unseen else total.lost_s
-        if run.arrived:
+        if run.arrived or not run.scored:
             spl = 0.0 if run.spl is None else 1 - run.spl
             return cls(total.cost, total.incomplete or unseen, seconds, was_hit(run), spl)
         # Of a job's runs only the last, which has its verdict, could have earned the fee.

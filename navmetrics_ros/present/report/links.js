@@ -4,7 +4,7 @@
   const [report, page, body, close, previous, next] =
     ["report", "run", "run-body", "close-run", "previous-run", "next-run"].map((id) => document.getElementById(id));
   const tableLink = (query) => (query ? `#runs?${query}` : "#runs");
-  const table = runTable(data.rows, (query) => history.replaceState(null, "", tableLink(query)));
+  const table = runTable(data.rows, (query) => history.replaceState({ query }, "", tableLink(query)));
   const title = document.title;
   let [lastY, lastLink] = [0, null];
   let stepping = false;
@@ -16,11 +16,11 @@
     return (await new Response(stream).json())[index % data.batchSize];
   }
 
-  // By its id, or by the start of it, as `navmetrics explain` prints it.
+  // By its id, by its table's own, or by the start that `navmetrics explain` prints.
   function find(asked) {
     const [id, side, number] = ["run", "side", "number"].map((name) => asked.get(name));
     const rows = table.all.filter((row) => (!side || row.side === side) && (!number || row.number === +number));
-    const begun = rows.filter((row) => id.length >= 8 && /^[0-9a-f-]{32,}$/.test(row.id) && row.id.startsWith(id));
+    const begun = rows.filter((row) => row.ownId === id || (id.length >= 8 && /^[0-9a-f-]{32,}$/.test(row.id) && row.id.startsWith(id)));
     return rows.find((row) => row.id === id) ?? (new Set(begun.map((row) => row.id)).size === 1 ? begun[0] : null);
   }
 
@@ -45,7 +45,16 @@
     page.scrollIntoView();
   }
 
+  // Each entry of the history keeps the table's state. A new one that names none takes it along.
+  function followTable() {
+    const [id, named] = location.hash.slice(1).split(/\?(.*)/);
+    const query = (id === "runs" ? named : undefined) ?? history.state?.query ?? table.query();
+    if (query !== table.query()) table.restore(query);
+    history.replaceState({ query }, "", id === "runs" ? tableLink(query) : undefined);
+  }
+
   function follow(event) {
+    followTable();
     const { hash } = location;
     if (hash.startsWith("#run=")) {
       if (event && page.hidden) left = { hash: new URL(event.oldURL).hash, y: lastY, link: lastLink };
@@ -57,7 +66,6 @@
     [report.hidden, page.hidden, left, document.title] = [false, true, null, title];
     body.replaceChildren();
     const [id, query = ""] = hash.slice(1).split(/\?(.*)/);
-    if (id === "runs" && query !== table.query()) table.restore(query);
     if (came?.hash === hash) {
       came.link?.focus({ preventScroll: true });
       scrollTo(0, came.y);

@@ -15,7 +15,7 @@ _PICTURES = 6
 
 
 class ReportRow(NamedTuple):
-    """A run with its number in the report. One that is not scored has no `loss`."""
+    """A run with its number in the report. One that is excluded has no `loss`."""
 
     number: int
     listed: ListedRun
@@ -24,7 +24,7 @@ class ReportRow(NamedTuple):
 
     @classmethod
     def of(cls, number: int, listed: ListedRun, place: Place | None) -> "ReportRow":
-        return cls(number, listed, place, RunLoss.of(listed.run) if listed.run.scored else None)
+        return cls(number, listed, place, None if listed.run.excluded else RunLoss.of(listed.run))
 
 
 _Ranked = tuple[tuple[float, ...], int, ReportRow]

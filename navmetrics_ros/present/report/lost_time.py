@@ -8,7 +8,7 @@ from navmetrics_ros.analysis.explain.overview import Overview, first_of_each
 from navmetrics_ros.analysis.explain.places import TroublePlace
 from navmetrics_ros.present.report.places import Place
 
-_NUMBERED = 6, 3  # on one map: places that lost time, and places that lost none
+_NUMBERED = 6, 3  # on one map: the room kept for places that lost time, and that lost none
 _MOST_CIRCLES = 100
 
 
@@ -28,10 +28,10 @@ def lost_time_maps(overview: Overview, places: Sequence[Place], most: int) -> li
             found[place].append(trouble)
     maps: list[LostTimeMap] = []
     for place, troubles in list(found.items())[:most]:
-        numbers = enumerate(
-            first_of_each(troubles, *_NUMBERED), 1 + sum(len(m.worst) for m in maps)
-        )
-        worst = {trouble: number for number, trouble in numbers}
+        chosen = list(dict.fromkeys([*first_of_each(troubles, *_NUMBERED), *troubles]))
+        chosen = sorted(chosen[: sum(_NUMBERED)], key=troubles.index)
+        first = 1 + sum(len(earlier.worst) for earlier in maps)
+        worst = {trouble: number for number, trouble in enumerate(chosen, first)}
         others = [trouble for trouble in troubles if trouble not in worst]
         maps.append(LostTimeMap(place, worst, others[:_MOST_CIRCLES]))
     return maps

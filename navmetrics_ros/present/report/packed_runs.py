@@ -87,8 +87,9 @@ class PackedRuns:
             if key not in self._maps:
                 self._maps[key] = self._fitting_map(side, row)
             why_no_map = "" if self._maps[key] else "the report has no room for more maps"
+        other_map = bool(place and place.is_other_map_for(run))
         title = f"Run {row.number}" + f" of {side.letter}" * bool(side.letter)
-        return run_markup(run, key, why_no_map, title)
+        return run_markup(run, key, why_no_map, title, other_map=other_map)
 
     def _fitting_map(self, side: ReportSide, row: ReportRow) -> MapImage | None:
         grid = side.places.grid(row.place) if row.place and self._room_for_maps > 0 else None
@@ -115,11 +116,12 @@ class PackedRuns:
             *(words.name(name) if name else None for name in (run.robot, run.label, run.scenario)),
             words.name(short_id(run.id)),
         ]
-        told = (words.reason(run), run.excluded, run.job, *(hit.other for hit in run.impacts))
+        told = (words.reason(run), run.excluded, *(hit.other for hit in run.impacts))
         text = " ".join(dict.fromkeys(filter(None, (*told, *(event.detail for event in events)))))
         return [
             cells,
-            *(run.id, run.scored and not run.arrived, kinds, dict(_tags(run))),
+            *(run.id, run.scored and not run.arrived, run.job and words.name(run.job)),
+            *([] if run.excluded else kinds, dict(_tags(run))),  # as the figures count them
             *(side.place_numbers(row), words.name(text, 600) if text else ""),
             bill_text(run.cost) if self.currency is not None else words.bill(run),
         ]

@@ -63,12 +63,17 @@ class Place:
     map_key: Hashable
     off_map: str
     runs: int = 0
+    of_other_maps: int = 0
     frames: dict[str, None] = field(default_factory=dict)
     robots: dict[str, None] = field(default_factory=dict)
     labels: dict[str, None] = field(default_factory=dict)
     trouble: Trouble = field(default_factory=Trouble)
     with_paths: EvenSample = field(default_factory=EvenSample)
     without_paths: EvenSample = field(default_factory=EvenSample)
+
+    def is_other_map_for(self, run: Run) -> bool:
+        """Whether the run names a map that was not kept, and is drawn on a given one."""
+        return bool(self.outline and run.map_id and run.map_id != self.outline.id)
 
 
 def _stopped_short(run: Run) -> bool:
@@ -98,13 +103,15 @@ class Places:
             return None
         key = self._history.map_key(run)
         outline = self._outline(key)
-        why = outline.why_not(run) if outline else ""
+        why = outline.why_not(run) if outline else OTHER_FRAME * in_odom(run)
         outline = None if why else outline
         venue = _venue(run, outline, why)
         place = self._places.get(venue) or Place(venue, venue.frame, outline, key, why)
         self._places[venue] = place
         place.runs += 1
-        place.trouble.add(run)
+        place.of_other_maps += place.is_other_map_for(run)
+        if not run.excluded:
+            place.trouble.add(run)
         (place.with_paths if has_plots else place.without_paths).add(run.id)
         known = (place.robots, run.robot), (place.labels, run.label), (place.frames, run.frame)
         for names, name in known:

@@ -1,6 +1,7 @@
 // The table of runs. Its filters, order and page are a query string, which links.js keeps in the URL.
 function runTable(packedRows, onChange) {
   const [PAGE, PRINTED, MOST_TAG_VALUES] = [20, 1000, 200];
+  const NUMBER = /^#?\d{1,7}$/;
   const [table, form, position, filtered, back, forward, clear] =
     ["run-table", "filters", "position", "filtered", "back", "forward", "clear"].map((id) => document.getElementById(id));
   const heads = [...table.tHead.rows[0].cells];
@@ -11,17 +12,19 @@ function runTable(packedRows, onChange) {
   const named = ["side", "outcome", "robot", "label", "scenario"].map((name) => [name, columnOf(name)]);
 
   const seen = new Set();
-  const all = packedRows.map(([cells, id, failed, event, tags, places, text, bill], index) => {
+  const all = packedRows.map(([cells, id, failed, job, event, tags, places, text, bill], index) => {
     const values = Object.fromEntries(named.map(([name, column]) => [name, cells[column] === null ? [] : [cells[column]]]));
     const [number, side = ""] = [cells[0], values.side[0]];
     if (failed) values.outcome.push("failed");
     values.event = event;
+    values.job = job ? [job] : [];
     values.tag = Object.entries(tags).map((pair) => pair.join("="));
     values.place = places.map((place) => side + place);
     const link = new URLSearchParams(side ? { run: id, side } : { run: id });
     if (seen.has(`${link}`)) link.set("number", number);
     seen.add(`${link}`);
-    return { index, cells, id, number, side, values, tags, text, bill, link: `#${link}` };
+    const ownId = id.replace(/~[0-9a-f]{20}$/, ""); // as a table spelt it, before it was made unique
+    return { index, cells, id, ownId, number, side, values, tags, text, bill, link: `#${link}` };
   });
   heads.forEach((head, column) => (head.hidden = all.every(({ cells }) => cells[column] === null)));
 
@@ -40,20 +43,33 @@ function runTable(packedRows, onChange) {
   function namesOf(row) {
     const { tag, place, ...others } = row.values;
     const pairs = Object.entries(others).flatMap(([name, values]) => values.map((value) => [name, value]));
-    pairs.push(...Object.entries(row.tags), ["id", row.id], ["id", row.cells.at(-1)]);
+    pairs.push(...Object.entries(row.tags), ["id", row.id], ["id", row.ownId], ["id", row.cells.at(-1)]);
     pairs.push(...row.values.event.map((kind) => ["event", kind.replaceAll("_", " ")]));
     return new Set(pairs.flatMap(([name, value]) => [value, `${name}=${value}`]).map((text) => text.toLowerCase()));
   }
   const answersTo = (row, term) => (row.names ??= namesOf(row)).has(term);
   const isName = (term) => term === "failed" || all.some((row) => answersTo(row, term));
 
+  // The words, with those that together are a name, such as `north hall`, kept together.
+  function termsOf(typed) {
+    const words = typed.toLowerCase().replace(/\s*=\s*/g, "=").split(/\s+/).filter(Boolean);
+    const terms = [];
+    while (words.length) {
+      let length = Math.min(words.length, 12);
+      while (length > 1 && !isName(words.slice(0, length).join(" "))) length--;
+      terms.push(words.splice(0, length).join(" "));
+    }
+    return terms.filter((term, i) => term !== "run" || !NUMBER.test(terms[i + 1] ?? ""));
+  }
+
   // A number is a run's, and a name is exact. Only what is neither is looked for inside the text.
   function search(typed) {
-    const query = typed.trim().toLowerCase().replace(/\s*=\s*/g, "=");
-    const terms = isName(query) ? [query] : query.replace(/\brun\s+(?=#?\d+(\s|$))/, "").split(/\s+/).filter(Boolean);
     const loose = [];
-    const tests = terms.map((term) => {
-      if (/^#?\d{1,7}$/.test(term)) return (row) => row.number === +term.replace("#", "");
+    const tests = termsOf(typed).map((term) => {
+      if (NUMBER.test(term)) {
+        const numbered = (row) => row.number === +term.replace("#", "");
+        return all.some(numbered) ? numbered : (row) => row.ownId === term;
+      }
       if (term.includes("=") || isName(term)) return (row) => answersTo(row, term);
       loose.push(term);
       const started = columnOf("started");

@@ -12,7 +12,7 @@ from navmetrics_ros.analysis.run_table import Floats
 from navmetrics_ros.core.run import Point, Run
 from navmetrics_ros.reference.grid import FREE, OCCUPIED, OccupancyMap
 
-OTHER_FRAME = "the positions are not in the map's frame"
+OTHER_FRAME = "the positions are not in a map's frame"
 _PALETTE = (255, 255, 255, 233, 236, 240, 74, 85, 99)  # free, unknown, wall
 _WHOLE_MAP_PIXELS = 2500
 

@@ -18,7 +18,7 @@ from navmetrics_ros.core.scoring import settings_with
 from navmetrics_ros.present import formats
 from navmetrics_ros.present.explain_text import run_sentences
 from navmetrics_ros.present.web import words
-from navmetrics_ros.present.web.maps import MapImage, MapOutline, map_image
+from navmetrics_ros.present.web.maps import OTHER_FRAME, MapImage, MapOutline, in_odom, map_image
 from navmetrics_ros.present.web.page_file import templates_of
 from navmetrics_ros.reference.grid import OccupancyMap
 
@@ -32,12 +32,22 @@ _SERIES = ("time_s", "x", "y", "yaw", "speed_m_s", "clearance_m")
 
 def run_element(run: Run, grid: OccupancyMap | None) -> Markup:
     """The view with its map inside it. The run must have been read with its plots."""
-    why_not = MapOutline.of(grid).why_not(run) if grid else NO_MAP
+    why_not = MapOutline.of(grid).why_not(run) if grid else OTHER_FRAME if in_odom(run) else NO_MAP
     return run_markup(run, map_image(grid) if grid and not why_not else None, why_not)
 
 
-def run_markup(run: Run, image: MapImage | str | None, why_no_map: str, title: str = "") -> Markup:
-    """`image` is the map, or the key under which the page holds it for many runs."""
+def run_markup(
+    run: Run,
+    image: MapImage | str | None,
+    why_no_map: str,
+    title: str = "",
+    *,
+    other_map: bool = False,
+) -> Markup:
+    """`image` is the map, or the key under which the page holds it for many runs.
+
+    `other_map` says that the run is known to have run on another.
+    """
     findings = findings_of(run)
     sentences = run_sentences(run, findings)
     numbered = [finding for _, finding in sentences if finding]
@@ -51,6 +61,7 @@ def run_markup(run: Run, image: MapImage | str | None, why_no_map: str, title: s
         bill=list(_bill(run)),
         currency=words.currency_of(run),
         why_no_map=why_no_map,
+        other_map=other_map,
         plot=_plot(run, findings, numbered) | {"map": image},
     )
     return Markup(html)

@@ -19,20 +19,22 @@ _REASONS = {
     Outcome.ABORTED: "The navigator gave up",
     Outcome.CANCELED: "Someone cancelled",
     Outcome.PREEMPTED: "Replaced by a newer goal",
+    Outcome.INTERRUPTED: "Its end was not seen",
+    Outcome.NO_GOAL: "Drove with no goal",
 }
 
 
 def reason(run: Run) -> str:
-    """Why a scored run failed, or what one that arrived hit on its way."""
+    """Why a run did not arrive, and what it hit."""
     hit = next((name(i.other) for i in run.impacts if i.other), "something")
     if run.outcome is Outcome.COLLISION:
         return f"Hit {hit}"
-    if run.arrived and run.collided:
-        return f"Arrived, but hit {hit}"
+    text = _REASONS.get(run.outcome, "")
     if run.outcome is Outcome.ABORTED and run.error_code:
-        known = NAV2_ERRORS.get(run.error_code)
-        return f"Gave up: {known or 'error'} (code {run.error_code})"
-    return _REASONS.get(run.outcome, "")
+        text = f"Gave up: {NAV2_ERRORS.get(run.error_code) or 'error'} (code {run.error_code})"
+    if not run.collided or (run.scored and not run.arrived):
+        return text
+    return f"Arrived, but hit {hit}" if run.arrived else f"{text}, and hit {hit}"
 
 
 def name(text: str | None, longest: int = _LONGEST_NAME) -> str:

@@ -63,6 +63,7 @@ def test_it_leads_with_the_split_and_its_worst_places_lead_to_their_runs(visit, 
     page.get_by_text("1–20 of 40").wait_for()
     assert numbers(page) == list(range(10, 201, 10))
     page.go_back()
+    page.get_by_text("1–20 of 400").wait_for()
     page.get_by_role("link", name="Blocked at (4.0, 3.0)").click()
     page.get_by_text("1–8 of 8").wait_for()
     assert numbers(page) == list(range(25, 400, 50))  # and not run 33, blocked elsewhere
@@ -82,6 +83,8 @@ def test_a_search_finds_just_what_was_asked_for(visit, report):
         "S1 robot=r1": list(range(1, 400, 60)),
         "north wing": [1, 2, 3, 4],
         "site = north wing": [1, 2, 3, 4],
+        "north wing r2": [2],
+        "arrived site=north wing r3": [3],
         "blocked arrived": [33],
         "scenario=s": [],
         "401": [],
@@ -101,7 +104,10 @@ def test_filters_order_and_page_survive_back_and_a_reload(visit, report):
     page.locator("#run-table a").first.click()
     page.get_by_role("link", name="Next run").click()
     page.locator("#run h2", has_text="Run 25").wait_for()
-    for step in (page.go_back, page.reload):
+    page.reload()
+    page.locator("#run h2", has_text="Run 25").wait_for()
+    sections = (page.get_by_role("link", name=name).click for name in ("Worst runs", "All runs"))
+    for step in (page.go_back, *sections, page.reload):
         step()
         page.wait_for_selector("#run-table")
         assert (numbers(page), page.input_value("[name=robot]")) == ([325, 25], "r1")
@@ -191,13 +197,31 @@ def test_the_worst_runs_are_those_that_lost_most(show):
         held_run(path_length_m=10.0, **lenient),
         make_run("aborted", **lenient),
         make_run(collisions=1, **hit("person", 400.0), **lenient),
+        make_run("preempted", collisions=1, **hit("cart", 10.0), **lenient),
+        make_run(collisions=1, excluded="a test", **hit("dummy", 900.0), **lenient),
     ]
-    assert (runs[-1].spl, runs[-3].spl) == (1.0, 1.0)
+    assert (runs[9].spl, runs[11].spl) == (1.0, 1.0)
     page = show(runs)
-    assert page.locator("#worst h3 a").all_inner_texts() == ["Run 12", "Run 11", "Run 10", "Run 9"]
+    assert page.locator("#worst h3 a").all_inner_texts() == [
+        f"Run {n}" for n in (12, 11, 13, 10, 9)
+    ]
     first, second = page.locator("#worst article").all_inner_texts()[:2]
     assert "Arrived, but hit person" in first and "46.36" in first  # 400 × 1e-5 × 11,589
     assert "3.49" in second
+    assert page.inner_text("#map ol").startswith("2 collisions")  # the excluded one is none
+    page.locator("#troubles").get_by_role("link", name="Collision").click()
+    page.get_by_text("1–2 of 2").wait_for()
+
+
+def test_a_tables_own_ids_and_jobs_find_their_runs(cli, visit, tmp_path):
+    (table := tmp_path / "runs.csv").write_text("id,job,success\n1017,j1,1\n10170,j10,0\n")
+    cli("report", table, "-o", path := tmp_path / "r.html")
+    page = visit(path, fragment="#run=1017")
+    page.locator("#run h2", has_text="Run 1").wait_for()
+    page.keyboard.press("Escape")
+    for typed in ("1017", "id=1017", "j1", "job=j1"):
+        page.fill("#filter", typed)
+        assert numbers(page) == [1], typed
 
 
 @pytest.mark.parametrize("width", [1280, 360])

@@ -133,3 +133,10 @@ def test_a_report_is_never_written_over_runs(cli, tmp_path):
     assert "must end in .html" in cli.error("report", source, "-o", source)
     assert "cannot write" in cli.error("report", source, "-o", source / "r.html")
     assert source.read_bytes() == before
+
+
+def test_runs_that_a_later_label_replaces_are_not_lost_in_silence(cli, tmp_path, caplog):
+    run = make_run(label="a")
+    write_runs([run, replace(run, label="b")], source := tmp_path / "both.jsonl")
+    cli("report", source, "--label-a", "a", "--label-b", "b", "-o", tmp_path / "r.html")
+    assert "1 of the runs labelled 'a' gave way" in caplog.text

@@ -33,6 +33,7 @@ def report(tmp_path_factory):
         make_run(id="odom", **TRACK | {"frame": "odom"}),
         make_run(id="utm", frame="utm", start=utm, track=(utm, (utm[0] + 0.05, utm[1] + 3))),
         held_run(*(event("slow", (i / 100, i % 5), 0.01) for i in range(600)), id="busy"),
+        held_run(id="moved", map_id="an earlier map", warnings=("/a_topic " * 100 + "is needed",)),
     ]
     write_report(runs, path := tmp_path_factory.mktemp("report") / "report.html", grid=ROOM)
     return path
@@ -107,7 +108,7 @@ def test_what_a_run_lacks_is_said_and_not_made_up(visit, report):
     page = visit(report)
     assert "its speed was not recorded" in text_of("old")
     assert page.get_by_role("slider").count() == 0
-    assert "not in the map's frame" in text_of("odom")
+    assert "not in a map's frame" in text_of("odom")
     assert page.locator(".run-view image").count() == 0
     assert "holds no positions" in text_of("row")
     assert "Cost\tunknown" in page.inner_text(".bill")
@@ -116,6 +117,8 @@ def test_what_a_run_lacks_is_said_and_not_made_up(visit, report):
     ends = page.locator(".run-map .map .driven").get_attribute("d")[1:].replace(",", " ").split()
     (x, y), (to_x, to_y) = np.reshape(list(map(float, ends)), (2, 2))
     assert (to_x - x) / (y - to_y) == pytest.approx(0.05 / 3, rel=0.05)
+    assert "It ran on another map" in text_of("moved")
+    assert "/a_topic " * 100 in page.inner_text(".run-view .card.notes")
     assert "more events" in text_of("busy")
     assert "does not hold that run" in text_of("nobody")
     page.get_by_role("link", name="Back to the report").click()
