@@ -87,7 +87,7 @@ class PackedRuns:
             if key not in self._maps:
                 self._maps[key] = self._fitting_map(side, row)
             why_no_map = "" if self._maps[key] else "the report has no room for more maps"
-        other_map = bool(place and place.is_other_map_for(run))
+        other_map = bool(place and place.outline and place.outline.stands_in_for(run))
         title = f"Run {row.number}" + f" of {side.letter}" * bool(side.letter)
         return run_markup(run, key, why_no_map, title, other_map=other_map)
 

@@ -71,10 +71,6 @@ class Place:
     with_paths: EvenSample = field(default_factory=EvenSample)
     without_paths: EvenSample = field(default_factory=EvenSample)
 
-    def is_other_map_for(self, run: Run) -> bool:
-        """Whether the run names a map that was not kept, and is drawn on a given one."""
-        return bool(self.outline and run.map_id and run.map_id != self.outline.id)
-
 
 def _stopped_short(run: Run) -> bool:
     return run.scored and run.outcome not in (Outcome.ARRIVED, Outcome.COLLISION)
@@ -109,7 +105,7 @@ class Places:
         place = self._places.get(venue) or Place(venue, venue.frame, outline, key, why)
         self._places[venue] = place
         place.runs += 1
-        place.of_other_maps += place.is_other_map_for(run)
+        place.of_other_maps += bool(outline and outline.stands_in_for(run))
         if not run.excluded:
             place.trouble.add(run)
         (place.with_paths if has_plots else place.without_paths).add(run.id)

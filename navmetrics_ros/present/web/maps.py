@@ -41,6 +41,10 @@ class MapOutline(NamedTuple):
         (x, y), (rows, columns), size_m = grid.origin, grid.cells.shape, grid.resolution_m
         return cls(grid.id, (x, y), (x + columns * size_m, y + rows * size_m))
 
+    def stands_in_for(self, run: Run) -> bool:
+        """Whether the run names another map, which was not kept."""
+        return bool(run.map_id) and run.map_id != self.id
+
     def why_not(self, run: Run) -> str:
         """Why the run cannot be drawn on this map. Empty if it can."""
         if self.id != run.map_id and in_odom(run):

@@ -32,8 +32,12 @@ _SERIES = ("time_s", "x", "y", "yaw", "speed_m_s", "clearance_m")
 
 def run_element(run: Run, grid: OccupancyMap | None) -> Markup:
     """The view with its map inside it. The run must have been read with its plots."""
-    why_not = MapOutline.of(grid).why_not(run) if grid else OTHER_FRAME if in_odom(run) else NO_MAP
-    return run_markup(run, map_image(grid) if grid and not why_not else None, why_not)
+    if grid is None:
+        return run_markup(run, None, OTHER_FRAME if in_odom(run) else NO_MAP)
+    outline = MapOutline.of(grid)
+    if why_not := outline.why_not(run):
+        return run_markup(run, None, why_not)
+    return run_markup(run, map_image(grid), "", other_map=outline.stands_in_for(run))
 
 
 def run_markup(
