@@ -34,7 +34,7 @@ ARGUMENTS = {
     "map_file": (str(FILES / "room.yaml"), "The world's map, for Nav2 and the optimal length."),
     "bridge": (str(FILES / "bridge.yaml"), "ros_gz_bridge's config file."),
     "stamped_cmd_vel": ("", "cmd_vel is a TwistStamped. Default: as Nav2, else as `bridge` says."),
-    "gui": ("true", "false: run the server alone."),
+    "gui": ("true", "false: run the server alone, as it does with no display."),
     "pose": ("ground_truth", "The pose topic. odom needs a localiser for map goals."),
     "stop_at_rest": ("true", "A policy's run ends once the robot rests at its goal."),
     "robot": ("gazebo", "The robot profile."),
@@ -77,10 +77,21 @@ def settle_arguments(context):
     return []
 
 
+def gazebo_stopped(event, context):
+    if event.returncode and not context.is_shutdown:  # else `ros2 launch` would exit with 0
+        world = event.cmd[-1]
+        raise RuntimeError(f"Gazebo exited with {event.returncode}, on the world {world}")
+    return [Shutdown(reason="Gazebo stopped")]
+
+
 def gazebo(context):
-    options = [] if chosen(context, "gui") else ["-s", "--headless-rendering"]
-    command = ["gz", "sim", "-r", *options, LaunchConfiguration("world")]
-    return ExecuteProcess(cmd=command, name="gazebo", output="screen", on_exit=Shutdown())
+    wanted, notes = chosen(context, "gui"), []
+    window = wanted and simulation.has_display()
+    if wanted and not window:
+        notes.append(LogInfo(msg="There is no display, so Gazebo runs without its window"))
+    command = simulation.gazebo_command(context.launch_configurations["world"], window=window)
+    process = ExecuteProcess(cmd=command, name="gazebo", output="screen", on_exit=gazebo_stopped)
+    return [*notes, process]
 
 
 def fixed_frame(parent, child, height_m):
@@ -134,7 +145,7 @@ def simulator(context):
     if stamped is not None:
         config = in_log_folder("bridge.yaml", simulation.with_cmd_vel_type(bridge, stamped=stamped))
     return [
-        gazebo(context),
+        *gazebo(context),
         Node(
             package="ros_gz_bridge",
             executable="parameter_bridge",

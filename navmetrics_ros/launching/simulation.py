@@ -1,7 +1,9 @@
 """What gazebo.launch.py works out before it starts anything."""
 
 import math
+import os
 import shutil
+import sys
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
@@ -40,6 +42,19 @@ def _bundle(package: str) -> str:
     if package.startswith("nav2_"):
         return "navigation2"
     return "ros-gz" if package in ("gz", "ros_gz_bridge") else package.replace("_", "-")
+
+
+def has_display() -> bool:
+    """With none, as over ssh or in a container, Gazebo's window aborts and ends the server too."""
+    named = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
+    return named or sys.platform != "linux"
+
+
+def gazebo_command(world: str, *, window: bool) -> list[str]:
+    """The world need not be a path: Gazebo also takes a URL, or a name on its resource path."""
+    options = [] if window else ["-s", "--headless-rendering"]
+    # A shell leaves the ~ of world:=~/site.sdf as it is, and Path would spoil a URL.
+    return ["gz", "sim", "-r", *options, os.path.expanduser(world)]  # noqa: PTH111
 
 
 def is_stamped(distro: str, chosen: bool | None) -> bool:

@@ -127,6 +127,22 @@ def test_the_initial_pose():
             simulation.initial_pose(text)
 
 
+@pytest.mark.parametrize("name", ["DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"])
+def test_gazebos_window_needs_a_display(monkeypatch, name):
+    monkeypatch.setattr("os.environ", {name: ""})
+    assert not simulation.has_display()
+    monkeypatch.setenv(name, "0")
+    assert simulation.has_display()
+
+
+def test_a_world_may_be_in_the_home_folder_or_at_a_url(monkeypatch):
+    monkeypatch.setenv("HOME", "/home/robot")
+    command = simulation.gazebo_command("~/site.sdf", window=False)
+    assert command == ["gz", "sim", "-r", "-s", "--headless-rendering", "/home/robot/site.sdf"]
+    url = "https://example.com/worlds/site"
+    assert simulation.gazebo_command(url, window=True) == ["gz", "sim", "-r", url]
+
+
 def test_one_message_names_all_that_is_missing(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     needed = ["tf2_ros", "rviz2", "nav2_amcl", "nav2_planner"]

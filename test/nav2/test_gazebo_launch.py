@@ -152,3 +152,10 @@ def test_its_arguments_are_listed_and_a_wrong_one_starts_nothing(launch):
     assert refused.wait() == 1
     assert "there is no file 'nowhere.yaml'" in refused.output
     assert "process started" not in refused.output
+
+
+def test_a_world_that_gazebo_cannot_load_fails_the_launch(launch, sim):
+    (sim.folder / "world.sdf").unlink()
+    failed = launch("navmetrics_ros", "gazebo.launch.py")
+    assert failed.wait() == 1
+    assert f"on the world {sim.folder / 'world.sdf'}" in failed.output
