@@ -8,6 +8,7 @@ from navmetrics_ros.present import period_tables as tables
 from navmetrics_ros.present.formats import counted, printable, robot_name
 from navmetrics_ros.present.period_words import VERDICTS, hours, moment_text, period_title
 from navmetrics_ros.present.series import NONE, key_text
+from navmetrics_ros.present.sla_text import fleet_trouble
 from navmetrics_ros.present.tables import Table, as_text
 from navmetrics_ros.sla.objectives import SlaState
 from navmetrics_ros.sla.period.judge import GroupResult, PeriodResult
@@ -71,7 +72,7 @@ def _counts(states: Iterable[SlaState]) -> str:
 
 
 def _blocks(head: str, group: GroupResult) -> Iterator[str]:
-    yield f"{head} Robots: {robots_words(group)}"
+    yield f"{head} {fleet_trouble(group.status.fleet)}Robots: {robots_words(group)}"
     for table in (tables.targets_table(group), tables.robots_table(group, _MOST_ROBOTS)):
         yield as_text(table) if table.rows else ""
     yield as_text(tables.exclusions_table(group)) if group.effects else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import time, timedelta
+from decimal import Decimal
 
 from navmetrics_ros.core.metrics import Metric, Unit
 from navmetrics_ros.present.formats import shown
@@ -61,7 +62,7 @@ def limit_text(metric: Metric, limit: float) -> str:
     if metric.unit is Unit.METRES and limit >= 1000:
         return f"{limit / 1000:,.10g} km"
     if metric.unit is Unit.MONEY:
-        return f"{limit:,.2f}" if round(limit, 2) == limit else f"{limit:,.10g}"
+        return f"{limit:,.2f}" if round(limit, 2) == limit else f"{Decimal(f'{limit:.10g}'):,f}"
     return f"{limit:,.10g} {metric.unit.symbol}".rstrip()
 
 

@@ -204,6 +204,16 @@ def headcount(status: FleetStatus) -> str:
     return f"Robots: {', '.join(counts) or 'none yet'}"
 
 
+def fleet_trouble(fleet: Standing) -> str:
+    """For a headline, whose state the robots alone may not explain: a sentence and a space."""
+    if fleet.state not in (SlaState.BREACHED, SlaState.AT_RISK):
+        return ""
+    titles = dict.fromkeys(
+        JUDGED[v.metric].title for v in fleet.objectives if v.state is fleet.state
+    )
+    return f"Fleet objective{'s' * (len(titles) > 1)} {fleet.state.words}: {', '.join(titles)}. "
+
+
 def status_text(status: FleetStatus, past: tzinfo | None = None) -> str:
     """The state of an earlier moment has its true dates, in the time zone `past`."""
 
@@ -239,7 +249,7 @@ def status_text(status: FleetStatus, past: tzinfo | None = None) -> str:
     if any(cell.endswith("*") for row in rows for cell in row[1:]):
         notes.append(star_note(status))
     blocks = [
-        f"SLA{when}: {status.state.words}. {headcount(status)}",
+        f"SLA{when}: {status.state.words}. {fleet_trouble(status.fleet)}{headcount(status)}",
         as_text(Table(head, rows, range(4))),
         "\n".join(map(printable, notes)),
     ]
