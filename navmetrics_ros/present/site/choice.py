@@ -56,6 +56,17 @@ class Choice:
     def narrows(self) -> bool:
         return bool(self.search or self.state or self.tags)
 
+    @property
+    def filters(self) -> dict[str, str]:
+        """What holds in another period too. A state does not, since no period has "at risk"."""
+        sort = "" if self.sort == WORST_FIRST else self.sort
+        own = {"q": self.search, **self._tag_values, "sort": sort}
+        return {name: text for name, text in own.items() if text}
+
+    @property
+    def _tag_values(self) -> dict[str, str]:
+        return {_TAG + name: value for name, value in self.tags.items()}
+
     def fleet(self, **changes: Any) -> str:
         """The fleet's page after these changes. Any but that of `page` leads to the first one."""
         chosen = replace(self, **{"page": 1, **changes})
@@ -64,7 +75,7 @@ class Choice:
             period=chosen.period or None,
             q=chosen.search or None,
             state=chosen.state and chosen.state.value,
-            **{_TAG + name: value for name, value in chosen.tags.items()},
+            **chosen._tag_values,
             sort=None if chosen.sort == WORST_FIRST else chosen.sort,
             page=chosen.page if chosen.page > 1 else None,
         )
@@ -72,9 +83,8 @@ class Choice:
     def robot(self, name: str, **changes: Any) -> str:
         return address("robot", name=name, period=replace(self, **changes).period or None)
 
-    def statement(self, period: str, *, costs: bool = False) -> str:
-        tags = {_TAG + name: value for name, value in self.tags.items()}
-        return address("statement", period=period, **tags, costs=1 if costs else None)
+    def statement(self, period: str) -> str:
+        return address("statement", period=period, **self._tag_values)
 
 
 def address(path: str, /, **values: object) -> str:

@@ -10,16 +10,21 @@ from navmetrics_ros.errors import NoSuchRunsError
 from navmetrics_ros.present import period_tables as tables
 from navmetrics_ros.present.period_text import notes_of
 from navmetrics_ros.present.site.background import Answer, Background
+from navmetrics_ros.present.site.run_lists import RunLists, fleet_causes
 from navmetrics_ros.present.tables import Table
+from navmetrics_ros.sla.objectives import SlaState
 from navmetrics_ros.sla.period.calendar import JudgedPeriod
 from navmetrics_ros.sla.period.incidents import Incident
 from navmetrics_ros.sla.period.judge import judge_source
 from navmetrics_ros.sla.service import Service
+from navmetrics_ros.sla.service_figures import JUDGED, ON_HEARTBEATS
 from navmetrics_ros.sla.status import FleetStatus
 
 # For how many of the site's refreshes a result is kept. Late runs and exclusions change even
 # a period that is over, though seldom.
 _KEPT, _KEPT_IN_HISTORY = 12, 60
+# Causes take each run's whole record, where a verdict takes only its terms.
+_MOST_TRACED_RUNS = 100_000
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,7 @@ class Periods:
         self._refresh_s = service.period_s
         self._verdicts = Background[Verdict](rested=True)
         self._statements = Background[str](rested=True)
+        self._causes = Background[RunLists](rested=True)
 
     def verdicts(
         self, chosen: JudgedPeriod, history: Sequence[JudgedPeriod]
@@ -72,6 +78,19 @@ class Periods:
             facts=list(tables.service_facts(group)),
             outages=[incident for incident in group.incidents if incident.down_s],
         )
+
+    def causes(self, verdict: Verdict) -> Answer[RunLists] | None:
+        """Behind a breach of the fleet's own objectives. None with no such runs, or too many."""
+        period, fleet = verdict.period, verdict.status.fleet
+        missed = (JUDGED[v.metric] for v in fleet.objectives if v.state is SlaState.BREACHED)
+        if all(m in ON_HEARTBEATS for m in missed) or fleet.figures.runs > _MOST_TRACED_RUNS:
+            return None
+        return self._causes.ask(
+            (period.since_s, period.until),
+            partial(fleet_causes, self._watched, self._rules.fleet, fleet, period),
+            keep_s=_KEPT_IN_HISTORY * self._refresh_s,
+            version=fleet.objectives,
+        ).answer()
 
     def statement(self, period: JudgedPeriod, only: Conditions, *, costs: bool) -> Answer[str]:
         """Empty if no run has what `only` asks for.

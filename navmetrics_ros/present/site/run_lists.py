@@ -11,11 +11,13 @@ from navmetrics_ros.present.site.background import Answer, Background
 from navmetrics_ros.sla.objectives import ObjectiveStatus
 from navmetrics_ros.sla.period.calendar import JudgedPeriod
 from navmetrics_ros.sla.period.causes import with_causes
+from navmetrics_ros.sla.rules import Scope
 from navmetrics_ros.sla.service import Service
 from navmetrics_ros.sla.service_figures import JUDGED
 from navmetrics_ros.sla.status import RobotStatus, Standing
-from navmetrics_ros.store.history import History
+from navmetrics_ros.store.history import History, pages
 from navmetrics_ros.store.recent import Entry, RecentRuns
+from navmetrics_ros.store.watched import WatchedSource
 
 RECENT_RUNS = 30
 _KEPT_REFRESHES = 12
@@ -84,6 +86,17 @@ class RunReader:
             verdicts = with_causes(robot.standing.objectives, self._rules.robot, runs)
             causes = _causes(verdicts, {run.id: run for run in runs}, history)
             return RunLists(verdicts, causes, _newest_first(_rows(runs[-RECENT_RUNS:], history)))
+
+
+def fleet_causes(
+    watched: WatchedSource, scope: Scope, fleet: Standing, period: JudgedPeriod
+) -> RunLists:
+    """Behind a period's breach of the fleet's own objectives. Only those runs are kept whole."""
+    with watched.history(replace(watched.where, since=period.since, until=period.until)) as history:
+        every = (run for run, _ in history.listed(by_start=True))
+        verdicts = with_causes(fleet.objectives, scope, every)
+        runs = {r.id: r for ids in pages(_against(verdicts)) for r, _ in history.with_ids(ids)}
+        return RunLists(verdicts, _causes(verdicts, runs, history), [])
 
 
 def _against(verdicts: Iterable[ObjectiveStatus]) -> dict[str, list[str]]:

@@ -54,10 +54,31 @@
     return nodes;
   }
 
-  function isInUse(node) {
-    const selection = getSelection();
-    const selected = !selection.isCollapsed && selection.containsNode(node, true);
-    return node.nodeType === Node.ELEMENT_NODE && (node.contains(document.activeElement) || selected);
+  // A node that is moved loses its scroll and focus. These are the most elements that can stay.
+  function inOrder(old, wanted) {
+    const places = new Map([...old.keys()].map((key, place) => [key, place])), chains = [];
+    for (const key of wanted.keys()) {
+      const node = old.get(key), place = places.get(key);
+      if (node?.nodeType !== Node.ELEMENT_NODE) continue;
+      let length = chains.length;
+      while (length && chains[length - 1].place > place) length--;
+      chains[length] = { node, place, before: chains[length - 1] };
+    }
+    const found = new Set();
+    for (let link = chains.at(-1); link; link = link.before) found.add(link.node);
+    return found;
+  }
+
+  // The row that has to move may be the one with the focus or the selection.
+  function keepingUse(change) {
+    const focused = document.activeElement, selection = getSelection();
+    const { anchorNode, anchorOffset, focusNode, focusOffset, isCollapsed } = selection;
+    change();
+    if (focused?.isConnected && document.activeElement !== focused) focused.focus({ preventScroll: true });
+    const moved = selection.anchorNode !== anchorNode || selection.focusNode !== focusNode;
+    if (isCollapsed || !moved || !anchorNode.isConnected || !focusNode.isConnected) return;
+    const end = (node, offset) => [node, Math.min(offset, node.length ?? node.childNodes.length)];
+    selection.setBaseAndExtent(...end(anchorNode, anchorOffset), ...end(focusNode, focusOffset));
   }
 
   function merge(node, fresh) {
@@ -72,21 +93,20 @@
     for (const { name, value } of fresh.attributes) {
       if (node.getAttribute(name) !== value) node.setAttribute(name, value);
     }
-    const old = keyed(node), wanted = keyed(fresh);
+    const old = keyed(node), wanted = keyed(fresh), staying = inOrder(old, wanted);
     for (const [key, child] of old) if (!wanted.has(key)) child.remove();
     let place = node.firstChild;
     for (const [key, model] of wanted) {
       const child = old.get(key) || model;
       if (child !== model) merge(child, model);
-      // A node that is moved loses the focus and the selection, so the others go around it.
-      if (child === place || (child !== model && isInUse(child))) place = child.nextSibling;
+      if (child === place || staying.has(child)) place = child.nextSibling;
       else node.insertBefore(child, place);
     }
   }
 
   // `chosen` is set when the address did not come from the form, which must then follow it.
   function show(fresh, chosen) {
-    merge(page, fresh.getElementById("page"));
+    keepingUse(() => merge(page, fresh.getElementById("page")));
     [title, receivedMs] = [fresh.title, Date.now()];
     if (chosen) byId("filters")?.reset();
     if (shownUrl !== location.search && byId("robots-frame")) byId("robots-frame").scrollTop = 0;

@@ -1,8 +1,9 @@
 """What a page shows of the fleet: its live state, or a period's verdict with its history."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from navmetrics_ros.core.groups import CALENDAR
@@ -18,7 +19,9 @@ from navmetrics_ros.present.site.robot_list import (
     named,
     period_columns,
 )
+from navmetrics_ros.present.site.run_lists import RunLists
 from navmetrics_ros.present.site.wording import TROUBLED, Wording
+from navmetrics_ros.sla.objectives import SlaState
 from navmetrics_ros.sla.period.calendar import JudgedPeriod
 from navmetrics_ros.sla.service import Service, Snapshot
 from navmetrics_ros.sla.status import FleetStatus, RobotStatus
@@ -54,6 +57,20 @@ class View:
     cut: bool = False
     answer: Answer[Verdict] | None = None
     history: Sequence[HistoryRow] = ()
+    # Asks for the runs behind a period's breach of the fleet's own objectives.
+    fleet_causes: Callable[[], Answer[RunLists] | None] | None = None
+
+    def verdict(self, state: SlaState) -> str:
+        """A period that has just ended may still have a result from before its end."""
+        judged = self.answer.value if self.answer else None
+        return self.say.verdict(state, judged.period if judged else None)
+
+    @property
+    def has_only_earlier_runs(self) -> bool:
+        """As a file of old runs has, whose live state says nothing."""
+        if self.period or not self.status or self.status.fleet.figures.runs:
+            return False
+        return any(r.info.runs > r.info.undated for r in self.robots)
 
     @property
     def troubled(self) -> list[RobotStatus]:
@@ -110,4 +127,5 @@ def period_view(service: Service, snapshot: Snapshot, periods: Periods, name: st
         status=verdict.status,
         robots=by_name(verdict.status.robots),
         columns=period_columns(verdict.metrics, verdict.status.fleet.figures.currency),
+        fleet_causes=partial(periods.causes, verdict),
     )

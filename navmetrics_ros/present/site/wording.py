@@ -8,11 +8,18 @@ from navmetrics_ros.present import sla_text
 from navmetrics_ros.present.formats import counted
 from navmetrics_ros.present.period_words import VERDICTS
 from navmetrics_ros.sla.objectives import ObjectiveStatus, SlaState
+from navmetrics_ros.sla.period.calendar import JudgedPeriod
 from navmetrics_ros.sla.service_figures import JUDGED
 from navmetrics_ros.sla.status import FleetStatus, RobotStatus, Standing
 
 TROUBLED = (SlaState.BREACHED, SlaState.AT_RISK)
 _IS = {SlaState.BREACHED: "in breach", SlaState.AT_RISK: "at risk"}
+
+
+def _lacks(verdict: ObjectiveStatus) -> str:
+    if verdict.runs < verdict.min_runs:
+        return f"it needs {counted(verdict.min_runs, 'run')}, and has {verdict.runs:,}"
+    return sla_text.why_not_judged(verdict)
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,11 @@ class Wording:
 
     def state(self, state: SlaState) -> str:
         return VERDICTS.get(state, state.words) if self.of_period else state.words
+
+    def verdict(self, state: SlaState, period: JudgedPeriod | None) -> str:
+        """As `sla --period` says it of a period that is not over."""
+        so_far = period is not None and not period.is_over and state is not SlaState.NO_DATA
+        return self.state(state) + " so far" * so_far
 
     def time(self, moment_s: float | None) -> str:
         return "unknown" if moment_s is None else sla_text.clock_time(moment_s, self.zone)
@@ -48,7 +60,7 @@ class Wording:
     def remark(self, verdict: ObjectiveStatus) -> str:
         """What its state and its figure do not tell."""
         if verdict.state is SlaState.NO_DATA:
-            return sla_text.why_not_judged(verdict)
+            return _lacks(verdict)
         parts = [f"in breach {since}"] if (since := self.since(verdict)) else []
         if verdict.held:
             parts.append(sla_text.why_held(verdict))
@@ -83,7 +95,7 @@ class Wording:
         lines = self.why(robot)
         if robot.state is SlaState.NO_DATA:
             unjudged = (v for v in robot.standing.objectives if v.state is SlaState.NO_DATA)
-            lines += [f"Not judged: {sla_text.why_not_judged(v)}" for v in unjudged][:1]
+            lines += [f"Not judged: {_lacks(v)}" for v in unjudged][:1]
         notices = [] if self.of_period else sla_text.notices_of(robot)
         return lines + [notice[0].upper() + notice[1:] for notice in notices]
 
@@ -108,7 +120,8 @@ class Wording:
             yield "No robot has enough data to be judged."
         if fleet.state in TROUBLED:
             yield f"The fleet's own objectives, on all runs together, are {_IS[fleet.state]}."
-        elif fleet.objectives:
-            how = "are met" if fleet.state is SlaState.OK else "lack data"
+        elif fleet.state is SlaState.OK:
             but = ", but the worst robot sets the overall state" * bool(troubled)
-            yield f"The fleet's own objectives {how}{but}."
+            yield f"The fleet's own objectives are met{but}."
+        elif fleet.objectives:
+            yield "The fleet's own objectives lack data."

@@ -1,6 +1,6 @@
-"""The runs that made a robot miss a period's targets."""
+"""The runs that made a robot or the fleet miss a period's targets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from navmetrics_ros.core.jobs import start_s
@@ -15,7 +15,7 @@ from navmetrics_ros.sla.windows import Series
 
 
 def with_causes(
-    verdicts: Sequence[ObjectiveStatus], scope: Scope, runs: Sequence[Run]
+    verdicts: Sequence[ObjectiveStatus], scope: Scope, runs: Iterable[Run]
 ) -> list[ObjectiveStatus]:
     """A period's verdicts on these runs, oldest first, with the causes of each breach.
 

@@ -4,6 +4,7 @@ import html
 import json
 import re
 import socket
+from datetime import datetime, timedelta, timezone
 from urllib.error import HTTPError
 
 import pytest
@@ -110,3 +111,36 @@ def test_the_statement_is_the_commands_by_the_rules_as_they_were_read(cli, db, r
         for query, page in pages.items():
             url = f"{site}statement?period=2026-10{query}"
             assert eventually(lambda: "being worked out" not in (got := get(url)) and got) == page  # noqa: B023
+
+
+def words(url, awaited):
+    page = eventually(lambda: awaited in (got := get(url)) and got)
+    body = re.sub(r"<(script|style)>.*?</\1>", "", page, flags=re.DOTALL)
+    return page, " ".join(html.unescape(re.sub(r"<[^>]*>", " ", body)).split())
+
+
+def test_a_month_that_only_the_fleet_missed_says_so_and_lists_its_runs(cli, db, rules):
+    runs = october.hourly("AXA", "r1") + october.hourly("XAA", "r2")
+    fill(db, runs + october.hourly("X", "r1", day=-1) + october.hourly("X", "r3", label="other"))
+    path = rules("min_runs: 5\nrobot: {spl: 0.5}\nfleet: {success_rate: 0.9, cost_per_run: 5.0e-5}")
+    args = ("--rules", path, "--label", runs[0].label)
+    said = cli("sla", db, *args, "--period", "2026-10", code=1)
+    assert "Fleet objectives breached: Success rate, Cost per run. Robots: 2 not enough" in said
+    assert "≤ 0.00005" in said
+    assert "Fleet objectives breached" in cli("sla", db, *args, "--until", "2026-10-02", code=1)
+    with serving(db, *args) as site:
+        assert "For earlier runs, see 2026-10" in words(site, "Fleet")[1]
+        page, text = words(f"{site}?period=2026-10&q=r1", 'id="causes"')
+        assert "Success rate: 2 runs count against it." in text
+        assert re.findall(r'href="run\?id=([^"]*)"', page)[:2] == [runs[1].id, runs[3].id]
+        assert '<input type="hidden" name="q" data-key="q" value="r1">' in page
+        text = words(f"{site}robot?name=r1&period=2026-10-05", "Last seen")[1]
+        assert "it needs 5 runs, and has 0 Last seen: not in this period." in text
+
+
+def test_a_robots_open_period_is_met_only_so_far(db, rules):
+    today = datetime.now(timezone.utc).date()
+    period = f"{today - timedelta(days=2)}..{today + timedelta(days=2)}"
+    with serving(fill(db, history("A" * 5)), "--rules", rules(RULES)) as site:
+        page, _ = words(f"{site}robot?name=r1&period={period}", "Last seen")
+    assert ": met so far · navmetrics</title>" in page

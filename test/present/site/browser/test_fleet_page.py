@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from support.fleet import by_robot, fill, get, history, serving
+from support.fleet import by_robot, eventually, fill, get, history, serving
 from support.site_pages import ODD, PHONE, becomes, column, opened, updated
 
 RULES = "silent_after: 1h\nrobot: {success_rate: 0.9}\nfleet: {success_rate: 0.5}"
@@ -178,3 +178,36 @@ def test_an_unknown_robot_has_a_way_back_and_opens_once_it_reports(page, site, s
     fill(store, history("A", "new"))
     page.locator("#runs").wait_for()
     assert page.title() == "new: not enough data · navmetrics"
+
+
+@pytest.mark.parametrize(
+    ("focused", "selected", "failing"), [("amr42", "amr41", "amr42"), ("amr35", "amr36", "amr36")]
+)
+def test_a_row_that_rises_takes_neither_order_nor_scroll(
+    page, site, store, focused, selected, failing
+):
+    page.goto(site)
+    page.locator("#robots").get_by_role("link", name=focused).focus()
+    page.locator("#robots").get_by_role("link", name=selected).evaluate(
+        "link => getSelection().selectAllChildren(link)"
+    )
+    frame = page.locator("#robots-frame")
+    before = frame.evaluate("frame => frame.scrollTop")
+    fill(store, history("X" * 9, failing, age_s=-1, every_s=0.01))
+    eventually(lambda: names(page).index(failing) < 10)
+    healthy = [name for name in names(page) if name in HEALTHY and name not in names(page)[:10]]
+    assert healthy == sorted(healthy, key=HEALTHY.index) and len(healthy) == 40
+    assert before <= frame.evaluate("frame => frame.scrollTop") < before + 100
+    in_use = page.evaluate("[document.activeElement.textContent, String(getSelection())]")
+    assert in_use == [focused, selected]
+
+
+def test_sideways_scroll_outlasts_the_end_of_a_breach(page, db, rules):
+    fill(db, history("XXXXX", age_s=60))
+    with serving(db, "--rules", rules("window: 5\nmin_runs: 5\nrobot: {spl: 0.9}")) as url:
+        page.goto(f"{url}robot?name=r1")
+        frame = page.locator("#runs-frame")
+        frame.evaluate("frame => { frame.scrollLeft = 40; }")
+        fill(db, history("A" * 5, every_s=1))
+        becomes(page.title, "r1: ok · navmetrics")
+        assert frame.evaluate("frame => frame.scrollLeft") == 40
