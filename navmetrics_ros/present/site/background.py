@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Answer(Generic[T]):
+class LastResult(Generic[T]):
     """The last result, if there is one yet, and why the last try gave no newer one."""
 
     value: T | None = None
@@ -36,7 +36,7 @@ class Job(Generic[T]):
     """One piece of work, which may be done again and again."""
 
     def __init__(self, work: Callable[[], T], *, rested: bool) -> None:
-        self.work, self.last, self._rested = work, Answer[T](), rested
+        self.work, self.last, self._rested = work, LastResult[T](), rested
         self.version: object = None
         self.rank = 0
         self.asked_s = self.queued_s = self.ended_s = -inf
@@ -44,7 +44,7 @@ class Job(Generic[T]):
         self.idle = threading.Event()
         self.idle.set()
 
-    def answer(self) -> Answer[T]:
+    def answer(self) -> LastResult[T]:
         """Waits only while the work is new, so that no update of a page waits for slow work."""
         self.idle.wait(max(0.0, self.queued_s + WAIT_S - time.monotonic()))
         return self.last
@@ -58,7 +58,7 @@ class Job(Generic[T]):
     def run(self) -> None:
         began_s = time.monotonic()
         try:
-            self.last = Answer(self.work(), None, began_s)
+            self.last = LastResult(self.work(), None, began_s)
         except Exception as error:  # the page tells of it, and asks again
             problem = " ".join(str(error).split()) or type(error).__name__
             if problem != self.last.problem and not isinstance(error, NavmetricsError | OSError):
@@ -97,7 +97,7 @@ class Background(Generic[T]):
             self._jobs[key] = job  # the last to be asked for is the last to be dropped
             if job.idle.is_set() and job.is_due(keep_s, version):
                 if now_s - job.asked_s > _WATCHED_S:  # from an earlier visit, and maybe hours old
-                    job.last = Answer()
+                    job.last = LastResult()
                 job.work, job.version, job.queued_s = work, version, now_s
                 job.idle.clear()
                 if not self._working:

@@ -26,7 +26,7 @@ class Freshness(NamedTuple):
     problem: str | None
 
 
-class Layout:
+class SiteLayout:
     """The frame around each of a site's pages."""
 
     def __init__(self, service: Service) -> None:

@@ -14,13 +14,13 @@ from navmetrics_ros.present.period_words import period_title
 from navmetrics_ros.present.prometheus import CONTENT_TYPE, exposition
 from navmetrics_ros.present.site.calendar import Calendar
 from navmetrics_ros.present.site.choice import AddressError, Choice, Query
-from navmetrics_ros.present.site.layout import HTML, Layout
+from navmetrics_ros.present.site.layout import HTML, SiteLayout
 from navmetrics_ros.present.site.periods import Periods
 from navmetrics_ros.present.site.robot_list import named, robot_page
 from navmetrics_ros.present.site.robot_tags import RobotTags, Tags
 from navmetrics_ros.present.site.run_lists import RunReader, latest_runs
 from navmetrics_ros.present.site.server import OTHER_PATHS, Reply, Routes, refusal
-from navmetrics_ros.present.site.view import View, live_view, period_view
+from navmetrics_ros.present.site.view import FleetView, live_view, period_view
 from navmetrics_ros.present.site.wording import Wording
 from navmetrics_ros.sla.service import Service, Snapshot
 from navmetrics_ros.sla.status import iso
@@ -45,7 +45,7 @@ class Site:
     ) -> None:
         self._service, self._grid = service, grid
         self._shown = shown or (lambda: service.snapshot)
-        self._layout, self._periods = Layout(service), Periods(service)
+        self._layout, self._periods = SiteLayout(service), Periods(service)
         self._tags, self._runs = RobotTags(service), RunReader(service)
         pages = {
             "/": self._fleet,
@@ -74,7 +74,7 @@ class Site:
         title = "This cannot be read just now"
         return self._layout.message(HTTPStatus.SERVICE_UNAVAILABLE, title, problem, waits=True)
 
-    def _view(self, choice: Choice) -> View:
+    def _view(self, choice: Choice) -> FleetView:
         if choice.period:
             return period_view(self._service, self._shown(), self._periods, choice.period)
         return live_view(self._service, self._shown())

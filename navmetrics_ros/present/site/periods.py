@@ -9,7 +9,7 @@ from navmetrics_ros.core.metrics import Metric
 from navmetrics_ros.errors import NoSuchRunsError
 from navmetrics_ros.present import period_tables as tables
 from navmetrics_ros.present.period_text import notes_of
-from navmetrics_ros.present.site.background import Answer, Background
+from navmetrics_ros.present.site.background import Background, LastResult
 from navmetrics_ros.present.site.run_lists import RunLists, fleet_causes
 from navmetrics_ros.present.tables import Table
 from navmetrics_ros.sla.objectives import SlaState
@@ -28,7 +28,7 @@ _MOST_TRACED_RUNS = 100_000
 
 
 @dataclass(frozen=True)
-class Verdict:
+class PeriodShown:
     """What the pages show of a period. The whole result holds all its runs, and is let go."""
 
     period: JudgedPeriod
@@ -46,13 +46,13 @@ class Periods:
     def __init__(self, service: Service) -> None:
         self._watched, self._rules = service.watched, service.rules
         self._refresh_s = service.period_s
-        self._verdicts = Background[Verdict](rested=True)
+        self._verdicts = Background[PeriodShown](rested=True)
         self._statements = Background[str](rested=True)
         self._causes = Background[RunLists](rested=True)
 
     def verdicts(
         self, chosen: JudgedPeriod, history: Sequence[JudgedPeriod]
-    ) -> list[Answer[Verdict]]:
+    ) -> list[LastResult[PeriodShown]]:
         """For each period of the history. The chosen one is judged first."""
         jobs = {}
         for period in sorted(history, key=lambda period: period is not chosen):
@@ -66,10 +66,10 @@ class Periods:
             )
         return [jobs[period].answer() for period in history]
 
-    def _judge(self, period: JudgedPeriod) -> Verdict:
+    def _judge(self, period: JudgedPeriod) -> PeriodShown:
         result = judge_source(self._watched, self._watched.where, self._rules, period)
         group = result.groups[()]
-        return Verdict(
+        return PeriodShown(
             period=period,
             status=group.status,
             notes=notes_of(result),
@@ -79,7 +79,7 @@ class Periods:
             outages=[incident for incident in group.incidents if incident.down_s],
         )
 
-    def causes(self, verdict: Verdict) -> Answer[RunLists] | None:
+    def causes(self, verdict: PeriodShown) -> LastResult[RunLists] | None:
         """Behind a breach of the fleet's own objectives. None with no such runs, or too many."""
         period, fleet = verdict.period, verdict.status.fleet
         missed = (JUDGED[v.metric] for v in fleet.objectives if v.state is SlaState.BREACHED)
@@ -92,7 +92,7 @@ class Periods:
             version=fleet.objectives,
         ).answer()
 
-    def statement(self, period: JudgedPeriod, only: Conditions, *, costs: bool) -> Answer[str]:
+    def statement(self, period: JudgedPeriod, only: Conditions, *, costs: bool) -> LastResult[str]:
         """Empty if no run has what `only` asks for.
 
         A statement says nothing of its own age, so an old one never stands in for a new one.

@@ -19,7 +19,7 @@ ROBOTS_A_PAGE = 50
 Value = Callable[[RobotStatus], float | None]
 
 
-class Column(NamedTuple):
+class RobotColumn(NamedTuple):
     """A figure of each robot. `first_sort` puts the worst at the top."""
 
     name: str
@@ -29,20 +29,22 @@ class Column(NamedTuple):
     first_sort: str
 
 
-def _column(figure: Figure, title: str, text: Callable[[Standing], str]) -> Column:
+def _column(figure: Figure, title: str, text: Callable[[Standing], str]) -> RobotColumn:
     name, rises = figure.name, isinstance(figure, Metric) and figure.better == HIGHER
     first_sort = name if rises else f"-{name}"
-    return Column(name, title, lambda standing: standing.figures.values[name], text, first_sort)
+    return RobotColumn(
+        name, title, lambda standing: standing.figures.values[name], text, first_sort
+    )
 
 
-def _count(name: str, title: str, value: Callable[[Standing], float | None]) -> Column:
-    return Column(name, title, value, lambda standing: f"{value(standing):,}", f"-{name}")
+def _count(name: str, title: str, value: Callable[[Standing], float | None]) -> RobotColumn:
+    return RobotColumn(name, title, value, lambda standing: f"{value(standing):,}", f"-{name}")
 
 
 _RUNS = _count("runs", "Runs", lambda standing: standing.figures.runs)
 
 
-def live_columns(scope: Scope, per: Per) -> list[Column]:
+def live_columns(scope: Scope, per: Per) -> list[RobotColumn]:
     """The usual figures, and any other that has a target."""
     columns = {
         f.name: _column(
@@ -56,7 +58,7 @@ def live_columns(scope: Scope, per: Per) -> list[Column]:
     return [_RUNS, *columns.values()]
 
 
-def _of_objective(metric: Metric, title: str) -> Column:
+def _of_objective(metric: Metric, title: str) -> RobotColumn:
     def verdict(standing: Standing) -> ObjectiveStatus:
         return next(verdict for verdict in standing.objectives if verdict.metric == metric.name)
 
@@ -64,7 +66,7 @@ def _of_objective(metric: Metric, title: str) -> Column:
     return column._replace(value=lambda standing: verdict(standing).value)
 
 
-def period_columns(metrics: Sequence[Metric], currency: str) -> list[Column]:
+def period_columns(metrics: Sequence[Metric], currency: str) -> list[RobotColumn]:
     def text(metric: Metric, standing: Standing) -> str:
         own = [verdict for verdict in standing.objectives if verdict.metric == metric.name]
         value = standing.figures.values[metric.name]
@@ -110,7 +112,7 @@ def named(robots: Sequence[RobotStatus], name: str | None) -> RobotStatus | None
 def robot_page(
     robots: Sequence[RobotStatus],
     choice: Choice,
-    columns: Sequence[Column],
+    columns: Sequence[RobotColumn],
     tags: Mapping[str, Mapping[str, str]],
 ) -> RobotPage:
     """The `robots` must be in the order of their names. A page past the last is the last."""
@@ -137,5 +139,5 @@ def robot_page(
     return RobotPage(found[end - ROBOTS_A_PAGE : end], len(found), sort, number, pages)
 
 
-def _figure(column: Column, robot: RobotStatus) -> float | None:
+def _figure(column: RobotColumn, robot: RobotStatus) -> float | None:
     return column.value(robot.standing)

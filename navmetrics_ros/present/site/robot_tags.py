@@ -9,7 +9,7 @@ from math import inf
 
 from navmetrics_ros.core.groups import in_order, own_values
 from navmetrics_ros.core.run import Run
-from navmetrics_ros.present.site.background import Answer, Background
+from navmetrics_ros.present.site.background import Background, LastResult
 from navmetrics_ros.sla.period.calendar import JudgedPeriod
 from navmetrics_ros.sla.service import Service
 from navmetrics_ros.sla.status import RobotStatus
@@ -52,7 +52,7 @@ class RobotTags:
         self._jobs = Background[Tags](rested=True)
         self._known: dict[str, tuple[object, Mapping[str, str]]] = {}
 
-    def at(self, robots: Sequence[RobotStatus], period: JudgedPeriod | None) -> Answer[Tags]:
+    def at(self, robots: Sequence[RobotStatus], period: JudgedPeriod | None) -> LastResult[Tags]:
         """Now, or at the end of a period."""
         end_s = period and period.end_s
         work = partial(self._then, robots, end_s) if end_s else partial(self._now, robots)

@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from navmetrics_ros.core.run import Run
-from navmetrics_ros.present.site.background import Answer, Background
+from navmetrics_ros.present.site.background import Background, LastResult
 from navmetrics_ros.sla.objectives import ObjectiveStatus
 from navmetrics_ros.sla.period.calendar import JudgedPeriod
 from navmetrics_ros.sla.period.causes import with_causes
@@ -54,7 +54,7 @@ class RunReader:
         self._live = Background[RunLists](rested=False)
         self._past = Background[RunLists](rested=False)
 
-    def live(self, standing: Standing, robot: RobotStatus | None) -> Answer[RunLists]:
+    def live(self, standing: Standing, robot: RobotStatus | None) -> LastResult[RunLists]:
         """Of a robot, or with None of the fleet."""
         name = robot.name if robot else None
         causes = [(v.state, v.held, v.caused_by, v.caused_by_count) for v in standing.objectives]
@@ -73,7 +73,7 @@ class RunReader:
             with recent.history() as history:
                 return RunLists(verdicts, _causes(verdicts, runs, history), latest)
 
-    def of_period(self, robot: RobotStatus, period: JudgedPeriod) -> Answer[RunLists]:
+    def of_period(self, robot: RobotStatus, period: JudgedPeriod) -> LastResult[RunLists]:
         key = robot.name, period.since_s, period.until
         work = partial(self._read_period, robot, period)
         version = robot.standing.objectives, robot.standing.figures.runs

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from navmetrics_ros.core.groups import CALENDAR
 from navmetrics_ros.present import sla_text
-from navmetrics_ros.present.site.background import Answer
+from navmetrics_ros.present.site.background import LastResult
 from navmetrics_ros.present.site.calendar import Calendar
 from navmetrics_ros.present.site.layout import Freshness
-from navmetrics_ros.present.site.periods import Periods, Verdict
+from navmetrics_ros.present.site.periods import Periods, PeriodShown
 from navmetrics_ros.present.site.robot_list import (
-    Column,
+    RobotColumn,
     by_name,
     live_columns,
     named,
@@ -31,14 +31,14 @@ class HistoryRow(NamedTuple):
     """One period of a history."""
 
     period: JudgedPeriod
-    answer: Answer[Verdict]
+    answer: LastResult[PeriodShown]
 
     def robot(self, name: str) -> RobotStatus | None:
         return named(self.answer.value.status.robots, name) if self.answer.value else None
 
 
 @dataclass(frozen=True)
-class View:
+class FleetView:
     """`status` is None while a period has not been judged."""
 
     say: Wording
@@ -48,17 +48,17 @@ class View:
     status: FleetStatus | None = None
     # In the order of their names.
     robots: Sequence[RobotStatus] = ()
-    columns: Sequence[Column] = ()
+    columns: Sequence[RobotColumn] = ()
     robots_judged: bool = True
     period: JudgedPeriod | None = None
     # "day", "week" or "month", or None for a range.
     kind: str | None = "live"
     # Whether the site's own dates leave out a part of the period.
     cut: bool = False
-    answer: Answer[Verdict] | None = None
+    answer: LastResult[PeriodShown] | None = None
     history: Sequence[HistoryRow] = ()
     # Asks for the runs behind a period's breach of the fleet's own objectives.
-    fleet_causes: Callable[[], Answer[RunLists] | None] | None = None
+    fleet_causes: Callable[[], LastResult[RunLists] | None] | None = None
 
     def verdict(self, state: SlaState) -> str:
         """A period that has just ended may still have a result from before its end."""
@@ -79,7 +79,7 @@ class View:
         return sorted(found, key=lambda robot: -robot.state.rank)
 
 
-def live_view(service: Service, snapshot: Snapshot) -> View:
+def live_view(service: Service, snapshot: Snapshot) -> FleetView:
     watched, status = service.watched, snapshot.status
     calendar = Calendar(watched.where, time.time())
     # The present periods of a file of old runs would be empty.
@@ -87,7 +87,7 @@ def live_view(service: Service, snapshot: Snapshot) -> View:
     last_s = max(seen_s, default=status.now_s)
     per = sla_text.per_of(*(robot.standing for robot in status.robots))
     columns = live_columns(service.rules.robot, per)
-    return View(
+    return FleetView(
         say=Wording(watched.where.zone, status.now_s, watched.has_ended(status.now_s)),
         fresh=Freshness(snapshot.read_s, snapshot.problem),
         offered={kind: calendar.name_at(kind, last_s) for kind in CALENDAR},
@@ -98,7 +98,7 @@ def live_view(service: Service, snapshot: Snapshot) -> View:
     )
 
 
-def period_view(service: Service, snapshot: Snapshot, periods: Periods, name: str) -> View:
+def period_view(service: Service, snapshot: Snapshot, periods: Periods, name: str) -> FleetView:
     where, rules = service.watched.where, service.rules
     calendar = Calendar(where, time.time())
     period = calendar.period(name)
@@ -108,7 +108,7 @@ def period_view(service: Service, snapshot: Snapshot, periods: Periods, name: st
     history = list(map(HistoryRow, around, periods.verdicts(period, around)))
     answer = next(row.answer for row in history if row.period is period)
     outdated = answer.problem if answer.value else None
-    view = View(
+    view = FleetView(
         say=Wording(where.zone, period.end_s, past=True, of_period=True),
         fresh=Freshness(answer.read_s, snapshot.problem or outdated),
         offered={kind: calendar.name_at(kind, period.end_s - 1) for kind in CALENDAR},
