@@ -58,6 +58,27 @@ def test_tf_takes_over_from_odometry_that_dies():
     assert Script(emit=emit).trip(*SQUARE).path_length_m == approx(9)
 
 
+@pytest.mark.parametrize("tf_first_s", [0.02, 0.06, 0.14])
+def test_tf_that_came_before_the_odometry_does_not_change_a_later_run(tf_first_s):
+    """A live node may hear tf first, where its recording waits for the odometry."""
+
+    def halting_run(lead_s):
+        robot = Script(emit=lambda r: [base_tf(r)] if lead_s else [])
+        robot.wait(lead_s)
+        robot.emit = lambda r: [odometry(r, *r.position)]
+        robot.wait(1)
+        robot.start((4, 0), "odom")
+        for x in (1.03, 2.01, 3.07):
+            robot.drive((x, 0))
+            robot.wait(2.26)
+        robot.drive((4, 0))
+        run = robot.stop()
+        assert len(run.events) == 3
+        return [seconds for event in run.events for seconds in (event.start_s, event.duration_s)]
+
+    assert halting_run(tf_first_s) == approx(halting_run(0.0), abs=1e-3)
+
+
 @pytest.mark.parametrize("freezes_at", [0.0, 1.0])
 def test_a_frozen_pose_with_no_tf_gives_no_length_and_no_spl(freezes_at):
     robot = Script()

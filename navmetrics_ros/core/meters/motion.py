@@ -36,6 +36,7 @@ class Motion:
     def __init__(self, max_speed_m_s: float) -> None:
         self.node_s = 0.0
         self.first_pose_s: float | None = None
+        self.handed_over_s: float | None = None  # the topic's first pose, if tf's came before it
         self.clock = RunClock()
         self.odometer = Odometer(max_speed_m_s)
         self.twist = TwistMeter(self.odometer)

@@ -42,7 +42,9 @@ class MovementMeter(Meter):
     def _settle(self) -> Floats:
         """Keep the rows that are final, and return the others."""
         # Rows count from the first pose, so that a recording is cut into the same ones as live.
-        poses, origin_s = self._log.rows(), self.motion.first_pose_s or 0.0
+        # That is the topic's first, since tf stands in for it at once only on a live graph.
+        poses = self._log.rows()
+        origin_s = self.motion.handed_over_s or self.motion.first_pose_s or 0.0
         poses[:, pose_log.TIME] -= origin_s
         rows = ticks.rows_of(poses, self._settled_s - origin_s)
         rows[:, ticks.TIME] += origin_s

@@ -87,12 +87,15 @@ class PoseSources:
         node_s = self._motion.node_s
         if self._tf:
             self._compare(pose, self._tf)
+        takes_over = self._on_tf and self._heard is None
         self._heard, self._heard_s = pose, node_s
         if self._on_tf:
             if (self._origin.pose_frozen or self._prefers_tf) and node_s - self._tf_s < SILENCE_S:
                 return
             self._switch(to_tf=False)
         self._sink.feed(self._levelled(pose) if self._shape else pose)
+        if takes_over:
+            self._motion.handed_over_s = self._motion.clock.sample_s
 
     def on_poses(self, steps: Steps, begin: int, end: int) -> int:
         """`on_pose` for as many as need nothing but passing on. Returns the index of the next."""
