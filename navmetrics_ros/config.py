@@ -82,6 +82,12 @@ def nav2_sections(path: Path, namespace: str | None) -> dict[str, dict[str, obje
     return nodes
 
 
+def _names_node(owner: str, node: str) -> bool:
+    """In ROS, `/**` also stands for no namespace at all."""
+    spellings = owner, owner.replace("/**/", "/")
+    return owner == "/navmetrics" or any(fnmatch(node, pattern) for pattern in spellings)
+
+
 def read_parameters(path: Path, namespace: str | None = None) -> dict[str, object]:
     """The dotted keys of a settings file, or of the evaluator's part of a ROS params file."""
     values, sections = _read_sections(path)
@@ -89,7 +95,7 @@ def read_parameters(path: Path, namespace: str | None = None) -> dict[str, objec
         return values
     own = [owner for owner in sections if owner.endswith("/navmetrics")]
     if namespace is not None:
-        own = [o for o in own if o == "/navmetrics" or fnmatch(f"{namespace}/navmetrics", o)]
+        own = [owner for owner in own if _names_node(owner, f"{namespace}/navmetrics")]
     elif len(named := [o for o in own if "*" not in o and o != "/navmetrics"]) > 1:
         raise SettingsError(f"{path} is for several robots ({', '.join(named)}); give one a file")
     common = sections.pop("/**", {})

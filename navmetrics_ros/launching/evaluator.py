@@ -33,9 +33,8 @@ def evaluator_setup(arguments: Mapping[str, str], namespace: str) -> tuple[Setti
     sim_time: object = False
     if arguments.get("params_file"):
         path = Path(arguments["params_file"]).expanduser()
-        home = namespace or "/"  # a section for /**/navmetrics does not match the empty name
-        chosen = read_settings(path, home)
-        sim_time = read_parameters(path, home).get("use_sim_time", False)
+        chosen = read_settings(path, namespace)
+        sim_time = read_parameters(path, namespace).get("use_sim_time", False)
     chosen |= {key: arguments[name] for name, key in _KEYS.items() if arguments.get(name)}
     if _FLAG.parse("record", arguments.get("record") or False):
         chosen.setdefault("record.folder", str(default_store().parent / "bags"))

@@ -97,7 +97,7 @@ def diagnosis_text(found: Diagnosis) -> str:
         _listed("Found", _found(found.setup)),
         _listed("Assumed", _assumed(found.setup)),
         _listed("Fix", found.problems) or "Nothing to fix.",
-        f"A params file (-o FILE.yaml saves it):\n\n{found.params_file.rstrip()}",
+        f"The params file that -o FILE.yaml saves:\n\n{found.params_file.rstrip()}",
         f"To record a bag that scores in full:\n\n{found.record_command}",
     )
     return "\n\n".join(filter(None, parts))
