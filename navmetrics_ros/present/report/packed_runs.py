@@ -4,7 +4,7 @@ import base64
 import gzip
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
 from urllib.parse import urlencode
@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from navmetrics_ros.analysis.explain.losses import losses_of
 from navmetrics_ros.core.cost.bill import known_total
-from navmetrics_ros.core.groups import value_of
+from navmetrics_ros.core.groups import own_values
 from navmetrics_ros.core.run import Run
 from navmetrics_ros.present.formats import bill_text, run_columns, short_id
 from navmetrics_ros.present.report.listing import ReportRow
@@ -121,14 +121,13 @@ class PackedRuns:
         return [
             cells,
             *(run.id, run.scored and not run.arrived, run.job and words.name(run.job)),
-            *([] if run.excluded else kinds, dict(_tags(run))),  # as the figures count them
+            *([] if run.excluded else kinds, _tags(run)),  # as the figures count them
             *(side.place_numbers(row), words.name(text, 600) if text else ""),
             bill_text(run.cost) if self.currency is not None else words.bill(run),
         ]
 
 
-def _tags(run: Run) -> Iterator[tuple[str, str]]:
+def _tags(run: Run) -> dict[str, str]:
     """A file's own columns count as tags, as they do for `--where`."""
-    for name in [*run.tags, *run.extra][:_MOST_TAGS]:
-        if value := value_of(run, name):
-            yield words.name(name), words.name(value)
+    values = list(own_values(run).items())[:_MOST_TAGS]
+    return {words.name(name): words.name(value) for name, value in values}

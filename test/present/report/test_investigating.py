@@ -183,6 +183,12 @@ def test_one_set_of_ids_under_two_labels_shows_both_sides_apart(cli, visit, tmp_
     assert page.url.endswith("#run=g0&side=B")
 
 
+def test_tags_and_columns_are_offered_by_the_names_that_where_takes(show):
+    page = show([make_run(tags={"Release": "v2"}, extra={"Floor Name": "x", "day": "Mon"})])
+    offered = page.locator("[name=tag] option").all_inner_texts()
+    assert offered == ["Any tag", "extra.day=Mon", "floor_name=x", "release=v2"]
+
+
 def test_runs_of_neither_side_are_not_lost(show):
     a, b, other = ([make_run(), make_run()] for _ in range(3))
     page = show(a + b + other, sides=[Side("a", a), Side("b", b)])
