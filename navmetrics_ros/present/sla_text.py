@@ -24,6 +24,7 @@ from navmetrics_ros.store.clock import SLACK_S
 
 COLUMNS = (*(metric for metric in METRICS.values() if not metric.minor), *JOB_FIGURES[:2])
 _SCALED = {"cost_per_run": "runs", "cost_per_job": "jobs"}
+TROUBLED = (SlaState.BREACHED, SlaState.AT_RISK)
 _NAMED_CAUSES = 3
 LEVELS = {SlaState.OK: 0, SlaState.NO_DATA: 0, SlaState.AT_RISK: 1, SlaState.BREACHED: 2}
 
@@ -206,7 +207,7 @@ def headcount(status: FleetStatus) -> str:
 
 def fleet_trouble(fleet: Standing) -> str:
     """For a headline, whose state the robots alone may not explain: a sentence and a space."""
-    if fleet.state not in (SlaState.BREACHED, SlaState.AT_RISK):
+    if fleet.state not in TROUBLED:
         return ""
     titles = dict.fromkeys(
         JUDGED[v.metric].title for v in fleet.objectives if v.state is fleet.state

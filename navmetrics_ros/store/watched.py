@@ -50,6 +50,11 @@ class WatchedSource:
     _members: set[str] = field(default_factory=set, init=False, repr=False)
     _lock: threading.Lock = field(default_factory=threading.Lock, init=False, repr=False)
 
+    @property
+    def is_database(self) -> bool:
+        """A store or PostgreSQL, and not a file of runs."""
+        return is_postgres(self.source) or is_store(self.source)
+
     @contextmanager
     def open(self) -> Iterator[RecentRuns]:
         try:
@@ -73,7 +78,7 @@ class WatchedSource:
 
         For `drawing` the run with that id, a file gives only it, with its plots, and the jobs.
         """
-        if is_postgres(self.source) or is_store(self.source):
+        if self.is_database:
             with open_history([self.source], where, self.settings, check=False) as history:
                 yield history
             return
@@ -102,7 +107,7 @@ class WatchedSource:
     def drawn(self, run_id: str) -> "tuple[Run, OccupancyMap | None] | None":
         """A run with its plots, and its map. None unless there is one that passes the filter."""
         where = self.where
-        if self.settings.scoring() and (is_postgres(self.source) or is_store(self.source)):
+        if self.settings.scoring() and self.is_database:
             with open_history([self.source]) as stored:  # score one robot's runs again, not all
                 robots = [run.robot for run, _ in stored.find([run_id])]
             if not robots:

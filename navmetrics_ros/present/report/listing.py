@@ -60,6 +60,5 @@ class Listing:
 
     def rows(self) -> Iterator[ReportRow]:
         """The worst, then the latest. A run may come twice."""
-        yield from self.worst()
         yield from (row for *_, row in sorted(self._worst, reverse=True))
         yield from reversed(self._latest)

@@ -104,7 +104,8 @@ class PackedRuns:
     def _row(self, side: ReportSide, row: ReportRow) -> list[Any]:
         """Its cells, and then what `table.js` finds and shows it by."""
         run = row.listed.run
-        events = [loss.event for loss in losses_of(run)]
+        losses = losses_of(run)
+        events = [loss.event for loss in losses]
         kinds = [words.name(kind, 40) for kind in dict.fromkeys(e.kind for e in events)][:20]
         figures = [column.value(run) for column in self.columns]
         figures += [row.loss and row.loss.seconds, known_total(run.cost)]
@@ -122,7 +123,7 @@ class PackedRuns:
             cells,
             *(run.id, run.scored and not run.arrived, run.job and words.name(run.job)),
             *([] if run.excluded else kinds, _tags(run)),  # as the figures count them
-            *(side.place_numbers(row), words.name(text, 600) if text else ""),
+            *(side.place_numbers(row, losses), words.name(text, 600) if text else ""),
             bill_text(run.cost) if self.currency is not None else words.bill(run),
         ]
 

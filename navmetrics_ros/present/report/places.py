@@ -54,11 +54,10 @@ class Trouble:
 class Place:
     """The runs of one picture. `off_map` says why they are drawn without a map that is at hand.
 
-    `frame` is None for that of their map, which each robot may call by a name of its own.
+    The venue has no frame if it is their map's, which each robot may call by a name of its own.
     """
 
     venue: Venue
-    frame: str | None
     outline: MapOutline | None
     map_key: Hashable
     off_map: str
@@ -102,7 +101,7 @@ class Places:
         why = outline.why_not(run) if outline else OTHER_FRAME * in_odom(run)
         outline = None if why else outline
         venue = _venue(run, outline, why)
-        place = self._places.get(venue) or Place(venue, venue.frame, outline, key, why)
+        place = self._places.get(venue) or Place(venue, outline, key, why)
         self._places[venue] = place
         place.runs += 1
         place.of_other_maps += bool(outline and outline.stands_in_for(run))
@@ -124,7 +123,7 @@ class Places:
                 by_map[place.outline.id].append(place)
         for on_map in by_map.values():
             # A map does not name its frame: it is `map`, else the commonest.
-            for place in sorted(on_map, key=lambda place: place.frame is not None)[1:]:
+            for place in sorted(on_map, key=lambda place: place.venue.frame is not None)[1:]:
                 place.outline, place.off_map = None, OTHER_FRAME
         return places
 

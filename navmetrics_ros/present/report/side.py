@@ -1,11 +1,11 @@
 """The runs of a report, or of one side of its comparison, with all that is worked out of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import cache
 from typing import Any
 
-from navmetrics_ros.analysis.explain.losses import losses_of
+from navmetrics_ros.analysis.explain.losses import Loss
 from navmetrics_ros.analysis.explain.overview import RunningTotals
 from navmetrics_ros.analysis.explain.places import PlaceFinder
 from navmetrics_ros.analysis.summary.intervals import estimates
@@ -24,7 +24,7 @@ _MOST_MAPS = 6
 
 
 class ReportSide:
-    """Reads its runs once. `letter` is empty in a report with no comparison.
+    """`letter` is empty in a report with no comparison.
 
     It takes its share of the maps and rows that a page of so many `sides` has room for.
     """
@@ -76,12 +76,12 @@ class ReportSide:
             for listed in self.history.find(list(numbers)):
                 yield ReportRow.of(numbers[listed.run.id], listed, lost.place)
 
-    def place_numbers(self, row: ReportRow) -> list[int]:
-        """The numbered places where the run had trouble."""
+    def place_numbers(self, row: ReportRow, losses: Iterable[Loss]) -> list[int]:
+        """The numbered places where the run had these losses."""
         run, place = row.listed.run, row.place
         if place is None or run.excluded:
             return []
-        troubles = (self._finder.place_of(place.venue, loss) for loss in losses_of(run))
+        troubles = (self._finder.place_of(place.venue, loss) for loss in losses)
         return sorted({self._numbers[t] for t in troubles if t and t in self._numbers})
 
     def for_page(self, most_lost_s: float) -> dict[str, Any]:

@@ -33,10 +33,7 @@ class SiteLayout:
         where, self._pages = service.watched.where, templates_of(__package__)
         say = Wording(where.zone)
         ends = zip(("from", "until"), Period(where.since, where.until), strict=True)
-        self._pages.filters.update(
-            printable=formats.printable,
-            robot_name=lambda name: formats.printable(formats.robot_name(name)),
-        )
+        self._pages.filters["robot_name"] = lambda name: formats.printable(formats.robot_name(name))
         self._pages.globals.update(
             address=address,
             formats=formats,

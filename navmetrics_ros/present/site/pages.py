@@ -114,10 +114,8 @@ class Site:
 
     def _causes(self, _query: Query) -> Reply:
         snapshot = self._shown()
-        view, runs = (
-            live_view(self._service, snapshot),
-            self._runs.live(snapshot.status.fleet, None),
-        )
+        view = live_view(self._service, snapshot)
+        runs = self._runs.live(snapshot.status.fleet, None)
         return self._layout.page("causes", view.fresh, shown=view, choice=Choice(), runs=runs)
 
     def _run(self, query: Query) -> Reply:

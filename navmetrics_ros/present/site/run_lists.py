@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from math import inf
 from typing import NamedTuple
 
 from navmetrics_ros.core.run import Run
@@ -15,6 +16,7 @@ from navmetrics_ros.sla.rules import Scope
 from navmetrics_ros.sla.service import Service
 from navmetrics_ros.sla.service_figures import JUDGED
 from navmetrics_ros.sla.status import RobotStatus, Standing
+from navmetrics_ros.store.clock import ended_s
 from navmetrics_ros.store.history import History, pages
 from navmetrics_ros.store.recent import Entry, RecentRuns
 from navmetrics_ros.store.watched import WatchedSource
@@ -119,7 +121,7 @@ def _causes(
 def _rows(runs: Sequence[Run], history: History) -> list[RunRow]:
     """A database knows when a run ended better than its robot's clock does."""
     ends_s = history.ends_s([run.id for run in runs])
-    own_s = {r.id: r.started_at.timestamp() + (r.duration_s or 0.0) for r in runs if r.started_at}
+    own_s = {r.id: ended_s(r, inf) for r in runs if r.started_at}
     return [RunRow(run, ends_s.get(run.id, own_s.get(run.id))) for run in runs]
 
 

@@ -20,7 +20,7 @@ from navmetrics_ros.present.site.robot_list import (
     period_columns,
 )
 from navmetrics_ros.present.site.run_lists import RunLists
-from navmetrics_ros.present.site.wording import TROUBLED, Wording
+from navmetrics_ros.present.site.wording import Wording
 from navmetrics_ros.sla.objectives import SlaState
 from navmetrics_ros.sla.period.calendar import JudgedPeriod
 from navmetrics_ros.sla.service import Service, Snapshot
@@ -75,7 +75,7 @@ class FleetView:
     @property
     def troubled(self) -> list[RobotStatus]:
         """Those in breach, and then those at risk."""
-        found = [robot for robot in self.robots if robot.state in TROUBLED]
+        found = [robot for robot in self.robots if robot.state in sla_text.TROUBLED]
         return sorted(found, key=lambda robot: -robot.state.rank)
 
 

@@ -7,12 +7,12 @@ from datetime import tzinfo
 from navmetrics_ros.present import sla_text
 from navmetrics_ros.present.formats import counted
 from navmetrics_ros.present.period_words import VERDICTS
+from navmetrics_ros.present.sla_text import TROUBLED
 from navmetrics_ros.sla.objectives import ObjectiveStatus, SlaState
 from navmetrics_ros.sla.period.calendar import JudgedPeriod
 from navmetrics_ros.sla.service_figures import JUDGED
 from navmetrics_ros.sla.status import FleetStatus, RobotStatus, Standing
 
-TROUBLED = (SlaState.BREACHED, SlaState.AT_RISK)
 _IS = {SlaState.BREACHED: "in breach", SlaState.AT_RISK: "at risk"}
 
 

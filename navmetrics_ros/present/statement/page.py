@@ -5,7 +5,7 @@ from typing import Any
 from navmetrics_ros.core.settings import Settings
 from navmetrics_ros.errors import NavmetricsError
 from navmetrics_ros.present import period_tables as tables
-from navmetrics_ros.present.formats import printable, robot_name, sentence
+from navmetrics_ros.present.formats import robot_name
 from navmetrics_ros.present.period_text import notes_of, robots_words, verdict_words
 from navmetrics_ros.present.period_words import VERDICTS, moment_text, period_title
 from navmetrics_ros.present.series import key_text
@@ -30,7 +30,6 @@ def statement_html(result: PeriodResult, settings: Settings, *, only: str, costs
     scoring = settings.scoring().items()
     changed = (f"{key}={value}" for key, value in scoring if costs or not key.startswith("cost."))
     environment = templates_of(__package__)
-    environment.filters.update(printable=printable, sentence=sentence)
     metrics = {o.metric.name: o.metric for o in rules.all_objectives} | SERVICE_FIGURES
     return environment.get_template("statement.html.j2").render(
         title=period_title(period),

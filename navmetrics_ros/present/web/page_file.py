@@ -18,7 +18,7 @@ from navmetrics_ros.present.web import words
 _FORMS: tuple[Callable[..., str], ...] = (
     *(words.name, words.number, words.plain, words.score, words.shown, words.between, words.minus),
     *(words.money, words.amount, words.bill, words.moment, words.outcome, words.reason),
-    words.currency_of,
+    *(words.currency_of, formats.printable),
     *(formats.percent, formats.counted, formats.heading, formats.sentence, formats.short_id),
 )
 

@@ -104,7 +104,7 @@ def evenly(items: Sequence[T], most: int) -> list[T]:
 
 
 def _steps_cm(points: Sequence[Point]) -> list[float]:
-    """The x and y of each step, from the origin on. They compress to a third of the points."""
+    """The x and y of each step, from the origin on. Small steps compress better than places."""
     points_cm = np.round(100 * np.reshape(evenly(points, _MOST_POINTS), (-1, 2)))
     return list(map(int, np.diff(points_cm, axis=0, prepend=0).ravel().tolist()))
 

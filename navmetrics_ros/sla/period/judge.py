@@ -27,7 +27,6 @@ from navmetrics_ros.sla.rules import Rules
 from navmetrics_ros.sla.status import FleetStatus, RobotStatus
 from navmetrics_ros.store.history import History, RunFilter
 from navmetrics_ros.store.recent import RobotInfo
-from navmetrics_ros.store.sources import is_postgres, is_store
 from navmetrics_ros.store.watched import WatchedSource
 
 # So many service hours without a run are worth a word, where no heartbeats tell more.
@@ -134,7 +133,7 @@ def judge_source(
 ) -> PeriodResult:
     """The period's ends take the place of the filter's."""
     where, infos = replace(where, since=period.since, until=period.until), []
-    if is_postgres(watched.source) or is_store(watched.source):
+    if watched.is_database:
         with WatchedSource(watched.source).open() as recent:
             infos = recent.robots()
     with watched.history(where) as history:
